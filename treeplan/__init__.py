@@ -1,0 +1,1 @@
+"""Tree-PLAN: short, checked descriptions from infobox records."""

@@ -1,0 +1,1 @@
+"""The published contracts: job configs, input records, output rows and the manifest."""

@@ -1,0 +1,1 @@
+"""A made-up catalogue to try the product on."""

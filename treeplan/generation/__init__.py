@@ -1,0 +1,1 @@
+"""Writing descriptions with a trained model."""

@@ -1,0 +1,1 @@
+"""The Tree-PLAN network, one file for each part of the method."""

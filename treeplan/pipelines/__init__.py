@@ -1,0 +1,1 @@
+"""The jobs on Ray Train and Ray Data."""

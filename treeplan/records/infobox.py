@@ -1,0 +1,37 @@
+"""The infobox: a record as every part of the product sees it."""
+
+import unicodedata
+from functools import lru_cache
+from typing import Literal, NamedTuple
+
+Attribute = tuple[str, str]
+"""A key as the input spells it, and one clean, non-empty value."""
+
+Record = tuple[Attribute, ...]
+"""Attributes in input order. A key with several values stands several times."""
+
+
+class Rejection(NamedTuple):
+    """Why a row could not be read as a record."""
+
+    code: Literal["unreadable", "too_large", "empty"]
+    key: str | None = None
+
+    @property
+    def issue(self) -> str:
+        return f"{self.code}:{self.key}" if self.key else self.code
+
+
+class Example(NamedTuple):
+    """A record with the texts that describe it."""
+
+    id: str | int | None
+    record: Record | Rejection
+    references: tuple[str, ...]
+
+
+@lru_cache(maxsize=1 << 14)
+def canonical_key(key: str) -> str:
+    """One spelling for `eatType`, `eat_type` and `Eat Type`."""
+    folded = unicodedata.normalize("NFKC", key).casefold()
+    return "".join(char for char in folded if not char.isspace() and char not in "_-./") or folded

@@ -1,0 +1,1 @@
+"""Evaluation and explanation, for the terminal and as HTML."""

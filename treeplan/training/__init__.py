@@ -1,0 +1,1 @@
+"""Training, in a plain loop that knows nothing of Ray."""
