@@ -1,0 +1,99 @@
+"""Real Ray clusters and a real S3 server, all kept to loopback. Tests of one module share a cluster."""
+
+import logging
+import os
+import secrets
+import shutil
+import tempfile
+import uuid
+from pathlib import Path
+
+import pytest
+
+
+@pytest.fixture(scope="module", autouse=True)
+def private_machine():
+    """Keep what a test starts away from the network, and from the user's own clusters, tokens and credentials."""
+    from ray._private import ray_constants
+
+    home = Path(tempfile.mkdtemp(prefix="tp", dir="/tmp"))  # Short: a socket's path must fit in 107 bytes.
+    # With this file, a head started by `ray start` does not ask the metadata addresses which cloud it is on.
+    (home / "ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")
+    variables = {
+        "HOME": str(home),
+        "RAY_TMPDIR": str(home),
+        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+        "RAY_USAGE_STATS_ENABLED": "0",
+        "RAY_USAGE_STATS_REPORT_URL": "http://127.0.0.1:9/",
+        "RAY_worker_niceness": "0",
+        "RAY_AUTH_TOKEN": _TOKEN,
+        "GLOO_SOCKET_IFNAME": "lo",
+        "AWS_EC2_METADATA_DISABLED": "true",
+    }
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.startswith(("AWS_", "RAY_ADDRESS", "RAY_API_SERVER"))]:
+            patch.delenv(name)
+        for name, value in variables.items():
+            patch.setenv(name, value)
+        patch.setattr(ray_constants, "ENABLE_RAY_CLUSTER", False)
+        yield
+    shutil.rmtree(home, ignore_errors=True)
+
+
+_TOKEN = secrets.token_hex(32)  # Ray reads the token once in a process.
+
+
+@pytest.fixture(scope="session")
+def _s3_endpoint():
+    from moto.server import ThreadedMotoServer
+
+    logging.getLogger("werkzeug").setLevel(logging.ERROR)
+    server = ThreadedMotoServer("127.0.0.1", port=0, verbose=False)
+    server.start()
+    yield "http://{}:{}".format(*server.get_host_and_port())
+    server.stop()
+
+
+@pytest.fixture(scope="module")
+def s3_server(private_machine, _s3_endpoint):
+    """Point this process, and any that it starts from now on, at the local S3 server."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("AWS_ENDPOINT_URL", _s3_endpoint)
+        patch.setenv("AWS_ACCESS_KEY_ID", "test")
+        patch.setenv("AWS_SECRET_ACCESS_KEY", "test")
+        patch.setenv("AWS_DEFAULT_REGION", "us-east-1")
+        yield _s3_endpoint
+
+
+@pytest.fixture
+def s3_bucket(s3_server):
+    """The URL of a new, empty bucket."""
+    import boto3
+
+    name = f"test-{uuid.uuid4().hex[:12]}"
+    boto3.Session().client("s3").create_bucket(Bucket=name)
+    return f"s3://{name}"
+
+
+@pytest.fixture(scope="module")
+def ray_cluster(s3_server):
+    """The product's own one-node cluster. This process is connected, and a command that it starts joins too."""
+    import ray
+
+    from treeplan.pipelines.runtime import connect
+
+    with connect(), pytest.MonkeyPatch.context() as patch:
+        patch.setenv("RAY_ADDRESS", ray.get_runtime_context().gcs_address)
+        yield
+
+
+@pytest.fixture
+def many_nodes(s3_server):
+    """An empty cluster. The first `add_node` is the head. Not for a module that uses `ray_cluster`."""
+    import ray
+    from ray.cluster_utils import Cluster
+
+    cluster = Cluster()
+    yield cluster
+    ray.shutdown()
+    cluster.shutdown()

@@ -1,0 +1,68 @@
+"""The command line: finds the command, and turns expected failures into messages and exit statuses."""
+
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NoReturn
+
+from cyclopts import App, CycloptsError, Parameter
+from cyclopts.config import Dict, Env
+
+from treeplan.errors import TreeplanError, UsageError
+
+_COMMANDS = {
+    "demo": "Describe a made-up catalogue with the packaged model.",
+    "prepare": "Turn E2E, WikiBio or your own table into Parquet.",
+    "inspect": "Show keys, fill rates, and records as the model will see them.",
+    "train": "Train a model on records and their texts.",
+    "generate": "Describe every record of a table.",
+    "evaluate": "Score a model, or its predictions, against reference texts.",
+    "describe": "Describe one record, without Ray.",
+    "explain": "Show the plan, the tree and the sources of one text.",
+}
+
+
+def build_app(defaults: dict[str, dict[str, str]] | None = None) -> App:
+    """A command's module is imported only when it runs. Flags beat variables, which beat `defaults`."""
+    app = App(
+        name="treeplan",
+        help="Short, checked descriptions from infobox records.",
+        help_format="plaintext",
+        config=[Env("TREEPLAN_", show=False), Dict(defaults or {})],
+        default_parameter=Parameter(negative=()),
+        print_error=False,
+        exit_on_error=False,
+        result_action="return_value",
+    )
+    for place, (name, summary) in enumerate(_COMMANDS.items()):
+        app.command(f"treeplan.cli.{name}:{name}", help=summary, sort_key=place)
+    return app
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    _run(build_app(), sys.argv[1:] if argv is None else argv)
+
+
+def run_job(script: str) -> None:
+    """Run the command that a script in `jobs/` is named after, with the TOML file beside it as the default config."""
+    path = Path(script)
+    _run(build_app({path.stem: {"config": str(path.with_suffix(".toml"))}}), [path.stem, *sys.argv[1:]])
+
+
+def _run(app: App, argv: Sequence[str]) -> None:
+    try:
+        app(list(argv))
+    except CycloptsError as error:
+        error.verbose = False
+        command = f" {argv[0]}" if argv and argv[0] in _COMMANDS else ""
+        _fail(UsageError(str(error), f"Run `treeplan{command} --help` to see what it takes."))
+    except TreeplanError as error:
+        _fail(error)
+
+
+def _fail(error: TreeplanError) -> NoReturn:
+    lines = (
+        "".join(char if char.isprintable() else ascii(char)[1:-1] for char in line) for line in str(error).split("\n")
+    )
+    print("error: " + "\n       ".join(lines), file=sys.stderr)
+    sys.exit(error.exit_status)

@@ -1,0 +1,38 @@
+"""The config of the training job."""
+
+from dataclasses import asdict
+from typing import Annotated, Any
+
+from pydantic import model_validator
+
+from treeplan.contracts.job import Flags, Job, Location, OptionalLocation
+from treeplan.settings import PRESETS, ModelSettings, Preset, TrainSettings
+
+
+class TrainJob(Job):
+    """Train a model on records and their texts."""
+
+    train: Location
+    """Parquet records with their reference texts."""
+    valid: OptionalLocation = None
+    """The same, for choosing the best model. By default, some records of --train are held out."""
+    output: Location
+    """The folder for checkpoints, metrics and the model."""
+    preset: Preset = "small"
+    """The size of the model, and how it is trained."""
+    model: Annotated[ModelSettings, Flags()] = ModelSettings()
+    """Changes to the preset's network."""
+    training: Annotated[TrainSettings, Flags(("epochs", "seed"))] = TrainSettings()
+    """Changes to the preset's training."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _start_from_preset(cls, given: Any) -> Any:
+        if not isinstance(given, dict) or (preset := given.get("preset", "small")) not in tuple(PRESETS):
+            return given
+        tables = zip(("model", "training"), PRESETS[preset], strict=True)
+        return given | {
+            name: asdict(defaults) | changes
+            for name, defaults in tables
+            if isinstance(changes := given.get(name, {}), dict)
+        }

@@ -1,0 +1,100 @@
+"""Which nodes a job runs on, and whether they exist or can come."""
+
+import time
+from dataclasses import dataclass
+from typing import Any
+
+import ray
+from ray._raylet import GcsClient
+from ray.core.generated.autoscaler_pb2 import GetClusterStatusReply
+from ray.util.placement_group import placement_group, remove_placement_group
+
+from treeplan.contracts.job import Device, Job
+from treeplan.errors import TreeplanError, UsageError
+from treeplan.pipelines.progress import say
+from treeplan.pipelines.runtime import is_own_cluster
+
+_NODE_MINUTES = 30
+"""How long a cloud may take to start a node and pull its image."""
+_REFUSED_SECONDS = 15
+"""How long the autoscaler must hold a request to be impossible before it is believed."""
+
+
+@dataclass(frozen=True)
+class Placement:
+    """The device of a job's workers, and the labels of its node pool."""
+
+    device: Device
+    labels: dict[str, str]
+
+    @classmethod
+    def choose(cls, job: Job) -> "Placement":
+        """Starts no node."""
+        return cls(job.device or ("cuda" if cls("cuda", job.labels).nodes() else "cpu"), job.labels)
+
+    def nodes(self) -> list[dict[str, Any]]:
+        """The live nodes of the pool that have the device."""
+        needed = "GPU" if self.device == "cuda" else "CPU"
+        return [
+            node
+            for node in ray.nodes()
+            if node["Alive"] and node["Resources"].get(needed) and self.labels.items() <= node["Labels"].items()
+        ]
+
+    def total(self, resource: str) -> int:
+        """How many of "CPU" or "GPU" the pool has now."""
+        return int(sum(node["Resources"].get(resource, 0) for node in self.nodes()))
+
+    def await_room(self, workers: int = 1, cpus: float = 1) -> None:
+        """Return once the pool is large enough for workers of `cpus` CPUs, and on cuda a GPU, each.
+
+        Asks the autoscaler for what is lacking, and fails with the reason if that cannot come.
+        """
+        bundle = {"CPU": cpus} | ({"GPU": 1.0} if self.device == "cuda" else {})
+        if self._room(bundle) >= workers:
+            return
+        if is_own_cluster():
+            raise self._no_room(workers, "this machine")
+        say(f"Waiting for nodes for {self._wanted(workers)}.")
+        selectors = [self.labels] * workers if self.labels else None
+        request = placement_group([bundle] * workers, bundle_label_selector=selectors)
+        try:
+            start = possible = time.monotonic()
+            while self._room(bundle) < workers:
+                time.sleep(1)
+                if not _autoscaler_refuses(bundle, workers):
+                    possible = time.monotonic()
+                if time.monotonic() - possible > _REFUSED_SECONDS:
+                    raise self._no_room(workers, "the cluster, with all the nodes that it may add,")
+                if time.monotonic() - start > 60 * _NODE_MINUTES:
+                    raise TreeplanError(
+                        f"No nodes came for {self._wanted(workers)} in {_NODE_MINUTES} minutes.",
+                        "See `ray status`, and check the cloud's quota and spare capacity.",
+                    )
+        finally:
+            remove_placement_group(request)
+
+    def _room(self, bundle: dict[str, float]) -> int:
+        return sum(
+            min(int(node["Resources"].get(name, 0) / need) for name, need in bundle.items()) for node in self.nodes()
+        )
+
+    def _wanted(self, workers: int) -> str:
+        kind = "GPU" if self.device == "cuda" else "CPU"
+        labels = " and ".join(f"{key}={value}" for key, value in self.labels.items())
+        return f"{workers} {kind} worker{'s' * (workers > 1)}" + (f" with the label {labels}" if labels else "")
+
+    def _no_room(self, workers: int, where: str) -> UsageError:
+        ways = {"lower --workers": workers > 1, "use --device cpu": self.device == "cuda"}
+        ways["check --node-label"] = bool(self.labels)
+        fixes = ["Use a cluster that has such nodes", *(way for way, helps in ways.items() if helps)]
+        return UsageError(f"The job needs {self._wanted(workers)}, and {where} has no room.", ", or ".join(fixes) + ".")
+
+
+def _autoscaler_refuses(bundle: dict[str, float], workers: int) -> bool:
+    """A cluster at zero workers reports no GPUs. Only its autoscaler knows whether some can come."""
+    status = GcsClient(address=ray.get_runtime_context().gcs_address).get_cluster_status(timeout_s=30)
+    refused = GetClusterStatusReply.FromString(status).autoscaling_state.infeasible_gang_resource_requests
+    return any(
+        dict(gang.requests[0].resources_bundle) == bundle for gang in refused if 0 < len(gang.requests) <= workers
+    )
