@@ -1,0 +1,56 @@
+"""Records with their reference texts, for training and evaluation."""
+
+import hashlib
+from collections.abc import Iterable
+
+import pyarrow as pa
+
+from treeplan.records import layout
+from treeplan.records.arrow import read_records, read_texts
+from treeplan.records.infobox import Example, Record, Rejection, canonical_key
+from treeplan.records.parquet import survey
+from treeplan.settings import Columns
+
+
+def load_examples(url: str, columns: Columns) -> list[Example]:
+    """All the examples at a URL, in memory, with equal records merged."""
+    source = survey(url, columns, ids=False, texts=True)
+    return merge_examples(example for table in source.batches() for example in read_examples(table, columns))
+
+
+def read_examples(table: pa.Table, columns: Columns) -> list[Example]:
+    """One example for each row. A row with no readable text has no references."""
+    if not table.num_rows:
+        return []
+    layout.check_texts(table.schema, columns, "The table")
+    texts = read_texts(table.column(columns.text_column))
+    return list(map(Example, optional_ids(table, columns), read_records(table, columns), texts))
+
+
+def optional_ids(table: pa.Table, columns: Columns) -> list[str | int | None]:
+    """Ids where they only label rows: they may be missing, null or repeated."""
+    if columns.id_column not in table.schema.names:
+        return [None] * table.num_rows
+    ids = table.column(columns.id_column)
+    if layout.id_type(table.schema, columns, "The table") == pa.int64():
+        return ids.to_pylist()
+    return [raw if raw is None else raw.decode(errors="replace") for raw in ids.cast(pa.large_binary()).to_pylist()]
+
+
+def merge_examples(examples: Iterable[Example]) -> list[Example]:
+    """Rows with equal attributes become one, with the first id and all the references. Rejected rows stay apart."""
+    groups: dict[bytes | int, list[Example]] = {}
+    for position, example in enumerate(examples):
+        key = position if isinstance(example.record, Rejection) else record_digest(example.record)
+        groups.setdefault(key, []).append(example)
+    return [
+        group[0]._replace(references=tuple(text for example in group for text in example.references))
+        for group in groups.values()
+    ]
+
+
+def record_digest(record: Record) -> bytes:
+    """16 bytes that depend on neither the order of the attributes nor the spelling of their keys."""
+    # A clean value holds no control character, and a canonical key no space unless it holds nothing else.
+    lines = sorted([f"{canonical_key(key)} {value}\0" for key, value in record])
+    return hashlib.blake2b("".join(lines).encode(), digest_size=16).digest()

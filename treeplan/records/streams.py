@@ -1,0 +1,72 @@
+"""Files too large to hold: text read a line at a time, and Parquet written a batch at a time."""
+
+import os
+import uuid
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from itertools import islice
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from treeplan import storage
+from treeplan.errors import UsageError
+
+EXAMPLE_SCHEMA = pa.schema(
+    {
+        "id": pa.string(),
+        "attributes": pa.list_(pa.struct({"key": pa.string(), "value": pa.string()})),
+        "text": pa.list_(pa.string()),
+    }
+)
+GROUP_ROWS = 10_000
+_CHUNK_BYTES = 1 << 20
+
+
+def read_chunks(url: str) -> Iterator[bytes]:
+    fs, path = storage.resolve(url)
+    # A web server need not answer range requests, so read from it in one pass.
+    options = {"block_size": 0} if url.startswith(("http://", "https://")) else {}
+    with storage.reaching(url), fs.open(path, "rb", **options) as stream:
+        while chunk := stream.read(_CHUNK_BYTES):
+            yield chunk
+
+
+def read_lines(url: str) -> Iterator[str]:
+    """The lines of a UTF-8 file, each with its line feed. No other character ends a line."""
+    for number, line in enumerate(_byte_lines(url), 1):
+        try:
+            yield line.decode("utf-8-sig" if number == 1 else "utf-8")
+        except UnicodeDecodeError:
+            raise UsageError(f"Line {number} of {url} is not UTF-8.", "Use the data set's original file.") from None
+
+
+def _byte_lines(url: str) -> Iterator[bytes]:
+    rest = b""
+    for chunk in read_chunks(url):
+        *lines, rest = (rest + chunk).split(b"\n")
+        yield from (line + b"\n" for line in lines)
+    if rest:
+        yield rest
+
+
+def write_rows(url: str, schema: pa.Schema, rows: Iterable[Mapping[str, object]]) -> int:
+    """Write a Parquet file and count its rows. It takes its name only when it is whole."""
+    fs, path = storage.resolve(url)
+    if fs.isdir(path):
+        raise UsageError(f"{url} is a folder.", "Name a file, such as records.parquet.")
+    folder, _, name = path.rpartition("/")
+    partial = f"{folder}/.{name}.{uuid.uuid4().hex[:8]}.partial"
+    count, remaining = 0, iter(rows)
+    try:
+        with storage.reaching(url, "write"):
+            with fs.open(partial, "wb") as stream, pq.ParquetWriter(stream, schema, compression="zstd") as writer:
+                while group := list(islice(remaining, GROUP_ROWS)):
+                    writer.write_table(pa.Table.from_pylist(group, schema))
+                    count += len(group)
+            publish = os.replace if storage.is_local(storage.expand(url)) else fs.cp_file
+            publish(partial, path)
+    finally:
+        with suppress(Exception):
+            fs.rm_file(partial)
+    return count
