@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import ray
+import ray.data
 from ray._raylet import GcsClient
 from ray.core.generated.autoscaler_pb2 import GetClusterStatusReply
 from ray.util.placement_group import placement_group, remove_placement_group
@@ -14,7 +15,7 @@ from treeplan.errors import TreeplanError, UsageError
 from treeplan.pipelines.progress import say
 from treeplan.pipelines.runtime import is_own_cluster
 
-_NODE_MINUTES = 30
+NODE_MINUTES = 30
 """How long a cloud may take to start a node and pull its image."""
 _REFUSED_SECONDS = 15
 """How long the autoscaler must hold a request to be impossible before it is believed."""
@@ -29,7 +30,8 @@ class Placement:
 
     @classmethod
     def choose(cls, job: Job) -> "Placement":
-        """Starts no node."""
+        """Also keeps Ray Data's tasks, and the nodes that it asks for, to the pool. Starts no node."""
+        ray.data.DataContext.get_current().execution_options.label_selector = job.labels or None
         return cls(job.device or ("cuda" if cls("cuda", job.labels).nodes() else "cpu"), job.labels)
 
     def nodes(self) -> list[dict[str, Any]]:
@@ -45,13 +47,22 @@ class Placement:
         """How many of "CPU" or "GPU" the pool has now."""
         return int(sum(node["Resources"].get(resource, 0) for node in self.nodes()))
 
-    def await_room(self, workers: int = 1, cpus: float = 1) -> None:
-        """Return once the pool is large enough for workers of `cpus` CPUs, and on cuda a GPU, each.
+    def bundle(self, cpus: float) -> dict[str, float]:
+        """The resources of a worker with `cpus` CPUs, and on cuda a GPU."""
+        return {"CPU": cpus} | ({"GPU": 1.0} if self.device == "cuda" else {})
+
+    def room(self, cpus: float) -> int:
+        """How many such workers the pool can hold now."""
+        needs = self.bundle(cpus).items()
+        return sum(min(int(node["Resources"].get(name, 0) / need) for name, need in needs) for node in self.nodes())
+
+    def await_room(self, workers: int = 1, cpus: float = 1, minutes: float = NODE_MINUTES) -> None:
+        """Return once the pool is large enough for that many such workers.
 
         Asks the autoscaler for what is lacking, and fails with the reason if that cannot come.
         """
-        bundle = {"CPU": cpus} | ({"GPU": 1.0} if self.device == "cuda" else {})
-        if self._room(bundle) >= workers:
+        bundle = self.bundle(cpus)
+        if self.room(cpus) >= workers:
             return
         if is_own_cluster():
             raise self._no_room(workers, "this machine")
@@ -60,24 +71,19 @@ class Placement:
         request = placement_group([bundle] * workers, bundle_label_selector=selectors)
         try:
             start = possible = time.monotonic()
-            while self._room(bundle) < workers:
+            while self.room(cpus) < workers:
                 time.sleep(1)
                 if not _autoscaler_refuses(bundle, workers):
                     possible = time.monotonic()
                 if time.monotonic() - possible > _REFUSED_SECONDS:
                     raise self._no_room(workers, "the cluster, with all the nodes that it may add,")
-                if time.monotonic() - start > 60 * _NODE_MINUTES:
+                if time.monotonic() - start > 60 * minutes:
                     raise TreeplanError(
-                        f"No nodes came for {self._wanted(workers)} in {_NODE_MINUTES} minutes.",
+                        f"No nodes came for {self._wanted(workers)} in {minutes:g} minutes.",
                         "See `ray status`, and check the cloud's quota and spare capacity.",
                     )
         finally:
             remove_placement_group(request)
-
-    def _room(self, bundle: dict[str, float]) -> int:
-        return sum(
-            min(int(node["Resources"].get(name, 0) / need) for name, need in bundle.items()) for node in self.nodes()
-        )
 
     def _wanted(self, workers: int) -> str:
         kind = "GPU" if self.device == "cuda" else "CPU"

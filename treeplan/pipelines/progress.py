@@ -30,7 +30,7 @@ class Meter:
     """
 
     def __init__(self, title: str, total: int, unit: str) -> None:
-        self._title, self._total, self._unit = title, total, unit
+        self._title, self.total, self._unit = title, total, unit
         self._first: tuple[float, int] | None = None
         self._logged = time.monotonic()
         columns = TextColumn("{task.description}"), BarColumn(20), TextColumn("{task.fields[state]}", markup=False)
@@ -52,13 +52,13 @@ class Meter:
         now = time.monotonic()
         if done and (self._first is None or done < self._first[1]):
             self._first = now, done
-        parts = [f"{done:,} of {self._total:,} {self._unit}"]
+        parts = [f"{done:,} of {self.total:,} {self._unit}"]
         if self._first and done > self._first[1] and now > self._first[0]:
             rate = (done - self._first[1]) / (now - self._first[0])
-            left = datetime.timedelta(seconds=round(max(0, self._total - done) / rate))
+            left = datetime.timedelta(seconds=round(max(0, self.total - done) / rate))
             parts += [f"{rate:,.{0 if rate >= 100 else 1}f} {self._unit} a second", f"{left} left"]
         state = _printable(", ".join([*parts, note] if note else parts))
-        self._bar.update(self._task, completed=done, state=state)
+        self._bar.update(self._task, completed=done, total=self.total, state=state)
         if not self._on_terminal and now - self._logged >= _LOG_SECONDS:
             self._logged = now
             say(f"{self._title}: {state}")
