@@ -132,8 +132,7 @@ def write_bytes(url: str, content: bytes) -> None:
     fs, path = resolve(url)
     with reaching(url, "write"):
         if not isinstance(fs, LocalFileSystem):
-            if not isinstance(fs, AsyncFileSystem):  # Object stores have no folders, and would make a bucket.
-                fs.makedirs(fs._parent(path), exist_ok=True)
+            _make_parent(fs, path)
             fs.pipe_file(path, content)
             return
         folder, _, name = path.rpartition("/")
@@ -147,6 +146,22 @@ def write_bytes(url: str, content: bytes) -> None:
         finally:
             if os.path.exists(partial):
                 os.remove(partial)
+
+
+def move(source: str, target: str) -> None:
+    """Move a file within one file system, over any that is there. Raises the storage's own errors."""
+    (fs, old), (_, new) = resolve(source), resolve(target)
+    _make_parent(fs, new)
+    if isinstance(fs, LocalFileSystem):
+        os.replace(old, new)
+    else:  # Not `fs.mv`, which takes brackets in a name for a pattern.
+        fs.cp_file(old, new)
+        fs.rm_file(old)
+
+
+def _make_parent(fs: AbstractFileSystem, path: str) -> None:
+    if not isinstance(fs, AsyncFileSystem):  # Object stores have no folders, and would make a bucket.
+        fs.makedirs(fs._parent(path), exist_ok=True)
 
 
 def read_json(url: str) -> Any:

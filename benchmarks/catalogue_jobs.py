@@ -1,0 +1,97 @@
+"""What the nightly benchmarks share: made-up inputs, and the real command with its memory watched."""
+
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from treeplan.contracts.manifest import Manifest
+from treeplan.pipelines.nightly.folder import read_manifest
+
+ALONE = {"RAY_ADDRESS": "local"}
+"""Each run starts its own Ray, so that all of its processes can be measured, or killed."""
+
+
+@dataclass(frozen=True)
+class Run:
+    manifest: Manifest
+    seconds: float
+    """From starting the command to its end."""
+    peak_bytes: int
+    """The driver, Ray and all workers together, with shared pages counted once."""
+    actor_bytes: int
+    """The most that any actor had resident."""
+    driver_bytes: int
+
+    @property
+    def working_seconds(self) -> float:
+        timings = self.manifest.timings
+        return timings.total - timings.start_cluster - timings.start_actors
+
+
+def command(model: str, input: Path, output: Path, *flags: str) -> list[str]:
+    program = [sys.executable, "-c", "from treeplan.cli.app import main; main()", "generate"]
+    return [*program, "--model", model, "--input", str(input), "--output", str(output), *flags]
+
+
+def without_reuse(folder: Path) -> list[str]:
+    config = folder / "no-reuse.toml"
+    config.write_text("[actors]\nreuse = false\n")
+    return ["--config", str(config)]
+
+
+def measure(model: str, input: Path, output: Path, *flags: str, watch_memory: bool = True) -> Run:
+    start = time.monotonic()
+    peak = actor = driver = 0
+    with psutil.Popen(command(model, input, output, *flags), env=os.environ | ALONE, stdout=subprocess.DEVNULL) as job:
+        while True:
+            with suppress(psutil.TimeoutExpired):
+                status = job.wait(timeout=2)
+                break
+            sizes = dict(_memory(job)) if watch_memory else {}
+            peak = max(peak, sum(size.pss for size in sizes.values()))
+            actor = max([actor, *(size.rss for process, size in sizes.items() if is_actor(process))])
+            driver = max([driver, *(size.rss for process, size in sizes.items() if process.pid == job.pid)])
+    if status:
+        sys.exit(f"The job ended with status {status}.")
+    return Run(read_manifest(str(output)), time.monotonic() - start, peak, actor, driver)
+
+
+def family(job: psutil.Process) -> list[psutil.Process]:
+    with suppress(psutil.NoSuchProcess):
+        return [job, *job.children(recursive=True)]
+    return []
+
+
+def is_actor(process: psutil.Process) -> bool:
+    with suppress(psutil.Error):
+        return " ".join(process.cmdline()).startswith("ray::MapWorker")
+    return False
+
+
+def change_some(source: Path, target: Path, every: int = 50) -> set[str]:
+    """Copy a catalogue with a new name in one row of `every`, and return the ids of those rows."""
+    target.mkdir()
+    changed = set()
+    for file in sorted(source.glob("*.parquet")):
+        table = pq.read_table(file)
+        chosen = pa.array([row % every == 0 for row in range(len(table))])
+        names = pc.if_else(chosen, pc.binary_join_element_wise("New", table["name"], " "), table["name"])
+        pq.write_table(table.set_column(table.column_names.index("name"), "name", names), target / file.name)
+        changed.update(table["id"].filter(chosen).to_pylist())
+    return changed
+
+
+def _memory(job: psutil.Process) -> Iterator[tuple[psutil.Process, "psutil._ntuples.pfullmem"]]:
+    for process in family(job):
+        with suppress(psutil.Error):
+            yield process, process.memory_full_info()

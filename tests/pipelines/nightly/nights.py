@@ -1,0 +1,105 @@
+"""Inputs, workers and checks that the tests of the nightly run share."""
+
+import json
+import sys
+from contextlib import contextmanager
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from treeplan.contracts.generate import GenerateJob
+from treeplan.demo.catalogue import KEYS, make_restaurants
+from treeplan.pipelines.nightly.night import run_night
+from treeplan.pipelines.nightly.writing import Writer
+
+
+class Crash(BaseException):
+    """The process ends here."""
+
+
+class InProcess:
+    """Workers that run the real steps and the real model in this process, in lots of ten rows."""
+
+    def __init__(self, after_lot=lambda staged: None):
+        self.after_lot = after_lot
+        self.described = 0
+        self.opened_model = False
+
+    @contextmanager
+    def hire(self, job, reads, output):
+        yield self
+
+    def map(self, step, items, *shared):
+        return iter([step(item, *shared) for item in items][::-1])
+
+    def describe(self, backlogs, assignment):
+        self.opened_model = True
+        writer = Writer(assignment, "cpu")
+        for backlog in backlogs:
+            for lot in backlog.lots(10):
+                for report in writer.write(lot):
+                    self.described += report.rows
+                    yield report
+                self.after_lot(Path(assignment.folder.url, "_staging", report.staged))
+
+
+def crash_after(lots):
+    staged = []
+
+    def count(path):
+        staged.append(path)
+        if len(staged) == lots:
+            raise Crash
+
+    return InProcess(count)
+
+
+def run(model, input, output, workers=None, *, guards=None, **settings):
+    """A small model holds many rows, so that guard is off unless a test sets it."""
+    settings |= {"model": str(model), "input": str(input), "output": str(output)}
+    job = GenerateJob.model_validate(
+        {"search": {"retry_plans": 0}, **settings, "guards": {"max_held": 1} | (guards or {})}
+    )
+    return run_night(job, (workers or InProcess()).hire)
+
+
+def restaurants(count):
+    return [{"id": row["id"]} | {key: row.get(key) for key in KEYS} for row in make_restaurants(count)]
+
+
+def write(path, rows, **options):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    pq.write_table(rows if isinstance(rows, pa.Table) else pa.Table.from_pylist(rows), path, **options)
+    return path
+
+
+def published(folder):
+    """The rows by id, as a reader that knows nothing of the manifest finds them. No id may stand twice."""
+    folder = Path(folder)
+    files = sorted(folder.glob("*.parquet"))
+    assert [file.name for file in files] == [file["name"] for file in manifest_of(folder)["files"]]
+    rows = [row for file in files for row in pq.ParquetFile(file).read().to_pylist()]
+    by_id = {row["id"]: row for row in rows}
+    assert len(by_id) == len(rows)
+    return by_id
+
+
+def texts(folder):
+    return {id: (row["status"], row["description"], row["draft"]) for id, row in published(folder).items()}
+
+
+def manifest_of(folder):
+    return json.loads(Path(folder, "_manifest.json").read_text())
+
+
+def snapshot(folder):
+    return {path: (path.read_bytes(), path.stat().st_mtime_ns) for path in Path(folder).rglob("*") if path.is_file()}
+
+
+def staged(folder):
+    return sorted(Path(folder).glob("_staging/*.parquet"))
+
+
+def command(*arguments):
+    return [sys.executable, "-c", "from treeplan.cli.app import main; main()", *map(str, arguments)]

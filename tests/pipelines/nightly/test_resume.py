@@ -1,0 +1,124 @@
+"""Crashes, damage and rival runs, with the real model and no cluster."""
+
+import itertools
+import os
+import shutil
+
+import pytest
+
+from tests.pipelines.nightly.nights import Crash, InProcess, crash_after, published, snapshot, staged, texts, write
+from treeplan.errors import TreeplanError
+from treeplan.pipelines.nightly.folder import Folder
+
+
+@pytest.fixture
+def calm(night, table, tmp_path):
+    """The texts of an undisturbed run."""
+    night(table, tmp_path / "calm")
+    return texts(tmp_path / "calm")
+
+
+def cut_off(file):
+    file.write_bytes(file.read_bytes()[:-20])
+
+
+def spoil_a_page(file):
+    content = bytearray(file.read_bytes())
+    content[100] ^= 1
+    file.write_bytes(content)
+
+
+def repeat(file):
+    shutil.copy(file, file.with_stem(f"{file.stem}0"))
+
+
+@pytest.mark.parametrize(
+    ("damage", "left"),
+    [(os.stat, 20), (repeat, 20), (cut_off, 30), (spoil_a_page, 30), (lambda file: file.write_bytes(b""), 30)],
+)
+def test_a_rerun_describes_only_what_is_not_in_a_whole_file(night, table, calm, tmp_path, damage, left):
+    out, workers = tmp_path / "out", InProcess()
+    with pytest.raises(Crash):
+        night(table, out, crash_after(2))
+    assert not list(out.glob("*.parquet"))
+    damage(staged(out)[0])
+    night(table, out, workers)
+    assert (texts(out), workers.described) == (calm, left)
+
+
+def test_a_rerun_survives_a_corrected_input(night, table, records, tmp_path):
+    with pytest.raises(Crash):
+        night(table, tmp_path / "out", crash_after(2))
+    write(table / "part-0.parquet", [records[0] | {"name": "Corrected"}, *records[1:]])
+    assert night(table, tmp_path / "out").resumed == 10
+    night(table, tmp_path / "calm")
+    assert texts(tmp_path / "out") == texts(tmp_path / "calm")
+
+
+def test_a_file_torn_during_the_run_is_not_committed(night, table, calm, tmp_path):
+    with pytest.raises(TreeplanError, match="40 rows are not in a whole staged file"):
+        night(table, tmp_path / "out", InProcess(cut_off))
+    assert not (tmp_path / "out/_SUCCESS").exists()
+    night(table, tmp_path / "out")
+    assert texts(tmp_path / "out") == calm
+
+
+def test_an_input_that_changes_during_the_run_is_not_committed(night, table, records, tmp_path):
+    class Overtaken(InProcess):
+        def describe(self, backlogs, assignment):
+            write(table / "part-0.parquet", [records[0] | {"name": "Late"}, *records[1:]])
+            return super().describe(backlogs, assignment)
+
+    with pytest.raises(TreeplanError, match="the input changed"):
+        night(table, tmp_path / "out", Overtaken())
+    assert night(table, tmp_path / "out").resumed == 40
+
+
+def interrupt(monkeypatch, at, action):
+    """Do `action` once, just after a run's check number `at` that it owns its folder. One comes before each change."""
+    check, calls = Folder.check_owner, itertools.count()
+
+    def checked(folder):
+        check(folder)
+        if next(calls) == at:
+            action()
+
+    monkeypatch.setattr(Folder, "check_owner", checked)
+
+
+def crash():
+    raise Crash
+
+
+def test_a_crash_before_any_change_is_resumed(night, records, tmp_path, monkeypatch):
+    night(write(tmp_path / "old.parquet", records[:6]), tmp_path / "last")
+    table, last = write(tmp_path / "in.parquet", records[1:8]), snapshot(tmp_path / "last")
+    night(table, tmp_path / "calm")
+    for at in itertools.count():
+        out, crashed = tmp_path / str(at), False
+        with monkeypatch.context() as patch:
+            interrupt(patch, at, crash)
+            try:
+                night(table, out, previous=str(tmp_path / "last"))
+            except Crash:
+                crashed = True
+        counts = night(table, out, previous=str(tmp_path / "last")).counts
+        assert (counts.carried, counts.generated, counts.removed) == (5, 2, 1)
+        assert texts(out) == texts(tmp_path / "calm")
+        assert not (out / "_staging").exists()
+        if not crashed:
+            break
+    assert at > 8
+    assert snapshot(tmp_path / "last") == last
+
+
+@pytest.mark.parametrize("at", range(9))
+@pytest.mark.parametrize("rival_rows", [slice(0, 12), slice(3, 14)], ids=["same input", "other input"])
+def test_a_newer_run_takes_the_folder_at_any_moment(night, records, tmp_path, monkeypatch, at, rival_rows):
+    out, rival = tmp_path / "out", write(tmp_path / "rival.parquet", records[rival_rows])
+    with monkeypatch.context() as patch:
+        interrupt(patch, at, lambda: night(rival, out))
+        with pytest.raises(TreeplanError, match="Another run has taken over"):
+            night(write(tmp_path / "in.parquet", records[:12]), out)
+    assert published(out).keys() == {record["id"] for record in records[rival_rows]}
+    assert night(rival, out).counts.rows == len(records[rival_rows])

@@ -1,0 +1,50 @@
+"""`treeplan demo`."""
+
+from treeplan import storage
+from treeplan.errors import UsageError
+
+_RECORDS = 10_000
+_SHOWN = 5
+
+
+def demo(*, output: str | None = None) -> None:
+    """Make up 10,000 restaurants, and describe them with the packaged model in the real Ray Data job.
+
+    Parameters
+    ----------
+    output
+        The folder for the descriptions. By default, one under {storage}/demo.
+    """
+    from treeplan.cli.generate import run
+    from treeplan.contracts.generate import GenerateJob
+    from treeplan.demo.catalogue import write_catalogue
+    from treeplan.generation.card import read_card
+    from treeplan.generation.rows import BEHAVIOUR_VERSION
+    from treeplan.pipelines.nightly.request import PACKAGED_MODEL
+
+    # A committed folder never changes, so a release that writes other texts gets another.
+    default = f"{{storage}}/demo/{read_card(PACKAGED_MODEL).model_id}-{BEHAVIOUR_VERSION}"
+    folder = storage.absolute(storage.expand(default if output is None else output))
+    records = storage.join(folder, "_input", "records.parquet")
+    if not storage.exists(records):
+        if storage.listing(folder).keys() - {"_input"}:
+            raise UsageError(f"{folder} is not empty.", "Give --output a new folder.")
+        write_catalogue(records, _RECORDS)
+    summary = run(GenerateJob(model=PACKAGED_MODEL, input=records, output=folder))
+    print(*_samples(folder), summary, sep="\n\n")
+
+
+def _samples(folder: str) -> list[str]:
+    """The first few records, each with its text."""
+    import pyarrow.compute as pc
+
+    from treeplan.demo.catalogue import make_restaurants
+    from treeplan.pipelines.nightly.folder import read_output
+
+    records = {record.pop("id"): record for record in make_restaurants(_SHOWN)}
+    rows = read_output(folder).filter(pc.field("id").isin(list(records))).sort_by("id").to_pylist()
+    return [
+        "; ".join(f"{key}: {value}" for key, value in records[row["id"]].items() if value)
+        + f"\n  -> {row['description'] or row['status']}"
+        for row in rows
+    ]

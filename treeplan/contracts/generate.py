@@ -1,0 +1,71 @@
+"""The config of the generation job."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any, Self
+
+from pydantic import Field, ModelWrapValidatorHandler, PrivateAttr, model_validator
+
+from treeplan.contracts.job import Flags, Job, Location, OptionalLocation
+from treeplan.settings import SearchSettings, Steering
+
+Share = Annotated[float, Field(ge=0, le=1)]
+
+
+@dataclass(frozen=True)
+class Guards:
+    """What stops a commit."""
+
+    max_rejected: Share = 0.05
+    """The greatest share of rows that may be rejected."""
+    max_held: Share = 0.25
+    """The greatest share of rows that may be held."""
+    max_removed: Share = 0.5
+    """The greatest share of the previous output's ids that may be gone."""
+    allow_missing_keys: bool = False
+    """Commit even if a key that was in half of the previous rows is gone."""
+
+
+@dataclass(frozen=True)
+class ActorSettings:
+    """How the actors run. None of it is part of a fingerprint."""
+
+    per_gpu: Annotated[int, Field(ge=1, le=100)] = 4
+    """Actors that share a GPU. Each also takes a CPU."""
+    reuse: bool = True
+    """Let records that look alike to the model share one search."""
+
+
+class GenerateJob(Job):
+    """Describe every record of a table."""
+
+    model: Location
+    """A training run's folder, or `restaurants`."""
+    input: Location
+    """A Parquet file, or a folder of them."""
+    output: Location
+    """The folder for the descriptions. Give each night its own, with {date}."""
+    previous: OptionalLocation = None
+    """A committed output whose unchanged rows are carried over, or `latest` for the last earlier night."""
+    limit: int | None = Field(default=None, ge=1)
+    """Write a trial of the first rows only. It is never committed."""
+    stall_minutes: float = Field(default=30, gt=0)
+    """Fail after this long without progress."""
+    steering: Steering = Steering()
+    guards: Guards = Guards()
+    search: Annotated[SearchSettings, Flags()] = SearchSettings()
+    actors: Annotated[ActorSettings, Flags()] = ActorSettings()
+
+    _output_template: str = PrivateAttr("")
+
+    @property
+    def output_template(self) -> str:
+        """The output with its placeholders, which show where the other nights are."""
+        return self._output_template
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _keep_template(cls, given: Any, validate: ModelWrapValidatorHandler[Self]) -> Self:
+        job = validate(given)
+        if isinstance(given, dict):
+            job._output_template = given["output"]
+        return job

@@ -1,0 +1,101 @@
+"""`_manifest.json`: what an output folder holds, and how it was made."""
+
+import datetime
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from treeplan.settings import Columns, SearchSettings, Steering
+
+
+class _Entry(BaseModel):
+    model_config = ConfigDict(frozen=True, use_attribute_docstrings=True, protected_namespaces=())
+
+
+class InputFile(_Entry):
+    path: str
+    size: int
+    version: str
+    """The store's tag for this content, or the time of the last change."""
+    rows: int
+
+
+class OutputFile(_Entry):
+    name: str = Field(pattern=r"^[\w-]+\.parquet$")
+    size: int
+    rows: int
+
+
+class Model(_Entry):
+    path: str
+    model_id: str
+    behaviour_version: int
+
+
+class Settings(_Entry):
+    """The settings that shape the rows."""
+
+    columns: Columns
+    steering: Steering
+    search: SearchSettings
+    limit: int | None
+    """Not null in a trial."""
+
+
+class Counts(_Entry):
+    """rows = ok + held + rejected = generated + carried."""
+
+    rows: int
+    ok: int
+    held: int
+    rejected: int
+    generated: int
+    """Rows that went through the model for this folder, in the last run or an interrupted one."""
+    carried: int
+    removed: int
+    """Ids of the previous output that are not in this one."""
+
+
+class KeyCounts(_Entry):
+    """How many input rows have each key."""
+
+    known: dict[str, int]
+    unknown: dict[str, int]
+    """The commonest keys that the model never saw. They are left out of the text."""
+
+
+class Timings(_Entry):
+    """Seconds that the last run spent on each step."""
+
+    survey: float = 0
+    start_cluster: float = 0
+    """Starting or joining Ray, and waiting for a first node."""
+    fingerprint: float = 0
+    resume: float = 0
+    carry: float = 0
+    start_actors: float = 0
+    """Until the first actor began its first batch."""
+    describe: float = 0
+    verify: float = 0
+    total: float = 0
+
+
+class Manifest(_Entry):
+    """What an output folder holds, and how it was made."""
+
+    format_version: Literal[1] = 1
+    run_id: str
+    """The run that finished the folder."""
+    finished: datetime.datetime
+    inputs: list[InputFile]
+    previous: str | None
+    files: list[OutputFile]
+    model: Model
+    settings: Settings
+    counts: Counts
+    resumed: int
+    """Rows that the last run found already staged."""
+    issues: dict[str, int]
+    """How many rows have each of the commonest issues."""
+    key_counts: KeyCounts
+    timings: Timings

@@ -1,0 +1,189 @@
+"""The output folder: who owns it, what is staged in it, and the commit.
+
+Storage has no locks, and a run may stand still between seeing that it owns the folder and acting on it. So a file
+reaches the folder only by a move out of `_staging`, and a newer run first takes away all that an older one could move
+or delete: it removes the pending files, and gives the parts new names.
+"""
+
+import datetime
+import json
+import uuid
+from collections.abc import Collection
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+from fsspec.asyn import AsyncFileSystem
+from pydantic import ValidationError
+
+from treeplan import storage
+from treeplan.contracts.manifest import Manifest
+from treeplan.errors import TreeplanError, UsageError
+from treeplan.pipelines.nightly.parts import PART_NAME, encode, part_name, renamed
+
+_STAGING, _MANIFEST, _SUCCESS, _REMOVED = "_staging", "_manifest.json", "_SUCCESS", "_meta/removed.parquet"
+_OWNER = f"{_STAGING}/_owner.json"
+_PENDING = ".pending"
+_MOVERS = 16
+
+
+def is_committed(url: str) -> bool:
+    return storage.exists(storage.join(url, _SUCCESS))
+
+
+def read_manifest(url: str) -> Manifest:
+    path = storage.join(url, _MANIFEST)
+    if not storage.exists(path):
+        raise UsageError(f"{url} has no {_MANIFEST}, so it is not an output of treeplan.", "Name another folder.")
+    try:
+        return Manifest.model_validate(storage.read_json(path))
+    except ValidationError as error:
+        fault = error.errors()[0]
+        if fault["loc"] == ("format_version",):
+            raise UsageError(f"{path} has format version {fault['input']}.", "Upgrade treeplan to read it.") from None
+        where = ".".join(map(str, fault["loc"]))
+        raise UsageError(
+            f"{path} is damaged: {where}: {fault['msg']}.", "Restore it, or name another folder."
+        ) from None
+
+
+def read_output(url: str, columns: list[str] | None = None) -> pa.Table:
+    """All rows of a finished folder that fits in memory."""
+    fs, path = storage.resolve(url)
+    paths = [storage.join(path, file.name) for file in read_manifest(url).files]
+    with storage.reaching(url):
+        return pq.read_table(paths, columns=columns, filesystem=fs, partitioning=None)
+
+
+def clear_staging(url: str) -> None:
+    fs, path = storage.resolve(storage.join(url, _STAGING))
+    with storage.reaching(url, "write", TreeplanError), suppress(FileNotFoundError):
+        for name in fs.find(path):  # Not `fs.rm`, which takes brackets in a folder's name for a pattern.
+            fs.rm_file(name)
+        if not isinstance(fs, AsyncFileSystem):  # Object stores have no folders.
+            with suppress(OSError):  # An older run may have written again.
+                fs.rmdir(path)
+
+
+@dataclass(frozen=True)
+class Folder:
+    """One run's hold on an uncommitted folder. Every change first checks that no newer run has taken it."""
+
+    url: str
+    run_id: str
+
+    @classmethod
+    def claim(cls, url: str, *, trial: bool) -> "Folder":
+        """Take the folder from whichever run had it, without waiting."""
+        folder = cls(url, f"{datetime.datetime.now(datetime.UTC):%Y%m%dT%H%M%SZ}-{uuid.uuid4().hex[:8]}")
+        for name, entry in storage.listing(url).items():
+            is_data = name.endswith(".parquet") or entry["type"] == "directory"
+            if is_data and not name.startswith(("_", ".")) and not PART_NAME.fullmatch(name):
+                raise UsageError(
+                    f"{url} already holds {name}, which readers would take for part of the output.",
+                    "Give --output a folder of its own, such as one that ends in dt={date}.",
+                )
+        if trial and folder._owner().get("trial") is False and folder.parts():
+            raise UsageError(
+                f"{url} holds the work of an unfinished run, which a trial would drop.",
+                "Give the trial another --output, or leave out --limit to finish that run.",
+            )
+        storage.write_json(folder._at(_OWNER), {"run_id": folder.run_id, "trial": trial})
+        for name in storage.listing(folder._at(_STAGING)):
+            if name.endswith(_PENDING):
+                folder._remove(folder._at(_STAGING, name))
+        return folder
+
+    def check_owner(self) -> None:
+        owner = self._owner().get("run_id")
+        if is_committed(self.url) or owner not in (self.run_id, None):
+            raise TreeplanError(
+                f"Another run has taken over {self.url}, so this one stops without committing.",
+                "Nothing is lost. Let that run finish, and start one run at a time on a folder.",
+            )
+        if owner is None:
+            raise TreeplanError(
+                f"{self._at(_OWNER)} is gone, or a worker cannot see it.",
+                "Use storage that every node can reach, leave the folder alone during a run, and run again.",
+            )
+
+    def parts(self) -> dict[str, str]:
+        """The URL of each part by its name. A trial or an interrupted commit leaves some outside `_staging`."""
+        # In the order of a commit's moves, so that a file on the move is not missed.
+        places = self._at(_STAGING), self.url
+        return {
+            name: storage.join(place, name)
+            for place in places
+            for name in storage.listing(place)
+            if PART_NAME.fullmatch(name)
+        }
+
+    def stage(self, table: pa.Table, *, carried: bool) -> str:
+        """Write a part, and return its name."""
+        name, content = part_name(table, self.run_id, carried=carried), encode(table)
+        self.check_owner()
+        storage.write_bytes(self._at(_STAGING, name), content)
+        return name
+
+    def adopt(self) -> None:
+        """Bring the parts that earlier runs left into `_staging`, under this run's names."""
+        moves = {self._at(_STAGING, renamed(name, self.run_id)): url for name, url in self.parts().items()}
+        self._move_all(moves, missing_ok=True)
+
+    def keep_only(self, names: Collection[str]) -> None:
+        kept = set(names)
+        dropped = [url for name, url in self.parts().items() if name not in kept]
+        self.check_owner()
+        for url in dropped:
+            self._remove(url)
+
+    def commit(self, manifest: Manifest, removed: pa.Table) -> None:
+        """Any step may be the last before a crash: the next run adopts the parts from either place."""
+        names = [file.name for file in manifest.files]
+        self.keep_only(names)
+        self._move_all({self._at(name): self._at(_STAGING, name) for name in names})
+        sizes = {name: entry["size"] for name, entry in storage.listing(self.url).items() if PART_NAME.fullmatch(name)}
+        if sizes != {file.name: file.size for file in manifest.files}:
+            raise TreeplanError(f"The files in {self.url} changed during the commit.", "Run the same command again.")
+        self._publish(_REMOVED, encode(removed))
+        self._publish(_MANIFEST, manifest.model_dump_json(indent=2).encode())
+        if manifest.settings.limit is None:
+            self._publish(_SUCCESS, b"")
+        clear_staging(self.url)
+
+    def _publish(self, name: str, content: bytes) -> None:
+        pending = self._at(_STAGING, f"_{self.run_id}{_PENDING}")
+        storage.write_bytes(pending, content)
+        self._move_all({self._at(name): pending})
+
+    def _move_all(self, sources: dict[str, str], *, missing_ok: bool = False) -> None:
+        """Move `sources[url]` to each `url`."""
+        excused = [FileNotFoundError] if missing_ok else []
+
+        def move(target: str) -> None:
+            with storage.reaching(target, "write", TreeplanError), suppress(*excused):
+                storage.move(sources[target], target)
+
+        self.check_owner()
+        with ThreadPoolExecutor(_MOVERS) as threads:
+            list(threads.map(move, sources))
+
+    def _owner(self) -> dict[str, object]:
+        url = self._at(_OWNER)
+        if not storage.exists(url):
+            return {}
+        content = storage.read_bytes(url)
+        try:
+            return dict(json.loads(content))
+        except (ValueError, TypeError):
+            return {}
+
+    def _remove(self, url: str) -> None:
+        fs, path = storage.resolve(url)
+        with storage.reaching(url, "delete", TreeplanError), suppress(FileNotFoundError):
+            fs.rm_file(path)
+
+    def _at(self, *names: str) -> str:
+        return storage.join(self.url, *names)

@@ -1,0 +1,76 @@
+"""One Parquet file of the output: written whole, and trusted only after it has been read back."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from treeplan import storage
+from treeplan.contracts.manifest import OutputFile
+from treeplan.pipelines.nightly.fingerprints import Fingerprints, from_text
+
+PART_NAME = re.compile(r"(?P<kind>carried|generated)-\d{8}T\d{6}Z-[0-9a-f]{8}-(?P<first>\w+)\.parquet")
+MOST_ISSUES = 100
+"""An issue may name any key, so only the commonest are counted."""
+
+
+@dataclass(frozen=True)
+class Part:
+    """What a whole file holds."""
+
+    file: OutputFile
+    statuses: Counter[str]
+    issues: Counter[str]
+
+    @property
+    def is_carried(self) -> bool:
+        return self.file.name.startswith("carried")
+
+
+def part_name(table: pa.Table, run_id: str, *, carried: bool) -> str:
+    """Named after its first row, so that a task that Ray retries replaces its own file."""
+    first = table["fingerprint"][0].as_py() if len(table) else "empty"
+    return f"{'carried' if carried else 'generated'}-{run_id}-{first}.parquet"
+
+
+def renamed(name: str, run_id: str) -> str:
+    """The name that another run would have given this part."""
+    return PART_NAME.sub(rf"\g<kind>-{run_id}-\g<first>.parquet", name)
+
+
+def encode(table: pa.Table) -> bytes:
+    sink = pa.BufferOutputStream()
+    pq.write_table(table, sink, compression="zstd", write_page_checksum=True)
+    return sink.getvalue().to_pybytes()
+
+
+def decode(content: bytes) -> pa.Table | None:
+    """None if the file is torn."""
+    try:
+        return pq.ParquetFile(pa.BufferReader(content), page_checksum_verification=True).read(use_threads=False)
+    except (pa.ArrowException, OSError, ValueError):
+        return None
+
+
+def examine(url: str, schema: pa.Schema) -> tuple[Part, Fingerprints] | None:
+    """None if the file is gone or torn, or is not a part with this schema."""
+    if not storage.exists(url):
+        return None
+    content = storage.read_bytes(url)
+    table = decode(content)
+    if table is None or table.schema != schema:
+        return None
+    try:
+        fingerprints = from_text(table["fingerprint"])
+    except ValueError:
+        return None
+    file = OutputFile(name=url.rpartition("/")[2], size=len(content), rows=len(table))
+    issues = Counter(dict(_count(pc.list_flatten(table["issues"])).most_common(MOST_ISSUES)))
+    return Part(file, _count(table["status"]), issues), fingerprints
+
+
+def _count(column: pa.ChunkedArray) -> Counter[str]:
+    return Counter({entry["values"]: entry["counts"] for entry in pc.value_counts(column).to_pylist()})

@@ -1,0 +1,110 @@
+"""The Ray Data pipeline: read tasks feed lots to an autoscaling pool of actors, which stage their own files.
+
+A block is one pickled lot or report. Ray Data thus never joins, converts or slices the users' own Arrow types.
+"""
+
+import logging
+import math
+import pickle
+import warnings
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Any
+
+import pyarrow as pa
+import ray.data
+from ray.data.block import BlockMetadata
+
+from treeplan.contracts.generate import GenerateJob
+from treeplan.pipelines.nightly.writing import LOT_CHARACTERS, Assignment, Backlog, Report, Writer, lot_rows
+from treeplan.pipelines.placement import Placement
+from treeplan.pipelines.progress import say
+from treeplan.pipelines.runtime import is_own_cluster
+
+_ACTORS_PER_READER = 8
+_MOST_READERS = 16
+_RETRIES = 4
+"""Ray's default is to retry for ever, even a lot that kills every actor it meets."""
+
+
+def describe_in_pool(
+    backlogs: Sequence[Backlog], assignment: Assignment, job: GenerateJob, placement: Placement
+) -> Iterator[Report]:
+    on_gpu = placement.device == "cuda"
+    fit = max(1, min(placement.total("CPU"), placement.total("GPU") * job.actors.per_gpu if on_gpu else math.inf))
+    rows = lot_rows(sum(backlog.rows for backlog in backlogs), job.workers or int(fit))
+    lots = sum(math.ceil(backlog.rows / rows) for backlog in backlogs)
+    most = int(min(lots, job.workers or math.inf, fit if is_own_cluster() else math.inf))
+
+    # Readers claim no CPU: they are idle nearly always, and would otherwise keep an actor off a core.
+    dataset = ray.data.read_datasource(
+        _Lots(backlogs, rows),
+        override_num_blocks=len(backlogs),
+        num_cpus=0,
+        compute=ray.data.TaskPoolStrategy(size=min(math.ceil(most / _ACTORS_PER_READER), _MOST_READERS)),
+        label_selector=placement.labels,
+    )
+    context = dataset.context
+    context.target_max_block_size = 1  # Each block goes on at once, and alone.
+    context.execution_no_progress_timeout_s = 60 * job.stall_minutes
+    context.execution_options.resource_limits = ray.data.ExecutionResources.for_limits(
+        object_store_memory=8 * LOT_CHARACTERS * most
+    )
+    context.raise_original_map_exception = True
+    context.max_consecutive_actor_init_deaths = _RETRIES
+    logging.getLogger("ray.data").setLevel(logging.CRITICAL)  # It would log each error that it also raises.
+    with warnings.catch_warnings(action="ignore"):  # This way to limit retries is deprecated, and has no successor yet.
+        reports = dataset.map_batches(
+            Actor,
+            fn_constructor_args=(assignment, placement.device),
+            batch_format="pyarrow",
+            compute=ray.data.ActorPoolStrategy(min_size=1, initial_size=int(min(most, fit)), max_size=most),
+            num_cpus=1,
+            num_gpus=math.floor(1e4 / job.actors.per_gpu) / 1e4 if on_gpu else 0,  # Ray counts in ten-thousandths.
+            label_selector=placement.labels,
+            max_task_retries=_RETRIES,
+        )
+    warned = False
+    for block in reports.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0):
+        for report in _unpack(block):
+            if report.device != placement.device and not warned:
+                warned = True
+                say("warning: an actor holds a GPU that torch cannot use, and runs on the CPU. Install a CUDA build.")
+            yield report
+
+
+class _Lots(ray.data.Datasource):
+    def __init__(self, backlogs: Sequence[Backlog], rows: int) -> None:
+        super().__init__()
+        self._backlogs, self._rows = backlogs, rows
+
+    def estimate_inmemory_data_size(self) -> None:
+        return None
+
+    def get_read_tasks(self, parallelism: int, *args: Any, **kwargs: Any) -> list[ray.data.ReadTask]:
+        unknown = BlockMetadata(num_rows=None, size_bytes=None, input_files=None, exec_stats=None)
+        return [ray.data.ReadTask(partial(_read, backlog, self._rows), unknown) for backlog in self._backlogs]
+
+
+class Actor:
+    def __init__(self, assignment: Assignment, device: str) -> None:
+        self._open = partial(Writer, assignment, device)
+        self._writer: Writer | None = None
+
+    def __call__(self, block: pa.Table) -> Iterator[pa.Table]:
+        # Not in the constructor, whose errors reach the driver only as text.
+        self._writer = self._writer or self._open()
+        for lot in _unpack(block):
+            yield from map(_pack, self._writer.write(lot))
+
+
+def _read(backlog: Backlog, rows: int) -> Iterator[pa.Table]:
+    return map(_pack, backlog.lots(rows))
+
+
+def _pack(value: object) -> pa.Table:
+    return pa.table({"pickled": pa.array([pickle.dumps(value)], pa.large_binary())})
+
+
+def _unpack(block: pa.Table) -> list[Any]:
+    return [pickle.loads(cell.as_buffer()) for cell in block["pickled"]] if len(block) else []

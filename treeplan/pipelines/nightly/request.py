@@ -1,0 +1,63 @@
+"""What a run is asked for, checked as far as is possible without a cluster."""
+
+from dataclasses import dataclass
+
+from treeplan import storage
+from treeplan.contracts.generate import GenerateJob
+from treeplan.contracts.manifest import InputFile, Manifest, Model, Settings
+from treeplan.errors import UsageError
+from treeplan.generation.card import read_card
+from treeplan.generation.rows import BEHAVIOUR_VERSION
+from treeplan.pipelines.nightly.fingerprints import Recipe
+from treeplan.pipelines.reach import lasting_output
+from treeplan.records.parquet import Source, survey
+
+PACKAGED_MODEL = "restaurants"
+
+
+@dataclass(frozen=True)
+class Request:
+    source: Source
+    inputs: list[InputFile]
+    output: str
+    model: Model
+    settings: Settings
+    recipe: Recipe
+
+    @classmethod
+    def of(cls, job: GenerateJob) -> "Request":
+        """Read the model's card and the input's footers."""
+        output, input = lasting_output(job.output), storage.absolute(job.input)
+        below = output.removeprefix(input)
+        if not below or (below != output and below.startswith("/") and "/_" not in below and "/." not in below):
+            raise UsageError(
+                f"The output {output} lies within the input, so the next run would read it as records.",
+                "Give --output a folder of its own.",
+            )
+        path = job.model if job.model == PACKAGED_MODEL else storage.absolute(job.model)
+        card = read_card(path)
+        card.check_steering(job.steering)
+        source = survey(input, job.columns)
+        spell = str if storage.is_local(input) else storage.resolve(input)[0].unstrip_protocol
+        return cls(
+            source,
+            [InputFile(path=spell(f.path), size=f.size, version=f.version, rows=f.rows) for f in source.files],
+            output,
+            Model(path=path, model_id=card.model_id, behaviour_version=BEHAVIOUR_VERSION),
+            Settings(columns=job.columns, steering=job.steering, search=job.search, limit=job.limit),
+            Recipe.of(card.model_id, card.keys, job.steering, job.search),
+        )
+
+    def check_same(self, committed: Manifest) -> None:
+        """Refuse to take a folder that was committed for something else as the answer to this request."""
+        changed = sorted(file.path for file in set(self.inputs) ^ set(committed.inputs))
+        others = [f"other input ({changed[0]} differs)"] if changed else []
+        if committed.model.model_id != self.model.model_id:
+            others.append(f"the model {committed.model.model_id}")
+        if settings := [name for name, value in committed.settings if value != getattr(self.settings, name)]:
+            others.append(f"other settings ({', '.join(settings)})")
+        if others:
+            raise UsageError(
+                f"{self.output} is already committed, with {' and '.join(others)}.",
+                "A committed folder never changes. Give another --output, and name this one as --previous.",
+            )

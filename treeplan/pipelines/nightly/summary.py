@@ -1,0 +1,31 @@
+"""What a finished run tells its operator."""
+
+from treeplan.contracts.manifest import Manifest
+
+_SHOWN = 5
+
+
+def summarise(manifest: Manifest, output: str) -> str:
+    counts = manifest.counts
+    lines = [
+        f"{counts.rows:,} rows: {counts.ok:,} ok, {counts.held:,} held, {counts.rejected:,} rejected.",
+        f"{counts.generated:,} generated, {counts.carried:,} carried, {counts.removed:,} removed, "
+        f"in {manifest.timings.total:,.0f} seconds.",
+    ]
+    if manifest.issues:
+        lines.append(f"Commonest issues: {commonest(manifest.issues)}.")
+    if manifest.key_counts.unknown:
+        lines.append(f"Left out, as the model never saw them: {commonest(manifest.key_counts.unknown)}.")
+    if manifest.settings.limit is None:
+        lines.append(f"The Parquet is in {output}")
+    else:
+        lines.append(f"This is a trial, with no guards and no _SUCCESS. The Parquet is in {output}")
+    return "\n".join(lines)
+
+
+def commonest(counts: dict[str, int]) -> str:
+    ranked = sorted(counts.items(), key=lambda item: -item[1])
+    shown = ", ".join(
+        f"{name if name.isprintable() else ascii(name):.80} ({count:,})" for name, count in ranked[:_SHOWN]
+    )
+    return shown + (f" and {len(ranked) - _SHOWN:,} more" if len(ranked) > _SHOWN else "")
