@@ -1,8 +1,12 @@
 """`treeplan prepare`."""
 
+import sys
 from collections.abc import Callable, Iterator
+from functools import partial
 
 from cyclopts import App
+
+from treeplan.errors import UsageError
 
 prepare = App(name="prepare", help="Turn E2E, WikiBio or your own table into Parquet.")
 
@@ -31,6 +35,39 @@ def wikibio(source: str, dir: str, /) -> None:
     from treeplan.records.wikibio import open_split
 
     _write_splits(open_split, source, dir)
+
+
+@prepare.command
+def table(
+    file: str,
+    out: str,
+    /,
+    *,
+    encoding: str | None = None,
+    separator: str | None = None,
+    header_line: int | None = None,
+) -> None:
+    """Write a CSV, TSV or JSON Lines file as Parquet. Every cell stays as typed.
+
+    Args:
+        file: The table. Its format, encoding, separator and header are found from its content.
+        out: The Parquet file to write.
+        encoding: The file's encoding, such as cp1250, if it cannot be told.
+        separator: The character between cells, or the word tab, if it cannot be told.
+        header_line: The line that holds the column names, if it cannot be told.
+    """
+    from treeplan import storage
+    from treeplan.records.streams import write_rows
+    from treeplan.records.table import open_table
+    from treeplan.reports.terminal import printable
+
+    file, out = storage.expand(file), storage.expand(out)
+    if storage.absolute(file) == storage.absolute(out):
+        raise UsageError(f"{out} is the table itself.", "Name another file to write, such as records.parquet.")
+    note = partial(print, "note:", file=sys.stderr)
+    with open_table(file, encoding=encoding, separator=separator, header_line=header_line, note=note) as found:
+        rows = write_rows(out, found.schema, found.rows())
+    print(printable(f"{out}: {rows:,} rows with the columns {', '.join(found.schema.names)}"))
 
 
 def _write_splits(open_split: Callable[[str, str], Iterator[dict[str, object]]], source: str, folder: str) -> None:

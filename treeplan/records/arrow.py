@@ -60,6 +60,16 @@ def read_ids(table: pa.Table, columns: Columns, where: str = "The table") -> pa.
     return ids
 
 
+def optional_ids(table: pa.Table, columns: Columns) -> list[str | int | None]:
+    """Ids where they only label rows: they may be missing, null or repeated."""
+    if columns.id_column not in table.schema.names:
+        return [None] * table.num_rows
+    ids = table.column(columns.id_column)
+    if layout.id_type(table.schema, columns, "The table") == pa.int64():
+        return ids.to_pylist()
+    return [raw if raw is None else raw.decode(errors="replace") for raw in ids.cast(pa.large_binary()).to_pylist()]
+
+
 def read_texts(column: pa.ChunkedArray) -> list[tuple[str, ...]]:
     """Each row's clean texts, from a column of strings or of lists. Blank and unreadable ones are left out."""
     rows: list[tuple[str, ...]] = []

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import pyarrow as pa
 
 from treeplan.records import layout
-from treeplan.records.arrow import read_records, read_texts
+from treeplan.records.arrow import optional_ids, read_records, read_texts
 from treeplan.records.infobox import Example, Record, Rejection, canonical_key
 from treeplan.records.parquet import survey
 from treeplan.settings import Columns
@@ -25,16 +25,6 @@ def read_examples(table: pa.Table, columns: Columns) -> list[Example]:
     layout.check_texts(table.schema, columns, "The table")
     texts = read_texts(table.column(columns.text_column))
     return list(map(Example, optional_ids(table, columns), read_records(table, columns), texts))
-
-
-def optional_ids(table: pa.Table, columns: Columns) -> list[str | int | None]:
-    """Ids where they only label rows: they may be missing, null or repeated."""
-    if columns.id_column not in table.schema.names:
-        return [None] * table.num_rows
-    ids = table.column(columns.id_column)
-    if layout.id_type(table.schema, columns, "The table") == pa.int64():
-        return ids.to_pylist()
-    return [raw if raw is None else raw.decode(errors="replace") for raw in ids.cast(pa.large_binary()).to_pylist()]
 
 
 def merge_examples(examples: Iterable[Example]) -> list[Example]:

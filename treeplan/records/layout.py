@@ -8,7 +8,7 @@ from pyarrow import types
 from treeplan.errors import UsageError
 from treeplan.settings import Columns
 
-_PANDAS_INDEX = "__index_level_"
+PANDAS_INDEX = "__index_level_"
 
 
 def plain(kind: pa.DataType) -> pa.DataType:
@@ -44,7 +44,7 @@ def attribute_columns(schema: pa.Schema, columns: Columns) -> list[int]:
     if columns.attributes_column in schema.names:
         return schema.get_all_field_indices(columns.attributes_column)
     others = (columns.id_column, columns.text_column)
-    return [i for i, name in enumerate(schema.names) if name not in others and not name.startswith(_PANDAS_INDEX)]
+    return [i for i, name in enumerate(schema.names) if name not in others and not name.startswith(PANDAS_INDEX)]
 
 
 def fixed_keys(schema: pa.Schema, columns: Columns) -> list[str]:

@@ -14,10 +14,12 @@ from fsspec import AbstractFileSystem
 from treeplan import storage
 from treeplan.errors import UsageError
 from treeplan.records import layout
-from treeplan.records.infobox import canonical_key
+from treeplan.records.arrow import optional_ids, read_records
+from treeplan.records.infobox import Record, Rejection, canonical_key
 from treeplan.settings import Columns
 
 BATCH_ROWS = 8192
+BATCH_BYTES = 32 << 20
 _FOOTER_READERS = 16
 _READ_BUFFER = 1 << 20
 
@@ -59,6 +61,26 @@ class Source:
         fs, _ = storage.resolve(self.url)
         for file in self.files:
             yield from read_batches(fs, file, self.columns, texts=self.texts)
+
+    def records(self) -> Iterator[tuple[str | int | None, Record | Rejection]]:
+        """Every row's id, if it has one, and record."""
+        for table in self.batches():
+            yield from zip(optional_ids(table, self.columns), read_records(table, self.columns), strict=True)
+
+    def find(self, wanted: str) -> Record | Rejection | None:
+        """The first record whose id is spelled `wanted`. Only the ids are read until its row group is found."""
+        fs, _ = storage.resolve(self.url)
+        for file in self.files:
+            for group in range(len(file.row_groups)):
+                tables = read_batches(fs, file, self.columns, row_groups=[group], only=[self.columns.id_column])
+                if any(wanted in self._spelled_ids(table) for table in tables):
+                    for table in read_batches(fs, file, self.columns, row_groups=[group]):
+                        if wanted in (ids := self._spelled_ids(table)):
+                            return read_records(table.slice(ids.index(wanted), 1), self.columns)[0]
+        return None
+
+    def _spelled_ids(self, table: pa.Table) -> list[str | None]:
+        return [id if id is None else str(id) for id in optional_ids(table, self.columns)]
 
 
 def survey(url: str, columns: Columns, *, ids: bool = True, texts: bool = False) -> Source:
@@ -109,7 +131,9 @@ def read_batches(
         names = [name for name in dict.fromkeys(only) if name in schema.names]
         for group in range(parquet.num_row_groups) if row_groups is None else row_groups:
             # A group at a time: Arrow cannot join nested dictionary columns across groups.
-            for batch in parquet.iter_batches(batch_rows, [group], names, use_threads=False):
+            stored = parquet.metadata.row_group(group)
+            rows = max(1, min(batch_rows, BATCH_BYTES * stored.num_rows // max(1, stored.total_byte_size)))
+            for batch in parquet.iter_batches(rows, [group], names, use_threads=False):
                 yield pa.Table.from_batches([batch])
 
 

@@ -28,12 +28,12 @@ class JsonObject(list[tuple[str, object]]):
     """A JSON object as its pairs, so that a repeated key keeps both values."""
 
 
-def _json_fraction(digits: str) -> str | float:
+def json_fraction(digits: str) -> str | float:
     """`12.50` is somebody's spelling and stays. `1987.0` and `1e3` are how programs write floats."""
     return float(digits) if digits.endswith(".0") or "e" in digits or "E" in digits else digits
 
 
-_JSON = json.JSONDecoder(object_pairs_hook=JsonObject, parse_float=_json_fraction, parse_int=str, strict=False)
+_JSON = json.JSONDecoder(object_pairs_hook=JsonObject, parse_float=json_fraction, parse_int=str, strict=False)
 
 
 class _Refused(Exception):
@@ -108,7 +108,8 @@ class _Reader:
     def add_pairs(self, prefix: str, pairs: Iterable[tuple[object, object]], depth: int) -> None:
         for key, value in pairs:
             if type(key) is str and type(value) is str and len(prefix) + len(key) + len(value) < _SHORT:
-                self._keep(*_short_attribute(prefix + key, value))
+                attribute, size = _short_attribute(prefix + key, value)
+                self._keep(attribute, size)
             elif value is not None:
                 spelled = spell_key(key)
                 if isinstance(spelled, Rejection):
