@@ -1,1 +1,25 @@
-"""Tree-PLAN: short, checked descriptions from infobox records."""
+"""Tree-PLAN: short, checked descriptions from infobox records.
+
+model = treeplan.load("restaurants")
+[row] = model.describe([{"name": "Zoë's Café", "food": "Peruvian"}])
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from treeplan.errors import TreeplanError
+
+if TYPE_CHECKING:
+    from treeplan.generation.model import Model, load
+    from treeplan.generation.rows import Row
+
+__all__ = ["Model", "Row", "TreeplanError", "load"]
+
+_HOMES = {"load": "model", "Model": "model", "Row": "rows"}
+
+
+def __getattr__(name: str) -> object:
+    """torch takes seconds to import, so it waits until a model is asked for."""
+    if name not in _HOMES:
+        raise AttributeError(f"module 'treeplan' has no attribute {name!r}")
+    return getattr(import_module(f"treeplan.generation.{_HOMES[name]}"), name)

@@ -109,6 +109,7 @@ class TrainSettings:
     plan_weight: float = 0.4
     """The paper's λ."""
     seed: int = 0
+    """Decides the first weights and the order of the pairs."""
     checkpoint_minutes: float = 5.0
     """A checkpoint comes this often, and after each epoch."""
 

@@ -1,0 +1,178 @@
+"""Run the network over many records: sorted into batches, each distinct input once."""
+
+from collections import OrderedDict
+from collections.abc import Callable, Hashable, Sequence
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from treeplan.generation.graphs import FixedSteps
+from treeplan.generation.inputs import Coded, Coder
+from treeplan.generation.search import Found, State, beam_search, greedy
+from treeplan.generation.tree import components
+from treeplan.model.boxes import Boxes
+from treeplan.model.decoder import Memory
+from treeplan.model.encoder import Encoded
+from treeplan.model.layers import NEVER
+from treeplan.model.network import TreePlan
+from treeplan.model.planner import FREE
+from treeplan.text.vocabulary import END
+
+T = TypeVar("T")
+
+REMEMBERED = 50_000
+"""The most searches whose result is kept for reuse."""
+_BATCH_SLOTS = {"cpu": 6_000, "cuda": 120_000}
+
+
+class Request(NamedTuple):
+    coded: list[Coded]
+    required: tuple[int, ...]
+    """The attributes that the plan must hold."""
+    opening: tuple[int, ...]
+    """The plan's first choices: 0 is the end, i + 1 is attribute i."""
+    banned: tuple[int, ...]
+    """Vocabulary words that the text may not use."""
+
+    @property
+    def signature(self) -> Hashable:
+        return *[coded.signature for coded in self.coded], *self[1:]
+
+
+class Draft(NamedTuple):
+    plan: list[int]
+    """Attribute indices."""
+    components: tuple[tuple[int, ...], ...]
+    """For each tuning layer, the first member of each attribute's group."""
+    tokens: list[int]
+    score: float
+    ended: bool
+
+
+class Drafter:
+    def __init__(self, network: TreePlan, coder: Coder, max_words: int, *, reuse: bool, graphs: bool) -> None:
+        self.network, self.coder, self.max_words = network, coder, max_words
+        self.device = network.words.weight.device
+        self.batch_slots = _BATCH_SLOTS.get(self.device.type, _BATCH_SLOTS["cpu"])
+        self.fixed_steps = FixedSteps(network) if graphs else None
+        self.memo: OrderedDict[Hashable, list[Draft]] | None = OrderedDict() if reuse else None
+
+    def draft(self, requests: Sequence[Request], beams: int) -> list[list[Draft]]:
+        """For each request, its drafts from best to worst."""
+
+        def search(batch: Sequence[Request]) -> list[list[Draft]]:
+            return self._search(batch, beams)
+
+        if self.memo is None:
+            return self._in_batches(search, requests, beams)
+        names = [(beams, request.signature) for request in requests]
+        new = {name: request for name, request in zip(names, requests, strict=True) if name not in self.memo}
+        self.memo.update(zip(new, self._in_batches(search, list(new.values()), beams), strict=True))
+        drafts = [self.memo[name] for name in names]
+        for name in names:
+            self.memo.move_to_end(name)
+        while len(self.memo) > REMEMBERED:
+            self.memo.popitem(last=False)
+        return drafts
+
+    def other_openings(self, requests: Sequence[Request], count: int) -> list[list[tuple[int, ...]]]:
+        """For each request, the `count` cheapest ways to leave its best plan."""
+        if not self.network.planner or not count:
+            return [[] for _ in requests]
+        return self._in_batches(lambda batch: self._deviate(batch, count), requests, 1)
+
+    @torch.inference_mode()
+    def ties(self, request: Request, plan: list[int]) -> list[list[list[float]]]:
+        boxes = self.coder.boxes([request.coded], self.device)
+        plan_1T = torch.tensor([[*(index + 1 for index in plan), 0]], device=self.device)
+        return self.network.tune(boxes, self.network.represent(boxes), plan_1T)[1][0].tolist()
+
+    def _in_batches(
+        self, work: Callable[[Sequence[Request]], list[T]], requests: Sequence[Request], beams: int
+    ) -> list[T]:
+        sizes = [sum([len(coded.pieces) for coded in request.coded]) for request in requests]
+        waiting = sorted(range(len(requests)), key=sizes.__getitem__, reverse=True)
+        results: dict[int, T] = {}
+        while waiting:
+            batch = waiting[: max(1, self.batch_slots // (max(12, sizes[waiting[0]]) + 8 * (beams - 1)))]
+            try:
+                with torch.inference_mode():
+                    results.update(zip(batch, work([requests[index] for index in batch]), strict=True))
+            except (MemoryError, RuntimeError) as error:
+                if len(batch) == 1 or not _is_out_of_memory(error):
+                    raise
+                # Later batches stay smaller too.
+                self.batch_slots = min(self.batch_slots, len(batch) * max(12, sizes[batch[0]])) // 2
+                continue
+            waiting = waiting[len(batch) :]
+        return [results[index] for index in range(len(requests))]
+
+    def _plan(self, requests: Sequence[Request]) -> tuple[Boxes, Encoded, Tensor, Tensor | None]:
+        boxes = self.coder.boxes([request.coded for request in requests], self.device)
+        encoded, planner = self.network.represent(boxes), self.network.planner
+        if not planner:
+            return boxes, encoded, torch.zeros_like(boxes.key_BA[:, :1]), None
+        forced_BT = np.full(boxes.key_BA.shape, FREE)
+        for row, request in enumerate(requests):
+            if request.opening:
+                forced_BT[row, : len(request.opening)] = request.opening[: forced_BT.shape[1]]
+        required_BA = self._mask([request.required for request in requests], forced_BT.shape[1])
+        options = planner.options(encoded.attrs_BAD, boxes.real_BA)
+        return boxes, encoded, *planner.choose(options, torch.from_numpy(forced_BT).to(self.device), required_BA)
+
+    def _mask(self, rows: list[tuple[int, ...]], width: int) -> Tensor:
+        mask = np.zeros((len(rows), width), bool)
+        mask[np.repeat(np.arange(len(rows)), list(map(len, rows))), [column for row in rows for column in row]] = True
+        return torch.from_numpy(mask).to(self.device)
+
+    def _search(self, requests: Sequence[Request], beams: int) -> list[list[Draft]]:
+        boxes, encoded, plan_BT, _ = self._plan(requests)
+        memory, ties_BLAA = self.network.tune(boxes, encoded, plan_BT)
+        tokens_BKT, total_BK = self._write(memory, [request.banned for request in requests], beams)
+        length_BK = (tokens_BKT != END).sum(-1)
+        score_BK = total_BK / (length_BK + 1).clamp(max=self.max_words)
+        tokens_BKT = tokens_BKT[..., : int(length_BK.max())]
+        parts = (plan_BT, components(ties_BLAA), tokens_BKT, length_BK, score_BK)
+        results = []
+        for request, choices, layers, *found in zip(requests, *(part.tolist() for part in parts), strict=True):
+            plan = [choice - 1 for choice in choices if choice]
+            groups = tuple([tuple(layer[: len(request.coded)]) for layer in layers])
+            drafts = [
+                Draft(plan, groups, tokens[:length], score, length < self.max_words)
+                for tokens, length, score in zip(*found, strict=True)
+            ]
+            results.append(drafts[:1] + [draft for draft in drafts[1:] if draft.score > NEVER / 1e4])
+        return results
+
+    def _write(self, memory: Memory, banned: list[tuple[int, ...]], beams: int) -> Found:
+        width = self.coder.vocabulary.writable + memory.token_BN.shape[1]
+        allowed_B1X = (~self._mask(banned, width)).float()[:, None] if any(banned) else None
+        if beams == 1 and self.fixed_steps:
+            return self.fixed_steps.greedy(memory, allowed_B1X, self.max_words)
+        state = State.start(self.network, memory, allowed_B1X, beams, self.max_words)
+        return greedy(self.network, state) if beams == 1 else beam_search(self.network, state)
+
+    def _deviate(self, requests: Sequence[Request], count: int) -> list[list[tuple[int, ...]]]:
+        _, _, plan_BT, chances_BTC = self._plan(requests)
+        assert chances_BTC is not None
+        loss_BTC = chances_BTC - chances_BTC.gather(2, plan_BT[..., None])
+        loss_BTC.scatter_(2, plan_BT[..., None], NEVER)
+        for row, (request, length) in enumerate(zip(requests, (plan_BT > 0).sum(1).tolist(), strict=True)):
+            loss_BTC[row, : len(request.opening)] = NEVER
+            loss_BTC[row, length + 1 :] = NEVER
+        choices = loss_BTC.shape[2]
+        losses, places = loss_BTC.flatten(1).topk(min(count, loss_BTC[0].numel()))
+        return [
+            [
+                (*plan[: place // choices], place % choices)
+                for loss, place in zip(*best, strict=True)
+                if loss > NEVER / 2
+            ]
+            for plan, *best in zip(plan_BT.tolist(), losses.tolist(), places.tolist(), strict=True)
+        ]
+
+
+def _is_out_of_memory(error: Exception) -> bool:
+    return isinstance(error, MemoryError | torch.OutOfMemoryError) or "allocate memory" in str(error)

@@ -1,0 +1,125 @@
+"""Greedy and beam search over the decoder's cached step. Shapes: K beams, X vocabulary words and slots."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from treeplan.model.decoder import Memory
+from treeplan.model.layers import NEVER, Cursor, bias
+from treeplan.model.network import TreePlan
+from treeplan.text.check import PHRASE
+from treeplan.text.vocabulary import END, GRADES, START, UNKNOWN
+
+_SHED = 0.8
+"""Finished rows leave the batch once no more than this share is still writing."""
+
+
+class Found(NamedTuple):
+    tokens_BKT: Tensor
+    """Padded with END. A row without one ran out of steps."""
+    total_BK: Tensor
+    """The log-probability."""
+
+
+class State(NamedTuple):
+    """A search under way. A step changes these tensors in place and makes no others that outlive it."""
+
+    memory: Memory
+    allowed_B1X: Tensor | None
+    caches: list[Tensor]
+    last_BK: Tensor
+    found: Found
+    step_1: Tensor
+
+    @classmethod
+    def start(cls, network: TreePlan, memory: Memory, allowed_B1X: Tensor | None, beams: int, steps: int) -> "State":
+        like, records = memory.token_BN, len(memory.token_BN)
+        found = Found(like.new_full((records, beams, steps), END), memory.bias_B1N.new_zeros(records, beams))
+        caches = network.decoder.new_caches(memory, beams, steps)
+        return cls(memory, allowed_B1X, caches, like.new_full((records, beams), START), found, like.new_zeros(1))
+
+    def select(self, rows: Tensor) -> "State":
+        """Only for one beam."""
+        allowed = None if self.allowed_B1X is None else self.allowed_B1X[rows]
+        caches = [cache.index_select(0, rows) for cache in self.caches]
+        found = Found(*(part[rows] for part in self.found))
+        return State(self.memory.select(rows), allowed, caches, self.last_BK[rows], found, self.step_1)
+
+    def tensors(self) -> list[Tensor]:
+        allowed = [] if self.allowed_B1X is None else [self.allowed_B1X]
+        return [*self.memory, *allowed, *self.caches, self.last_BK, *self.found, self.step_1]
+
+
+def next_chances(network: TreePlan, state: State, reach: int | None) -> Tensor:
+    """BKX. `reach` is the number of steps including this one; without it, every step has the same shapes."""
+    steps = state.found.tokens_BKT.shape[2]
+    if reach is None:
+        at = Cursor(
+            state.step_1, steps, bias(torch.arange(steps, device=state.step_1.device) <= state.step_1)[None, None]
+        )
+    else:
+        at = Cursor(state.step_1, reach, None)
+    chances_BKX = network.write(state.memory, state.last_BK, state.caches, at).probabilities(state.memory.token_BN)
+    chances_BKX[..., UNKNOWN] = 0
+    chances_BKX[..., START : START + GRADES] = 0
+    return chances_BKX if state.allowed_B1X is None else chances_BKX.mul_(state.allowed_B1X)
+
+
+def greedy_step(network: TreePlan, state: State, reach: int | None) -> None:
+    chance_B1, token_B1 = next_chances(network, state, reach).max(dim=-1)
+    done_B1 = state.last_BK == END
+    state.last_BK.copy_(token_B1.masked_fill(done_B1, END))
+    state.found.total_BK.add_(chance_B1.log().masked_fill(done_B1, 0))
+    state.found.tokens_BKT.index_copy_(2, state.step_1, state.last_BK[..., None])
+    state.step_1.add_(1)
+
+
+def greedy(network: TreePlan, state: State) -> Found:
+    found = Found(*(part.clone() for part in state.found))
+    rows = torch.arange(len(state.last_BK), device=state.last_BK.device)
+    steps = found.tokens_BKT.shape[2]
+    for step in range(steps):
+        greedy_step(network, state, step + 1)
+        writing = (state.last_BK[:, 0] != END).nonzero()[:, 0]
+        if len(writing) <= _SHED * len(rows) or step == steps - 1:
+            found.tokens_BKT[rows], found.total_BK[rows] = state.found
+            if not len(writing):
+                break
+            rows, state = rows[writing], state.select(writing)
+    return found
+
+
+def beam_search(network: TreePlan, state: State, *, block_repeats: bool = True) -> Found:
+    """Beams are ranked, and come back sorted, by their mean log-probability."""
+    records, beams, steps = state.found.tokens_BKT.shape
+    row_B1 = torch.arange(records, device=state.last_BK.device)[:, None]
+    length_BK = torch.zeros_like(state.found.total_BK)
+    state.found.total_BK[:, 1:] = NEVER
+    for step in range(steps):
+        (tokens_BKT, total_BK), done_BK = state.found, state.last_BK == END
+        chances_BKX = next_chances(network, state, step + 1)
+        if block_repeats and step >= PHRASE:
+            _block_repeats(chances_BKX, tokens_BKT[..., :step])
+        chance_BKK, token_BKK = chances_BKX.topk(beams)
+        # A finished beam goes on as itself, once.
+        gain_BKK = chance_BKK.log().clamp(min=NEVER).masked_fill(done_BK[..., None], NEVER)
+        gain_BKK[..., 0].masked_fill_(done_BK, 0)
+        total_BKK, length_BK = total_BK[..., None] + gain_BKK, length_BK + ~done_BK
+        best_BK = (total_BKK / length_BK[..., None]).flatten(1).topk(beams).indices
+        parent_BK = best_BK // beams
+        last_BK = token_BKK.masked_fill(done_BK[..., None], END).flatten(1).gather(1, best_BK)
+        found = Found(tokens_BKT[row_B1, parent_BK], total_BKK.flatten(1).gather(1, best_BK))
+        found.tokens_BKT[..., step], length_BK = last_BK, length_BK.gather(1, parent_BK)
+        caches = [cache.index_select(0, (row_B1 * beams + parent_BK).flatten()) for cache in state.caches]
+        state = state._replace(caches=caches, last_BK=last_BK, found=found, step_1=state.step_1 + 1)
+        if (last_BK == END).all():
+            break
+    return state.found
+
+
+def _block_repeats(chances_BKX: Tensor, tokens_BKT: Tensor) -> None:
+    """Rule out each token that would complete a phrase for the second time."""
+    phrases_BKTP = tokens_BKT.unfold(2, PHRASE, 1)
+    same_BKT = (phrases_BKTP[..., :-1] == tokens_BKT[:, :, None, 1 - PHRASE :]).all(-1)
+    chances_BKX.scatter_(2, phrases_BKTP[..., -1].masked_fill(~same_BKT, UNKNOWN), 0)

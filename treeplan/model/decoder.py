@@ -1,0 +1,158 @@
+"""Step 4, generate: a Transformer decoder with dual attention, which writes a word or copies one."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from treeplan.model.boxes import Boxes
+from treeplan.model.encoder import Encoded
+from treeplan.model.layers import Cursor, FeedForward, Heads, SelfAttention, bias, causal_bias
+from treeplan.settings import ModelSettings
+from treeplan.text.vocabulary import UNKNOWN
+
+SCORE_LIMIT = 25.0
+
+
+class Memory(NamedTuple):
+    """A record, projected once for all steps and beams. Every tensor has the records first."""
+
+    token_BN: Tensor
+    fed_BND: Tensor
+    """What the decoder is told about a slot that it has just copied."""
+    copy_keys_BNE: Tensor
+    continues_B1N: Tensor
+    """1 where a slot goes on with the value of the slot before it."""
+    bias_B1N: Tensor
+    bias_B1A: Tensor
+    members_BAN: Tensor
+    keys_BLGSE: Tensor
+    """For each decoder layer; S is the attributes, then the slots."""
+    values_BLGNE: Tensor
+
+    def select(self, rows: Tensor) -> "Memory":
+        return Memory(*(part.index_select(0, rows) for part in self))
+
+
+class Mixture(NamedTuple):
+    """The distribution of the next token, in fp32: rounding would lose the small terms of the sum."""
+
+    logits_BTV: Tensor
+    copy_BTN: Tensor
+    gate_BT1: Tensor
+    """The log-odds of copying."""
+
+    def log_likelihood(self, token_BN: Tensor, target_BT: Tensor) -> Tensor:
+        size = self.logits_BTV.shape[-1]
+        written_BT = self.logits_BTV.log_softmax(-1).gather(2, target_BT.clamp(max=size - 1)[..., None])[..., 0].exp()
+        copied_BT = (self.copy_BTN * (token_BN[:, None] == target_BT[..., None])).sum(-1)
+        gate_BT = self.gate_BT1[..., 0]
+        return ((-gate_BT).sigmoid() * written_BT * (target_BT < size) + gate_BT.sigmoid() * copied_BT + 1e-12).log()
+
+    def probabilities(self, token_BN: Tensor) -> Tensor:
+        """Over the V words, then the N slots."""
+        written_BTV = self.logits_BTV.softmax(-1) * (-self.gate_BT1).sigmoid()
+        copied_BTN = self.copy_BTN * self.gate_BT1.sigmoid()
+        both = nn.functional.pad(written_BTV, (0, token_BN.shape[1]))
+        return both.scatter_add_(2, token_BN[:, None].expand_as(copied_BTN), copied_BTN)
+
+
+class DualAttention(nn.Module):
+    """A softmax over the attributes, times a softmax over the words within each attribute."""
+
+    def __init__(self, settings: ModelSettings, dropout: float) -> None:
+        super().__init__()
+        width = settings.width
+        self.heads = Heads(settings)
+        self.norm = nn.LayerNorm(width)
+        self.query = nn.Linear(width, width)
+        self.attr_key = nn.Linear(width, self.heads.key_width, bias=False)
+        self.word_key = nn.Linear(width, self.heads.key_width, bias=False)
+        self.value = nn.Linear(width, self.heads.key_width)
+        self.out = nn.Linear(width, width)
+        self.dropout = nn.Dropout(dropout)
+
+    def project(self, attr_keys_BAD: Tensor, word_keys_BND: Tensor, words_BND: Tensor) -> tuple[Tensor, Tensor]:
+        keys_BSE = torch.cat([self.attr_key(attr_keys_BAD), self.word_key(word_keys_BND)], dim=1) * self.heads.scale
+        return self.heads.split(keys_BSE), self.heads.split(self.value(words_BND))
+
+    def forward(self, x_BTD: Tensor, memory: Memory, layer: int) -> Tensor:
+        members_B1AN, attributes = memory.members_BAN[:, None], memory.members_BAN.shape[1]
+        scores_BGQS = (self.heads.split(self.query(self.norm(x_BTD))) @ memory.keys_BLGSE[:, layer].mT).float()
+        attrs_BGQA = (scores_BGQS[..., :attributes] + memory.bias_B1A[:, None]).softmax(-1)
+        # All the softmaxes within attributes at once. The limit stands in for subtracting each one's maximum.
+        odds_BGQN = scores_BGQS[..., attributes:].clamp(-SCORE_LIMIT, SCORE_LIMIT).exp()
+        weights_BGQN = odds_BGQN * ((attrs_BGQA / (odds_BGQN @ members_B1AN.mT + 1e-14)) @ members_B1AN)
+        return x_BTD + self.dropout(self.out(self.heads.merge(weights_BGQN @ memory.values_BLGNE[:, layer])))
+
+
+class DecoderLayer(nn.Module):
+    def __init__(self, settings: ModelSettings, dropout: float) -> None:
+        super().__init__()
+        self.attention = SelfAttention(settings, dropout)
+        self.dual = DualAttention(settings, dropout)
+        self.feed_forward = FeedForward(settings, dropout)
+
+
+class Decoder(nn.Module):
+    def __init__(self, settings: ModelSettings, writable: int, max_words: int, dropout: float) -> None:
+        super().__init__()
+        width = settings.width
+        self.writable = writable
+        self.copy_width = width // 2
+        self.position = nn.Embedding(max_words + 1, width)
+        self.feed = nn.Linear(width, width)
+        self.dropout = nn.Dropout(dropout)
+        self.blocks = [DecoderLayer(settings, dropout) for _ in range(settings.decoder_layers)]
+        self.layers = nn.ModuleList(self.blocks)
+        self.norm = nn.LayerNorm(width)
+        self.word_bias = nn.Parameter(torch.zeros(writable))
+        self.copy_key = nn.Linear(width, self.copy_width, bias=False)
+        self.copy_query = nn.Linear(width, self.copy_width + 2)
+
+    def remember(self, boxes: Boxes, encoded: Encoded) -> Memory:
+        # The paper's keys are the attribute's key, and key plus position. We add the tuned encodings to them.
+        attr_keys_BAD, word_keys_BND = encoded.keys_BAD + encoded.attrs_BAD, encoded.word_keys_BND + encoded.words_BND
+        projected = [layer.dual.project(attr_keys_BAD, word_keys_BND, encoded.words_BND) for layer in self.blocks]
+        return Memory(
+            boxes.token_BN,
+            self.feed(encoded.words_BND),
+            self.copy_key(word_keys_BND) * self.copy_width**-0.5,
+            (boxes.front_BN > 0).float()[:, None],
+            bias(boxes.real_BN[:, None]),
+            bias(boxes.real_BA[:, None]),
+            boxes.members().float(),
+            *(torch.stack(parts, dim=1) for parts in zip(*projected, strict=True)),
+        )
+
+    def new_caches(self, memory: Memory, beams: int, steps: int) -> list[Tensor]:
+        rows = len(memory.token_BN) * beams
+        return [layer.attention.new_cache(rows, steps, memory.fed_BND) for layer in self.blocks]
+
+    def forward(
+        self, memory: Memory, words: Tensor, last_BT: Tensor, caches: Sequence[Tensor] = (), at: Cursor | None = None
+    ) -> Mixture:
+        """What follows each token of `last`. With caches, T counts the beams of one step instead of steps.
+
+        `words` is the embedding table, which the input and the output share.
+        """
+        steps = last_BT.shape[1]
+        source_BTN = (memory.token_BN[:, None] == last_BT[..., None]).float()
+        source_BTN = source_BTN / source_BTN.sum(-1, keepdim=True).clamp(min=1)
+        x_BTD = nn.functional.embedding(torch.where(last_BT < self.writable, last_BT, UNKNOWN), words)
+        x_BTD = x_BTD + source_BTN @ memory.fed_BND + (self.position(at.step_1) if at else self.position.weight[:steps])
+        x_BTD = self.dropout(x_BTD)
+
+        bias_1TT = None if at else causal_bias(steps, last_BT.device)
+        for number, layer in enumerate(self.blocks):
+            x_BTD = layer.attention(x_BTD, bias_1TT, caches[number] if at else None, at)
+            x_BTD = layer.feed_forward(layer.dual(x_BTD, memory, number))
+        x_BTD = self.norm(x_BTD)
+
+        logits_BTV = nn.functional.linear(x_BTD * x_BTD.shape[-1] ** -0.5, words[: self.writable], self.word_bias)
+        query_BTE, gate_BT1, onward_BT1 = self.copy_query(x_BTD).split([self.copy_width, 1, 1], dim=-1)
+        # The word after the one just copied gets a lead, so that long values come out in order.
+        follows_BTN = source_BTN.roll(1, dims=-1) * memory.continues_B1N
+        scores_BTN = (query_BTE @ memory.copy_keys_BNE.mT).float() + (onward_BT1.float() + 2) * follows_BTN
+        return Mixture(logits_BTV.float(), (scores_BTN + memory.bias_B1N).softmax(-1), gate_BT1.float())

@@ -1,0 +1,40 @@
+"""Step 1, represent: words within their value, then each attribute as one vector."""
+
+from typing import NamedTuple
+
+from torch import Tensor, nn
+
+from treeplan.model.boxes import MAX_NTH, SHAPES, Boxes
+from treeplan.model.layers import FeedForward, Pooling, SelfAttention, bias
+from treeplan.settings import ModelSettings
+
+
+class Encoded(NamedTuple):
+    words_BND: Tensor
+    attrs_BAD: Tensor
+    keys_BAD: Tensor
+    word_keys_BND: Tensor
+    """Key plus position."""
+
+
+class ValueEncoder(nn.Module):
+    def __init__(self, settings: ModelSettings, keys: int, dropout: float) -> None:
+        super().__init__()
+        self.key = nn.Embedding(keys, settings.width)
+        self.nth = nn.Embedding(MAX_NTH, settings.width)
+        self.shape = nn.Embedding(SHAPES, settings.width)
+        self.front = nn.Embedding(settings.max_value_words, settings.width)
+        self.back = nn.Embedding(settings.max_value_words, settings.width)
+        self.dropout = nn.Dropout(dropout)
+        self.attention = SelfAttention(settings, dropout)
+        self.feed_forward = FeedForward(settings, dropout)
+        self.norm = nn.LayerNorm(settings.width)
+        self.pool = Pooling(settings)
+
+    def forward(self, boxes: Boxes, embedded_BND: Tensor) -> Encoded:
+        keys_BAD = self.key(boxes.key_BA) + self.nth(boxes.nth_BA)
+        # Positions count from both ends, so that the last word of a value is known to be the last.
+        word_keys_BND = boxes.to_slots(keys_BAD) + self.front(boxes.front_BN) + self.back(boxes.back_BN)
+        words_BND = self.dropout(embedded_BND + self.shape(boxes.shape_BN) + word_keys_BND)
+        words_BND = self.norm(self.feed_forward(self.attention(words_BND, bias(boxes.siblings()))))
+        return Encoded(words_BND, self.pool(words_BND, boxes.members()), keys_BAD, word_keys_BND)

@@ -1,0 +1,111 @@
+"""The Transformer parts that the encoder, planner, tuner and decoder share."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from treeplan.settings import ModelSettings
+
+NEVER = -1e9
+
+
+def bias(mask: Tensor) -> Tensor:
+    return (~mask).float() * NEVER
+
+
+class Heads:
+    """Splits vectors into heads. The heads of a set share their keys and values, which keeps the cache small."""
+
+    def __init__(self, settings: ModelSettings) -> None:
+        self.sets = settings.key_heads
+        self.per_set = settings.heads // settings.key_heads
+        self.width = settings.width // settings.heads
+        self.key_width = self.sets * self.width
+        self.scale = self.width**-0.5
+
+    def split(self, x_BTD: Tensor) -> Tensor:
+        """Queries become BGQE, with the heads of one step side by side; keys and values become BGTE."""
+        records, steps, _ = x_BTD.shape
+        return x_BTD.view(records, steps, self.sets, -1).transpose(1, 2).reshape(records, self.sets, -1, self.width)
+
+    def merge(self, x_BGQE: Tensor) -> Tensor:
+        records, _, queries, _ = x_BGQE.shape
+        steps = queries // self.per_set
+        return x_BGQE.view(records, self.sets, steps, -1).transpose(1, 2).reshape(records, steps, -1)
+
+    def per_query(self, x_BTS: Tensor) -> Tensor:
+        """A mask or weight for each step, made to fit scores of shape BGQS."""
+        return (x_BTS if x_BTS.shape[1] == 1 else x_BTS.repeat_interleave(self.per_set, dim=1))[:, None]
+
+    def attend(self, queries_BGQE: Tensor, keys_BGSE: Tensor, values_BGSE: Tensor, bias_BTS: Tensor | None) -> Tensor:
+        scores_BGQS = queries_BGQE @ keys_BGSE.mT * self.scale
+        if bias_BTS is not None:
+            scores_BGQS = scores_BGQS + self.per_query(bias_BTS)
+        return self.merge(scores_BGQS.softmax(-1) @ values_BGSE)
+
+
+class Cursor(NamedTuple):
+    """Where a cached step stands."""
+
+    step_1: Tensor
+    reach: int
+    """How much of the cache is read: the steps so far, or all of it where shapes must stay fixed."""
+    bias_11T: Tensor | None
+    """Hides the steps within reach that are still to come."""
+
+
+class SelfAttention(nn.Module):
+    def __init__(self, settings: ModelSettings, dropout: float) -> None:
+        super().__init__()
+        self.heads = Heads(settings)
+        self.norm = nn.LayerNorm(settings.width)
+        self.query = nn.Linear(settings.width, settings.width)
+        self.key_value = nn.Linear(settings.width, 2 * self.heads.key_width)
+        self.out = nn.Linear(settings.width, settings.width)
+        self.dropout = nn.Dropout(dropout)
+
+    def new_cache(self, rows: int, steps: int, like: Tensor) -> Tensor:
+        return like.new_zeros(rows, self.heads.sets, steps, 2 * self.heads.width)
+
+    def forward(
+        self, x_BTD: Tensor, bias_BTT: Tensor | None, cache: Tensor | None = None, at: Cursor | None = None
+    ) -> Tensor:
+        """With a cache, `x` holds one step of each row, which attends to that row's steps so far."""
+        heads, normed_BTD = self.heads, self.norm(x_BTD)
+        if at is not None:
+            normed_BTD = normed_BTD.flatten(0, 1)[:, None]
+        both = self.key_value(normed_BTD).unflatten(2, (heads.sets, -1)).transpose(1, 2)
+        if cache is not None and at is not None:
+            both, bias_BTT = cache.index_copy_(2, at.step_1, both.to(cache.dtype))[:, :, : at.reach], at.bias_11T
+        attended = heads.attend(heads.split(self.query(normed_BTD)), *both.chunk(2, dim=-1), bias_BTT)
+        return x_BTD + self.dropout(self.out(attended)).view_as(x_BTD)
+
+
+class FeedForward(nn.Module):
+    def __init__(self, settings: ModelSettings, dropout: float) -> None:
+        super().__init__()
+        self.norm = nn.LayerNorm(settings.width)
+        self.up = nn.Linear(settings.width, settings.feed_forward)
+        self.down = nn.Linear(settings.feed_forward, settings.width)
+        self.dropout = nn.Dropout(dropout)
+
+    def forward(self, x_BTD: Tensor) -> Tensor:
+        return x_BTD + self.dropout(self.down(self.up(self.norm(x_BTD)).relu()))
+
+
+class Pooling(nn.Module):
+    """An attribute is the weighted sum of its words, with weights `softmax(u · tanh(W v + b))`."""
+
+    def __init__(self, settings: ModelSettings) -> None:
+        super().__init__()
+        self.hidden = nn.Linear(settings.width, settings.width // settings.heads)
+        self.context = nn.Linear(settings.width // settings.heads, 1, bias=False)
+
+    def forward(self, words_BND: Tensor, members_BAN: Tensor) -> Tensor:
+        scores_B1N = self.context(self.hidden(words_BND).tanh()).mT
+        return (scores_B1N + bias(members_BAN)).softmax(-1) @ words_BND
+
+
+def causal_bias(steps: int, device: torch.device) -> Tensor:
+    return bias(torch.ones(1, steps, steps, dtype=torch.bool, device=device).tril())

@@ -1,0 +1,73 @@
+"""Step 3, tune: related attributes merge layer by layer, like a tree, and pass what they learn to their words."""
+
+import torch
+from torch import Tensor, nn
+
+from treeplan.model.boxes import Boxes
+from treeplan.model.encoder import Encoded
+from treeplan.model.layers import FeedForward, Heads, Pooling, SelfAttention, bias
+from treeplan.settings import ModelSettings
+
+EPS = 1e-9
+
+
+class TuningLayer(nn.Module):
+    def __init__(self, settings: ModelSettings, dropout: float) -> None:
+        super().__init__()
+        width = settings.width
+        self.heads = Heads(settings)
+        self.affinity = nn.Linear(width, width, bias=False)
+        self.query = nn.Linear(width, width)
+        self.key = nn.Linear(width, self.heads.key_width)
+        self.gate = nn.Linear(2 * width, 1)
+        self.attention = SelfAttention(settings, dropout)
+        self.feed_forward = FeedForward(settings, dropout)
+        self.norm = nn.LayerNorm(width)
+        self.pool = Pooling(settings)
+
+    def merge(self, attrs_BAD: Tensor, keys_BAD: Tensor, ties_BAA: Tensor, others_BAA: Tensor) -> Tensor:
+        """Tie related attributes closer. A tie never loosens, so the layers form a tree."""
+        scores_BAA = (self.affinity(attrs_BAD) @ keys_BAD.mT).float() * attrs_BAD.shape[-1] ** -0.5
+        wants_BAA = (scores_BAA + bias(others_BAA)).softmax(-1)
+        # EPS: sqrt has no gradient at 0. The mask empties the row of an attribute that has no others.
+        mutual_BAA = (wants_BAA * wants_BAA.mT + EPS).sqrt().clamp(max=1) * others_BAA
+        return ties_BAA + (1 - ties_BAA) * mutual_BAA
+
+    def mix(self, attrs_BAD: Tensor, keys_BAD: Tensor, ties_BAA: Tensor, real_BA: Tensor) -> Tensor:
+        """Each attribute attends to the others only as far as it is tied to them."""
+        heads, (records, attributes, width) = self.heads, attrs_BAD.shape
+        scores_BGQA = heads.split(self.query(attrs_BAD)) @ heads.split(self.key(keys_BAD)).mT * heads.scale
+        weights_BGQA = (scores_BGQA + heads.per_query(bias(real_BA[:, None]))).softmax(-1) * heads.per_query(ties_BAA)
+        weights_BHAA = weights_BGQA.unflatten(2, (attributes, -1)).transpose(2, 3).flatten(1, 2)
+        attrs_BHAE = attrs_BAD.unflatten(2, (-1, heads.width)).transpose(1, 2)
+        return (weights_BHAA @ attrs_BHAE).transpose(1, 2).reshape(records, attributes, width)
+
+    def forward(self, boxes: Boxes, encoded: Encoded, ties_BAA: Tensor) -> tuple[Encoded, Tensor]:
+        words_BND, attrs_BAD, keys_BAD, _ = encoded
+        real_BA = boxes.real_BA
+        self_AA = torch.eye(real_BA.shape[1], dtype=torch.bool, device=real_BA.device)
+        ties_BAA = self.merge(attrs_BAD, keys_BAD, ties_BAA, real_BA[:, None] & real_BA[..., None] & ~self_AA)
+        mixed_BND = boxes.to_slots(self.mix(attrs_BAD, keys_BAD, ties_BAA + self_AA, real_BA))
+        words_BND = words_BND + self.gate(torch.cat([words_BND, mixed_BND], dim=-1)).sigmoid() * mixed_BND
+        words_BND = self.norm(self.feed_forward(self.attention(words_BND, bias(boxes.siblings()))))
+        return encoded._replace(words_BND=words_BND, attrs_BAD=self.pool(words_BND, boxes.members())), ties_BAA
+
+
+class Tuner(nn.Module):
+    def __init__(self, settings: ModelSettings, dropout: float) -> None:
+        super().__init__()
+        self.rank = nn.Embedding(settings.max_attributes + 2, settings.width)
+        layers = settings.tuning_layers if settings.tuner else 0
+        self.layers = nn.ModuleList(TuningLayer(settings, dropout) for _ in range(layers))
+
+    def forward(self, boxes: Boxes, encoded: Encoded, rank_BA: Tensor) -> tuple[Encoded, Tensor]:
+        """The tuned encoding, and the merging attention BLAA. The plan enters as an embedding of each rank."""
+        rank_BAD = self.rank(rank_BA)
+        encoded = encoded._replace(
+            words_BND=encoded.words_BND + boxes.to_slots(rank_BAD), attrs_BAD=encoded.attrs_BAD + rank_BAD
+        )
+        ties = [torch.zeros(*rank_BA.shape, rank_BA.shape[1], device=rank_BA.device)]
+        for layer in self.layers:
+            encoded, ties_BAA = layer(boxes, encoded, ties[-1])
+            ties.append(ties_BAA)
+        return encoded._replace(keys_BAD=encoded.keys_BAD + rank_BAD), torch.stack(ties, dim=1)[:, 1:]

@@ -1,0 +1,121 @@
+"""The check that every text must pass before it is `ok`."""
+
+from collections.abc import Collection, Sequence
+
+from treeplan.text.lexicon import Lexicon
+from treeplan.text.quotes import Reading
+from treeplan.text.tokens import is_number, is_punctuation, is_stop
+
+Fault = tuple[str, str]
+"""An issue code, and a canonical key or nothing."""
+
+PHRASE = 4
+"""A run of this many words may stand only once."""
+
+
+def check(lexicon: Lexicon, reading: Reading, required: Collection[str], order: Sequence[str] = ()) -> list[Fault]:
+    """Why the text must be held; nothing if it may be published."""
+    faults = reading.faults + _stray_words(lexicon, reading) + _coverage(reading, required)
+    if _repeats_itself(reading):
+        faults.append(("repeated", ""))
+    if not _ends(lexicon, reading):
+        faults.append(("unfinished", ""))
+    if order:
+        faults += _misordered(reading, order)
+    return list(dict.fromkeys(faults))
+
+
+def unsupported_words(lexicon: Lexicon, reading: Reading) -> list[int]:
+    """The places of names, numbers and other values that the record does not hold."""
+    held = {word for fact in reading.facts for word in fact.words}
+    unlicensed = lexicon.unlicensed(reading.facts) if lexicon.inferred else ()
+    known, copy_only, anchors = lexicon.known, lexicon.copy_only, lexicon.anchors
+    return [
+        place
+        for place, (word, surface) in enumerate(zip(reading.words, reading.surface, strict=True))
+        if word not in held
+        and (
+            (word in unlicensed or (surface in copy_only and word not in anchors))
+            if word in known
+            else not is_punctuation(word) and (is_number(word) or not (lexicon.cased and surface.islower()))
+        )
+    ]
+
+
+def _stray_words(lexicon: Lexicon, reading: Reading) -> list[Fault]:
+    """Words that only a record can supply, and that no mention accounts for."""
+    faults = [("unsupported", "")] if unsupported_words(lexicon, reading) else []
+    for word, surface, taken in zip(reading.words, reading.surface, reading.taken, strict=True):
+        if taken or (word in lexicon.known and (surface not in lexicon.copy_only or word in lexicon.anchors)):
+            continue
+        holders = [index for index, fact in enumerate(reading.facts) if word in fact.telling]
+        if holders:
+            again = [index for index in holders if _uses(reading, index, word)]
+            if again:
+                faults.append(("repeated", reading.facts[again[0]].key))
+            elif is_number(word) or all(reading.facts[index].unit for index in holders):
+                faults.append(("broken", reading.facts[holders[0]].key))
+    return faults
+
+
+def _uses(reading: Reading, index: int, word: str) -> bool:
+    return any(m.fact == index and word in reading.words[m.start : m.end] for m in reading.mentions)
+
+
+def _coverage(reading: Reading, required: Collection[str]) -> list[Fault]:
+    faults = []
+    stated = set()
+    for start, end, index, quote in reading.mentions:
+        fact = reading.facts[index]
+        if index in stated and not fact.profile.repeats:
+            faults.append(("repeated", fact.key))
+        stated.add(index)
+        if quote < 0:
+            words = reading.words[start:end]
+            if fact.cue < 0 and fact.profile.intact and not fact.telling.issubset(reading.words):
+                faults.append(("broken", fact.key))
+            elif fact.cue >= 0 and any(is_number(w) and words.count(w) > fact.words.count(w) for w in words):
+                faults.append(("broken", fact.key))
+    for index, fact in enumerate(reading.facts):
+        if index not in stated and fact.key in required and not _is_covered(reading, index):
+            faults.append(("missing", fact.key))
+    if not stated and not faults:
+        faults.append(("missing", ""))
+    return faults
+
+
+def _is_covered(reading: Reading, index: int) -> bool:
+    """Whether a fact needs no mention of its own, because another one's holds all its words (a title and a name)."""
+    fact = reading.facts[index]
+    return not fact.unit and fact.cue < 0 and len(fact.telling) > 1 and fact.telling.issubset(reading.words)
+
+
+def _repeats_itself(reading: Reading) -> bool:
+    """A phrase stands twice, or a word follows itself. What happens inside a quoted value is the value's affair."""
+    words: list[object] = list(reading.words)
+    for start, _, index, quote in reversed(reading.mentions):
+        fact = reading.facts[index]
+        if quote >= 0 and fact.cue < 0:
+            after = start + len(fact.words)
+            if reading.words[after : after + 1] == fact.words[-1:] and not reading.taken[after]:
+                return not is_punctuation(fact.words[-1])
+            words[start:after] = [index]
+    phrases = list(zip(*(words[shift:] for shift in range(PHRASE)), strict=False))
+    if len(set(phrases)) < len(phrases):
+        return True
+    return any(a == b and isinstance(a, str) and a not in "`'-." for a, b in zip(words, words[1:], strict=False))
+
+
+def _ends(lexicon: Lexicon, reading: Reading) -> bool:
+    words = reading.words
+    if lexicon.final_stop and not any(is_stop(word) for word in words[-2:]):
+        return False
+    outside = [word for word, taken in zip(words, reading.taken, strict=True) if not taken] if "(" in words else []
+    return bool(words) and outside.count("(") <= outside.count(")")
+
+
+def _misordered(reading: Reading, order: Sequence[str]) -> list[Fault]:
+    present = {fact.key for fact in reading.facts}
+    said = list(dict.fromkeys(reading.facts[mention.fact].key for mention in reading.mentions))
+    wanted = [key for key in order if key in present and key in said]
+    return [("misordered", key) for key, actual in zip(wanted, said, strict=False) if key != actual][:1]

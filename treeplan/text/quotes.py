@@ -1,0 +1,131 @@
+"""Find where a text uses the very words of its record's values."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from treeplan.text.facts import Fact
+from treeplan.text.tokens import fold, split
+
+
+class Mention(NamedTuple):
+    """The words from `start` up to `end` state the fact with this index."""
+
+    start: int
+    end: int
+    fact: int
+    quote: int
+    """Where a whole quote of the value starts among those words, or -1."""
+
+
+@dataclass(slots=True)
+class Reading:
+    """A text, read against the facts of a record."""
+
+    facts: list[Fact]
+    text: str
+    surface: list[str]
+    words: list[str]
+    """Folded."""
+    offsets: list[tuple[int, int]]
+    taken: list[bool]
+    """For each word, whether a mention accounts for it."""
+    mentions: list[Mention] = field(default_factory=list)
+    literals: list[Mention] = field(default_factory=list)
+    """Quotes of values that have cues. "High" may be a price or a rating, so the cues have the last word."""
+    faults: list[tuple[str, str]] = field(default_factory=list)
+    """Issue codes with their canonical keys."""
+
+    def stated(self) -> list[int]:
+        """The facts that the text states, in its order."""
+        return list(dict.fromkeys(mention.fact for mention in self.mentions))
+
+
+def blank_reading(facts: list[Fact], text: str) -> Reading:
+    surface, offsets = split(text)
+    return Reading(facts, text, surface, list(map(fold, surface)), offsets, [False] * len(surface))
+
+
+def find_quotes(facts: list[Fact], text: str) -> Reading:
+    reading = blank_reading(facts, text)
+    present = set(reading.words)
+    # Longest first, so that "Mill" does not claim a word of "Mill House".
+    order = sorted((-len(fact.words), fact.cue >= 0, fact.profile.position, index) for index, fact in enumerate(facts))
+    loose = []
+    for *_, index in order:
+        fact = facts[index]
+        quotable = fact.unit or fact.cue >= 0 or (len(fact.words) > 1 and fact.telling)
+        if quotable and fact.words[0] in present and _take_whole(reading, index):
+            continue
+        if not fact.unit and fact.cue < 0 and (found := len(fact.telling & present)):
+            loose.append((-(found**2) / len(fact.telling) * (0.1 + fact.profile.stated), index))
+    for _, index in sorted(loose):
+        _take_words(reading, index)
+    reading.mentions.sort()
+    return reading
+
+
+def _take_whole(reading: Reading, index: int) -> bool:
+    fact, words, taken = reading.facts[index], reading.words, reading.taken
+    size, first = len(fact.words), fact.words[0]
+    starts: list[int] = []
+    start = -1
+    for _ in range(words.count(first)):
+        start = words.index(first, start + 1)
+        end = start + size
+        if (
+            words[start:end] == fact.words
+            and True not in taken[start:end]
+            and (not starts or starts[-1] + size <= start)
+        ):
+            starts.append(start)
+    if fact.cue >= 0:
+        if not fact.profile.spelling.boolean:
+            reading.literals += [Mention(start, start + size, index, start) for start in starts]
+        if size == 1:
+            return bool(starts)
+    else:
+        starts = _own_share(reading, fact, starts) if len(starts) > 1 else starts
+        reading.mentions += [Mention(start, start + size, index, start) for start in starts]
+    for start in starts:
+        taken[start : start + size] = [True] * size
+    return bool(starts)
+
+
+def _own_share(reading: Reading, fact: Fact, starts: list[int]) -> list[int]:
+    """Of several matches, prefer those in the value's own case, and leave one to each fact that shares its words."""
+    exact = [start for start in starts if reading.text.startswith(fact.text, reading.offsets[start][0])]
+    served = {mention.fact for mention in reading.mentions + reading.literals}
+    rivals = sum(
+        other is not fact and index not in served and set(fact.words) <= set(other.words)
+        for index, other in enumerate(reading.facts)
+    )
+    return (exact or starts)[: max(1, len(starts) - rivals)]
+
+
+def _take_words(reading: Reading, index: int) -> None:
+    """Match a value word by word, in any order, each of its words once."""
+    fact, words, taken = reading.facts[index], reading.words, reading.taken
+    places = [place for place, word in enumerate(words) if word in fact.telling and not taken[place]]
+    if not places:
+        return
+    runs = [[places[0]]]
+    for place in places[1:]:
+        last = runs[-1][-1]
+        if place - last <= 3 and True not in taken[last:place]:
+            runs[-1].append(place)
+        else:
+            runs.append([place])
+    # Stray matches elsewhere in the text are left to other facts.
+    best = max(runs, key=lambda run: len({words[place] for place in run}))
+    left = [word for word in fact.words if word in fact.telling]
+    used = []
+    for place in best:
+        if words[place] in left:
+            left.remove(words[place])
+            used.append(place)
+    if len(used) < 2 and len(fact.telling) > 4:
+        return
+    for place in used:
+        taken[place] = True
+    start, end = used[0], used[-1] + 1
+    reading.mentions.append(Mention(start, end, index, start if words[start:end] == fact.words else -1))

@@ -1,0 +1,157 @@
+"""Pairs into tensors, varied at random so that the model copes with records unlike the training set's."""
+
+import random
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from treeplan.generation.inputs import Coded, Coder
+from treeplan.model.boxes import Boxes
+from treeplan.text.facts import Fact
+from treeplan.text.language import Language
+from treeplan.text.quotes import Mention
+from treeplan.text.tokens import fold, is_stop, piece
+from treeplan.text.vocabulary import END, START, UNKNOWN
+from treeplan.training.pairs import Pair, packed_length
+
+EXCERPT = 0.25
+"""How often a text of several sentences is cut to some of them, and its record to what they state."""
+HIDE_VALUE = 0.12
+"""How often a known value that the text quotes whole is shown as a new one."""
+HIDE_WORD = 0.15
+"""How often a word of an open-ended value is shown as unknown."""
+_SORTED_BATCHES = 32
+
+
+class Batch(NamedTuple):
+    boxes: Boxes
+    plan_BT: Tensor
+    """The gold plan, with its end."""
+    last_BT: Tensor
+    target_BT: Tensor
+    real_BT: Tensor
+
+
+class _Lesson(NamedTuple):
+    coded: list[Coded]
+    plan: list[int]
+    tokens: list[int]
+    """Vocabulary ids, with `-1 - n` for a copy of slot n."""
+
+
+def plan_epoch(pairs: Sequence[bytes], size: int, steps: int, chance: random.Random) -> list[list[int]]:
+    """Exactly `steps` batches, however many pairs this worker has. Texts of like length go together."""
+    order: list[int] = []
+    while len(order) < size * steps:
+        order += chance.sample(range(len(pairs)), len(pairs))
+    batches = []
+    for start in range(0, size * steps, size * _SORTED_BATCHES):
+        pool = order[start : min(start + size * _SORTED_BATCHES, size * steps)]
+        pool.sort(key=lambda index: packed_length(pairs[index]))
+        batches += [pool[first : first + size] for first in range(0, len(pool), size)]
+    chance.shuffle(batches)
+    return batches
+
+
+class Batcher:
+    def __init__(self, language: Language, coder: Coder) -> None:
+        self.language = language
+        self.coder = coder
+
+    def batch(self, pairs: Sequence[Pair], chance: random.Random, device: torch.device) -> Batch:
+        lessons = [self._lesson(pair, chance) for pair in pairs]
+        boxes = self.coder.boxes([lesson.coded for lesson in lessons], device)
+        plan_BT = _pad([[*lesson.plan, 0] for lesson in lessons], 0, device)
+        tokens_BT = _pad([lesson.tokens for lesson in lessons], END, device)
+        tokens_BT = torch.where(tokens_BT < 0, boxes.token_BN.gather(1, (-1 - tokens_BT).clamp(min=0)), tokens_BT)
+        return Batch(boxes, plan_BT, tokens_BT[:, :-1], tokens_BT[:, 1:], tokens_BT[:, :-1] != END)
+
+    def _lesson(self, pair: Pair, chance: random.Random) -> _Lesson:
+        facts = self.language.lexicon.facts(pair.record)
+        tokens, mentions = pair.tokens, pair.mentions
+        if chance.random() < EXCERPT:
+            tokens, mentions = _excerpt(tokens, mentions, chance)
+        stated = dict.fromkeys(mention.fact for mention in mentions)
+        # A required attribute that the text skips is taken out of the record, or the model would learn to skip it.
+        shown = [i for i, fact in enumerate(facts) if i in stated or not _needs_stating(fact)] or list(
+            range(len(facts))
+        )
+        coded = [self._code(facts[i], [m for m in mentions if m.fact == i], chance) for i in shown]
+        kept = self.coder.fit(coded, {facts[i].key for i in stated})
+        place = {shown[old]: new for new, old in enumerate(kept)}
+        coded = [coded[old] for old in kept]
+        mentions = [mention._replace(fact=place[mention.fact]) for mention in mentions if mention.fact in place]
+        targets = [START + pair.grade, *self._targets(coded, tokens, mentions), END]
+        return _Lesson(coded, [place[i] + 1 for i in stated if i in place], targets[: self.language.max_words + 1])
+
+    def _code(self, fact: Fact, mentions: list[Mention], chance: random.Random) -> Coded:
+        if fact.unit or fact.cue >= 0:
+            quoted = mentions and all(mention.quote >= 0 for mention in mentions)
+            if quoted and not fact.profile.anonymous and chance.random() < HIDE_VALUE:
+                return self.coder.code_hiding(replace(fact, unit=True), [0])
+        elif hidden := [p for p, word in enumerate(fact.words) if word in fact.telling and chance.random() < HIDE_WORD]:
+            return self.coder.code_hiding(fact, hidden)
+        return self.coder.code(fact)
+
+    def _targets(self, coded: list[Coded], tokens: list[str], mentions: list[Mention]) -> list[int]:
+        first_slots = np.cumsum([0, *(len(each.pieces) for each in coded)]).tolist()
+        slots = [
+            {} if each.fact.unit else {word: first + p for p, word in enumerate(each.fact.words[: len(each.pieces)])}
+            for each, first in zip(coded, first_slots, strict=False)
+        ]
+        anywhere = {word: slot for of_fact in slots for word, slot in of_fact.items()}
+        owners = {place: mention.fact for mention in mentions for place in range(mention.start, mention.end)}
+        units = {m.quote: m.fact for m in mentions if m.quote >= 0 and coded[m.fact].fact.unit}
+        writable = self.language.vocabulary.writable_ids
+
+        targets = []
+        place = 0
+        while place < len(tokens):
+            if place in units:
+                targets.append(-1 - first_slots[units[place]])
+                place += len(coded[units[place]].fact.words)
+                continue
+            token = tokens[place]
+            word = fold(piece(token)[0])
+            owner = owners.get(place)
+            slot = None if owner is None else slots[owner].get(word)
+            if owner is not None and slot is not None:
+                same = coded[owner].pieces[slot - first_slots[owner]] == piece(token)
+                targets.append(-1 - slot if same else writable.get(token, -1 - slot))
+            else:
+                targets.append(writable.get(token, -1 - anywhere[word] if word in anywhere else UNKNOWN))
+            place += 1
+        return targets
+
+
+def _needs_stating(fact: Fact) -> bool:
+    """Of word-by-word values one may cover another, as a title does a name; such a fact stays in the record."""
+    return fact.profile.required and (fact.unit or fact.cue >= 0)
+
+
+def _excerpt(tokens: list[str], mentions: list[Mention], chance: random.Random) -> tuple[list[str], list[Mention]]:
+    inside = {place for mention in mentions for place in range(mention.start, mention.end)}
+    starts = [
+        place
+        for place in range(1, len(tokens))
+        if is_stop(piece(tokens[place - 1])[0]) and place - 1 not in inside and not tokens[place][0].islower()
+        if not piece(tokens[place])[1]
+    ]
+    if not starts:
+        return tokens, mentions
+    start, end = sorted(chance.sample([0, *starts, len(tokens)], 2))
+    kept = [
+        Mention(m.start - start, m.end - start, m.fact, m.quote - start if m.quote >= 0 else -1)
+        for m in mentions
+        if start <= m.start and m.end <= end
+    ]
+    return (tokens[start:end], kept) if kept else (tokens, mentions)
+
+
+def _pad(rows: list[list[int]], filler: int, device: torch.device) -> Tensor:
+    longest = max(map(len, rows))
+    return torch.from_numpy(np.array([row + [filler] * (longest - len(row)) for row in rows])).to(device)

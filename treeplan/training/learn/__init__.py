@@ -1,0 +1,1 @@
+"""Learn the lexicon and the vocabulary from the pairs, with no labels."""

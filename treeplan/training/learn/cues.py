@@ -1,0 +1,110 @@
+"""Learn the cue and role classifiers. Their only teacher is which values each record has.
+
+A word either states one of its record's values or states nothing. If it states class c with chance p(c), the
+record is `p(nothing) + Σ p(c) / prior(c)` times as likely as by chance, summed over the record's classes. That is
+maximised first word by word, to find the anchors, and then here with each anchor's surroundings.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from treeplan.records.infobox import Record
+from treeplan.text.align import align, lay_out, role_places
+from treeplan.text.lexicon import Lexicon
+from treeplan.text.quotes import Reading, find_quotes
+from treeplan.text.windows import FIRST_WORD, OFFSETS, Cues, Floats, Ints, Roles, windows
+from treeplan.training.learn.anchors import find_anchors
+
+# Shapes: R readings, M places, W context ids, C classes, K keys, O offsets.
+_STEPS = 400
+_BATCH = 2048
+_SHRINK = 1.0
+"""The precision of the Gaussian prior on context weights."""
+
+
+def learn_cues(lexicon: Lexicon, classes: list[tuple[str, str]], pairs: Sequence[tuple[Record, str]]) -> Cues:
+    """Cues for those keys of `classes` that the texts turn out to state."""
+    if not classes:
+        return Cues()
+    cues = Cues(classes)
+    draft = replace(lexicon, cues=cues)
+    readings = [find_quotes(draft.facts(record), text) for record, text in pairs]
+    strip = lay_out(draft, readings)
+    has_RC = np.zeros((len(readings), len(classes)), np.float32)
+    for row, reading in enumerate(readings):
+        has_RC[row, [fact.cue for fact in reading.facts if fact.cue >= 0]] = 1
+    prior_C = has_RC.mean(axis=0).clip(min=1e-4)
+    share_WC = find_anchors(draft, strip, has_RC)
+
+    stated_keys = np.unique(cues.key_C[share_WC.any(axis=0)])
+    if len(stated_keys) < len(cues.keys):
+        kept = [name for name, key in zip(classes, cues.key_C, strict=True) if key in stated_keys]
+        return learn_cues(lexicon, kept, pairs)
+
+    centres = np.flatnonzero(share_WC.any(axis=1)[strip.ids])
+    words, lift_MC = torch.from_numpy(strip.ids[centres]), torch.from_numpy((has_RC / prior_C)[strip.row[centres]])
+    with np.errstate(divide="ignore"):
+        start_WC = torch.from_numpy(np.log(share_WC / (1.05 - share_WC.sum(axis=1, keepdims=True)).clip(min=0.05)))
+    shift_WC = torch.zeros_like(start_WC, requires_grad=True)
+
+    def loss(context_MC: Tensor, batch: Tensor) -> Tensor:
+        odds_MC = ((start_WC + shift_WC)[words[batch]] + context_MC).clamp(max=30).exp()
+        return (odds_MC.sum(1).log1p() - (odds_MC * lift_MC[batch]).sum(1).log1p()).mean()
+
+    context_OWC = _fit(windows(strip.ids, centres), share_WC.shape, loss, [shift_WC])
+    return Cues(classes, prior_C, (start_WC + shift_WC).detach().numpy(), context_OWC)
+
+
+def learn_roles(lexicon: Lexicon, readings: Sequence[Reading]) -> Roles:
+    """Roles for the keys whose values stand whole in many texts."""
+    keys = sorted(
+        key
+        for key, profile in lexicon.keys.items()
+        if (profile.unit or profile.intact or key in lexicon.cues.keys)
+        and profile.count * profile.stated * profile.quoted >= 20
+    )
+    if len(keys) < 2:
+        return Roles()
+    draft = replace(lexicon, roles=Roles(keys))
+    strips = [(lay_out(draft, readings), readings)]
+    # A new value of a closed key is read as a plain quote, so each such key is shown once in that way.
+    for key in set(keys) & set(lexicon.cues.keys):
+        quoted = [r for r in readings[:4000] if any(r.facts[m.fact].key == key and m.quote >= 0 for m in r.mentions)]
+        facts = [[replace(f, cue=-1, unit=True) if f.key == key else f for f in reading.facts] for reading in quoted]
+        if again := align(lexicon, facts, [reading.text for reading in quoted]):
+            strips.append((lay_out(draft, again), again))
+    places = [(strip, *role_places(draft, strip, found)[:2]) for strip, found in strips]
+    around_MO = np.concatenate([windows(strip.ids, centres) for strip, centres, _ in places])
+    key_M = torch.from_numpy(np.concatenate([found for _, _, found in places]))
+    weight_K = torch.bincount(key_M, minlength=len(keys)).clamp(min=1) ** -0.5
+
+    def loss(logits_MK: Tensor, batch: Tensor) -> Tensor:
+        return torch.nn.functional.cross_entropy(logits_MK, key_M[batch], weight_K)
+
+    return Roles(keys, _fit(around_MO, (FIRST_WORD + len(lexicon.context), len(keys)), loss, []))
+
+
+def _fit(
+    around_MO: Ints, shape: tuple[int, ...], loss: Callable[[Tensor, Tensor], Tensor], more: list[Tensor]
+) -> Floats:
+    """Context weights that minimise `loss`. Offsets on one side share a part, so "not" counts from any distance."""
+    around, side_O = torch.from_numpy(around_MO), torch.from_numpy(OFFSETS > 0).long()
+    own_OWC = torch.zeros(len(OFFSETS), *shape, requires_grad=True)
+    shared_2WC = torch.zeros(2, *shape, requires_grad=True)
+    rows_MO = around + torch.arange(len(OFFSETS)) * shape[0]
+    optimizer = torch.optim.Adam([own_OWC, shared_2WC, *more], lr=0.1)
+    schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1.0, 0.02, _STEPS)
+    random = torch.Generator().manual_seed(0)
+    for _ in range(_STEPS):
+        batch = torch.randint(len(around), (min(_BATCH, len(around)),), generator=random)
+        table = (own_OWC + shared_2WC[side_O]).flatten(0, 1)
+        penalty = _SHRINK * (own_OWC.square().sum() + shared_2WC.square().sum()) / (2 * len(around))
+        optimizer.zero_grad()
+        (loss(torch.nn.functional.embedding_bag(rows_MO[batch], table, mode="sum"), batch) + penalty).backward()
+        optimizer.step()
+        schedule.step()
+    return (own_OWC + shared_2WC[side_O]).detach().numpy()

@@ -1,0 +1,123 @@
+"""Learn which words are filler, which only a record can supply, and how sentences start and end."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+from treeplan.text.lexicon import Lexicon
+from treeplan.text.quotes import Reading
+from treeplan.text.tokens import fold, is_number, is_punctuation, is_stop, piece, tokenize
+from treeplan.text.vocabulary import SPECIALS, Vocabulary
+
+CONTEXT_WORDS = 1000
+COPY_ONLY = 0.9
+"""A word is copy-only when this share of its uses have it in the record."""
+
+
+def _held(reading: Reading) -> set[str]:
+    return {word for fact in reading.facts for word in fact.words}
+
+
+def learn_words(lexicon: Lexicon, readings: Sequence[Reading]) -> Lexicon:
+    in_text, in_record, in_both = Counter[str](), Counter[str](), Counter[str]()
+    uses, copies = Counter[str](), Counter[str]()
+    for reading in readings:
+        words, held, surfaces = set(reading.words), _held(reading), set(reading.surface)
+        in_text.update(words)
+        in_record.update(held)
+        in_both.update(words & held)
+        uses.update(surfaces)
+        copies.update(surface for surface in surfaces if fold(surface) in held)
+
+    def is_common(word: str) -> bool:
+        unprompted = (in_text[word] - in_both[word]) / max(1, len(readings) - in_record[word])
+        return unprompted >= 0.1 and in_both[word] <= 2 * unprompted * in_record[word]
+
+    known = {word for word, count in in_text.items() if count >= 2 and not is_number(word)}
+    common = {word for word in known if is_common(word)}
+    return replace(
+        lexicon,
+        common=frozenset(common),
+        known=frozenset(known),
+        copy_only=frozenset(
+            surface
+            for surface, count in copies.items()
+            if count >= COPY_ONLY * uses[surface] and fold(surface) in known and fold(surface) not in common
+            if not is_punctuation(surface)
+        ),
+    )
+
+
+def learn_sentences(lexicon: Lexicon, readings: Sequence[Reading]) -> Lexicon:
+    """Look only outside quoted values: "The" opens many a name in mid-sentence."""
+    endings = Counter(tokenize(reading.text[-2:])[-1] for reading in readings if is_stop(reading.words[-1]))
+    opening, inside = Counter[str](), Counter[str]()
+    for reading in readings:
+        for place, surface in enumerate(reading.surface):
+            if not reading.taken[place]:
+                (opening if place == 0 or is_stop(reading.words[place - 1]) else inside)[surface] += 1
+    cased = sum(reading.text[0].isupper() for reading in readings) > sum(r.text[0].islower() for r in readings)
+    openers = {word for word, count in opening.items() if word.istitle() and count >= max(10, 20 * inside[word])}
+    final_stop = endings.most_common(1)[0][0] if endings.total() >= 0.8 * len(readings) else ""
+    return replace(lexicon, cased=cased, final_stop=final_stop, openers=frozenset(openers))
+
+
+def context_words(readings: Sequence[Reading]) -> list[str]:
+    counts = Counter(word for reading in readings for word in set(reading.words) if not is_stop(word))
+    return _commonest(counts, 3)[:CONTEXT_WORDS]
+
+
+def learn_inferred(lexicon: Lexicon, readings: Sequence[Reading]) -> dict[str, list[str]]:
+    """Words that are a whole value in some records, and that texts also use where the record only implies them.
+
+    A text says "Brazilian" of someone born in São Paulo. The model may do so only on such a ground.
+    """
+    as_value = Counter(
+        reading.words[mention.start]
+        for reading in readings
+        for mention in reading.mentions
+        if (fact := reading.facts[mention.fact]).cue < 0 and len(fact.words) == 1 and not fact.profile.anonymous
+    )
+    candidates = {word for word in as_value if word in lexicon.known} - lexicon.anchors - lexicon.common
+    ground_counts, word_counts = Counter[str](), Counter[str]()
+    together: dict[str, Counter[str]] = defaultdict(Counter)
+    for reading in readings:
+        grounds = {word for fact in reading.facts for word in fact.telling if not is_number(word)}
+        grounds |= {f"[{fact.key}]" for fact in reading.facts}
+        ground_counts.update(grounds)
+        for word in candidates.intersection(reading.words):
+            word_counts[word] += 1
+            together[word].update(grounds)
+    return {
+        word: sorted(
+            ground
+            for ground, count in together[word].items()
+            if count >= 2 and count / (ground_counts[ground] + 1) >= max(0.35, 1.5 * word_counts[word] / len(readings))
+        )
+        for word in sorted(together)
+    }
+
+
+def learn_vocabulary(lexicon: Lexicon, readings: Sequence[Reading], size: int) -> Vocabulary:
+    unprompted, read = Counter[str](), Counter[str]()
+    for reading in readings:
+        held = _held(reading)
+        for token, word, surface in zip(tokenize(reading.text), reading.words, reading.surface, strict=True):
+            if word in lexicon.common or is_punctuation(word):
+                unprompted[token] += 1
+            elif word not in held and word in lexicon.known and surface not in lexicon.copy_only:
+                unprompted[token] += 1
+        for fact in reading.facts:
+            if not fact.profile.anonymous:
+                read.update([" ".join(fact.words)] if fact.unit else set(fact.words))
+    least = min(10, max(1, len(readings) // 150), max(3, len(readings) // 3000))
+    writable = _commonest(unprompted, least)[:size]
+    written = {piece(token)[0] for token in writable if len(piece(token)[0]) == len(token)}
+    readable = [word for word in _commonest(read, least + 1) if word not in written and word not in SPECIALS]
+    keys = _commonest(Counter({key: profile.count for key, profile in lexicon.keys.items()}), min(least, 3))
+    return Vocabulary(SPECIALS + (writable + readable)[:size], len(SPECIALS) + len(writable), ["", *keys])
+
+
+def _commonest(counts: Counter[str], least: int) -> list[str]:
+    """Ties go by spelling, so that the order does not depend on the hash seed."""
+    return sorted((word for word, count in counts.items() if count >= least), key=lambda word: (-counts[word], word))

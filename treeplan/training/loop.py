@@ -1,0 +1,170 @@
+"""The training loop. It runs alone, or as one rank of torch.distributed."""
+
+import copy
+import random
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from typing import Any, NamedTuple
+
+import torch
+import torch.distributed as dist
+from torch.nn.parallel import DistributedDataParallel
+
+from treeplan.errors import TreeplanError, UsageError
+from treeplan.generation.folder import save_model
+from treeplan.generation.inputs import Coder
+from treeplan.model.network import TreePlan
+from treeplan.records.infobox import Example
+from treeplan.settings import ModelSettings, TrainSettings
+from treeplan.text.language import Language
+from treeplan.training.batches import Batcher, plan_epoch
+from treeplan.training.checkpoint import Checkpoint
+from treeplan.training.loss import Objective, Stage
+from treeplan.training.pairs import Pair
+from treeplan.training.schedule import Place, Schedule
+from treeplan.training.validation import merit, validate
+
+_CLOCK_STEPS = 10
+"""Ranks compare clocks this often, since doing so makes a GPU wait."""
+
+
+class Progress(NamedTuple):
+    stage: Stage
+    epoch: int
+    step: int
+    total_steps: int
+    loss: float
+    """The mean of this epoch so far."""
+    metrics: dict[str, Any] | None
+    """At the end of an epoch."""
+    checkpoint_due: bool
+    """The same on every rank."""
+
+
+class Trainer:
+    """Every random draw is seeded by the step, so the step is all the random state and data position there is."""
+
+    def __init__(
+        self,
+        language: Language,
+        model: ModelSettings,
+        train: TrainSettings,
+        pairs: Sequence[bytes],
+        total_pairs: int,
+        valid: Sequence[Example],
+        device: torch.device,
+        *,
+        mixed_precision: bool | None = None,
+    ) -> None:
+        if not len(pairs):
+            raise UsageError("A training worker has no pairs.", "Use fewer workers, or more data.")
+        self.language, self.model, self.train, self.device = language, model, train, device
+        self.pairs, self.total_pairs, self.valid = pairs, total_pairs, valid
+        self.rank, self.ranks = (dist.get_rank(), dist.get_world_size()) if dist.is_initialized() else (0, 1)
+        if mixed_precision is None:
+            mixed_precision = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+        self.mixed_precision = mixed_precision
+        self.schedule = Schedule.suited(train, total_pairs, planner=model.planner)
+        self.batcher = Batcher(language, Coder(language.vocabulary, model))
+
+        torch.manual_seed(train.seed)
+        with torch.device("cpu"):
+            self.network = TreePlan(model, language, self.schedule.dropout).to(device)
+        # What is validated and shipped is a running average of the weights.
+        self.average = copy.deepcopy(self.network).eval().requires_grad_(False)
+        self.best = copy.deepcopy(self.average)
+        self.objective: torch.nn.Module = Objective(self.network, train.plan_weight)
+        if self.ranks > 1:
+            # A stage leaves the other stage's parameters unused; none is ever frozen.
+            self.objective = DistributedDataParallel(self.objective, find_unused_parameters=True)
+        self.optimizer = torch.optim.AdamW(self.network.parameters(), betas=(0.9, 0.98), weight_decay=0.03, fused=True)
+        self.step = 0
+        self.history: list[dict[str, Any]] = []
+        self.epoch_loss = torch.zeros((), device=device)
+
+    def run(self) -> Iterator[Progress]:
+        schedule, size = self.schedule, max(1, round(self.schedule.batch_size / self.ranks))
+        batches: list[list[int]] = []
+        saved = time.monotonic()
+        loss, started, first_step = 0.0, saved, self.step
+        while self.step < schedule.total_steps:
+            place = schedule.place(self.step)
+            if place.batch == 0 or not batches:
+                batches = plan_epoch(self.pairs, size, schedule.epoch_steps, self._chance(place.stage, place.epoch))
+            self._learn(place, batches[place.batch])
+            self.step += 1
+
+            epoch_ends, due, metrics = place.batch + 1 == schedule.epoch_steps, False, None
+            if epoch_ends or self.step % _CLOCK_STEPS == 0 or self.step == first_step + 1:
+                late = time.monotonic() - saved >= 60 * self.train.checkpoint_minutes
+                loss, due = self._confer(place, late)
+            if epoch_ends:
+                rate = (self.step - first_step) * size * self.ranks / (time.monotonic() - started)
+                metrics = self._close_epoch(place, loss, rate)
+            yield Progress(place.stage, place.epoch, self.step, schedule.total_steps, loss, metrics, due or epoch_ends)
+            saved = time.monotonic() if due or epoch_ends else saved
+            if epoch_ends:
+                started, first_step = time.monotonic(), self.step
+
+    def _chance(self, *when: object) -> random.Random:
+        return random.Random(repr((self.train.seed, self.rank, *when)))
+
+    def _learn(self, place: Place, indices: list[int]) -> None:
+        chance = self._chance(self.step)
+        torch.manual_seed(chance.getrandbits(62))
+        batch = self.batcher.batch([Pair.unpack(self.pairs[index]) for index in indices], chance, self.device)
+        with torch.autocast(self.device.type, torch.bfloat16, enabled=self.mixed_precision):
+            loss = self.objective(batch, place.stage)
+        self.optimizer.zero_grad()
+        loss.backward()
+        weights = list(self.network.parameters())
+        torch.nn.utils.clip_grad_norm_(weights, 1.0, foreach=True)
+        self.optimizer.param_groups[0]["lr"] = place.learning_rate
+        self.optimizer.step()
+        with torch.no_grad():
+            self.epoch_loss += loss
+            torch._foreach_lerp_(list(self.average.parameters()), weights, min(1.0, 12 / (self.step + 1)))
+
+    def _confer(self, place: Place, late: bool) -> tuple[float, bool]:
+        """The epoch's mean loss over all ranks, and whether any of them finds a checkpoint overdue."""
+        both = torch.stack([self.epoch_loss / (place.batch + 1) / self.ranks, self.epoch_loss.new_tensor(late)])
+        if self.ranks > 1:
+            dist.all_reduce(both)
+        if not both.isfinite().all():
+            raise TreeplanError(f"Training diverged at step {self.step}.", "Lower learning_rate in the config file.")
+        return both[0].item(), bool(both[1])
+
+    def _close_epoch(self, place: Place, loss: float, rate: float) -> dict[str, Any]:
+        metrics = {"stage": place.stage, "epoch": place.epoch, "step": self.step, "loss": round(loss, 4)}
+        metrics["pairs_per_second"] = round(rate, 1)
+        if place.stage == "joint" and self.rank == 0:
+            metrics |= validate(self.average, self.model, self.language, self.valid)
+            if merit(metrics) >= max(map(merit, self.history), default=0):
+                self.best.load_state_dict(self.average.state_dict())
+        self.history.append(metrics)
+        self.epoch_loss.zero_()
+        return metrics
+
+    def _checkpoint(self) -> Checkpoint:
+        return Checkpoint({"network": self.network, "average": self.average, "best": self.best}, self.optimizer)
+
+    def save_checkpoint(self, folder: str) -> None:
+        place = self.schedule.place(max(0, self.step - 1))
+        position = {"stage": place.stage, "epoch": place.epoch, "step": self.step, "epoch_loss": self.epoch_loss.item()}
+        self._checkpoint().save(folder, position | {"history": self.history})
+
+    def load_checkpoint(self, folder: str) -> None:
+        position = self._checkpoint().load(folder)
+        self.step, self.history = position["step"], position["history"]
+        self.epoch_loss.fill_(position["epoch_loss"])
+
+    def save_best(self, run: str) -> None:
+        if self.rank == 0:
+            training = {
+                "data": self.language.summary | {"pairs": self.total_pairs, "valid_records": len(self.valid)},
+                "settings": asdict(self.train),
+                "scores": max(reversed(self.history), key=merit),
+                "history": self.history,
+            }
+            save_model(run, self.best, self.model, self.language, training)

@@ -1,0 +1,62 @@
+"""Training pairs: a mended text, aligned to its record and graded by how closely it keeps to it."""
+
+import json
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from treeplan.records.infobox import Example, Record
+from treeplan.text.align import align
+from treeplan.text.check import unsupported_words
+from treeplan.text.language import Language
+from treeplan.text.quotes import Mention, Reading
+from treeplan.text.repair import repair
+from treeplan.text.tokens import tokenize
+from treeplan.training.study import usable_pairs
+
+SLIGHTLY_OFF = 0.12
+"""The share of a text's words that may lack support in the middle grade."""
+
+
+class Pair(NamedTuple):
+    record: Record
+    """Mentions refer to its `Lexicon.facts`."""
+    tokens: list[str]
+    mentions: list[Mention]
+    grade: int
+
+    def pack(self) -> bytes:
+        """The length comes first, so that batches can be planned without unpacking."""
+        return len(self.tokens).to_bytes(2) + json.dumps(self, ensure_ascii=False, separators=(",", ":")).encode()
+
+    @classmethod
+    def unpack(cls, packed: bytes) -> "Pair":
+        record, tokens, mentions, grade = json.loads(packed[2:])
+        return cls(tuple(map(tuple, record)), tokens, [Mention(*mention) for mention in mentions], grade)
+
+
+def packed_length(packed: bytes) -> int:
+    return int.from_bytes(packed[:2])
+
+
+def prepare_pairs(language: Language, examples: Sequence[Example]) -> list[bytes]:
+    lexicon = language.lexicon
+    found = [(record, facts, text) for record, text in usable_pairs(examples) if (facts := lexicon.facts(record))]
+    records = [facts for _, facts, _ in found]
+    drafts = align(lexicon, records, [text for _, _, text in found])
+    pairs = []
+    readings = align(lexicon, records, [repair(lexicon, draft) for draft in drafts])
+    for (record, _, _), reading in zip(found, readings, strict=True):
+        tokens = tokenize(reading.text)[: 4 * language.max_words]
+        mentions = [mention for mention in reading.mentions if mention.end <= len(tokens)]
+        pairs.append(Pair(record, tokens, mentions, _grade(language, reading, tokens)).pack())
+    return pairs
+
+
+def _grade(language: Language, reading: Reading, tokens: list[str]) -> int:
+    if reading.faults:
+        return 2
+    held = {word for fact in reading.facts for word in fact.words}
+    writable = language.vocabulary.writable_ids
+    off = set(unsupported_words(language.lexicon, reading))
+    off.update(p for p, token in enumerate(tokens) if token not in writable and reading.words[p] not in held)
+    return (len(off) > 0) + (len(off) > SLIGHTLY_OFF * len(tokens))

@@ -1,0 +1,59 @@
+"""How long each stage runs, and at which learning rate."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from treeplan.settings import TrainSettings
+from treeplan.training.loss import Stage
+
+_FEW_PAIRS = 500
+_LEAST_STEPS = 300
+
+
+class Place(NamedTuple):
+    stage: Stage
+    epoch: int
+    """Within the stage, from 1."""
+    batch: int
+    learning_rate: float
+
+
+@dataclass(frozen=True)
+class Schedule:
+    stages: tuple[tuple[Stage, int], ...]
+    """Each stage with its epochs."""
+    batch_size: int
+    epoch_steps: int
+    peak_rate: float
+    dropout: float
+
+    @classmethod
+    def suited(cls, settings: TrainSettings, pairs: int, *, planner: bool) -> "Schedule":
+        """Few pairs get more epochs, smaller batches and more dropout."""
+        plenty = max(1.0, pairs / _FEW_PAIRS)
+        batch_size = settings.batch_size or min(256, 16 * 2 ** int(math.log(plenty, 6)))
+        epoch_steps = math.ceil(pairs / batch_size)
+        epochs = settings.epochs or max(3, round(30 / plenty**0.27), math.ceil(_LEAST_STEPS / epoch_steps))
+        dropout = max(0.1, round(0.3 / plenty**0.35, 2)) if settings.dropout is None else settings.dropout
+        stages: list[tuple[Stage, int]] = [
+            ("planner", settings.separate_epochs if planner else 0),
+            ("writer", settings.separate_epochs),
+            ("joint", epochs),
+        ]
+        return cls(tuple(s for s in stages if s[1]), batch_size, epoch_steps, settings.learning_rate, dropout)
+
+    @property
+    def total_steps(self) -> int:
+        return self.epoch_steps * sum(epochs for _, epochs in self.stages)
+
+    def place(self, step: int) -> Place:
+        """Each stage warms up; the joint one then cools down to nothing."""
+        for stage, epochs in self.stages:
+            steps = epochs * self.epoch_steps
+            if step < steps:
+                rate = self.peak_rate * min(1.0, (step + 1) / min(100, 1 + steps // 5))
+                rate *= min(1.0, 1.25 * (1 - step / steps)) if stage == "joint" else 1.0
+                return Place(stage, step // self.epoch_steps + 1, step % self.epoch_steps, rate)
+            step -= steps
+        raise IndexError("the schedule has ended")
