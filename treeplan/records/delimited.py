@@ -75,6 +75,16 @@ class Delimited:
                 for column, places in self.places.items()
             }
 
+    def odd_lines(self) -> list[int]:
+        """The first and last rows, if they lack several cells that all others have, as units and totals do."""
+        gaps: Counter[int] = Counter()
+        ends: list[tuple[int, list[int]]] = []
+        for number, cells in self._body():
+            empty = [places[0] for places in self.places.values() if not cells[places[0]].strip()]
+            gaps.update(empty)
+            ends[1:] = [(number, empty)]
+        return [number for number, empty in ends if sum(gaps[place] == 1 for place in empty) > 1]
+
     def _lines(self, dialect: _Dialect, strict: bool = True) -> Iterator[Line]:
         """The rows that hold anything."""
         self.text.seek(0)
@@ -117,16 +127,12 @@ class Delimited:
         return ranked[0]
 
     def _find_header(self, sample: list[Line]) -> Line:
-        """The first row after any title and notes, which fill one cell or at most half of them."""
+        """The first row after any title and notes."""
+        usual = Counter(len(cells) for _, cells in reversed(sample)).most_common(1)[0][0]
         width = max(_filled(cells) for _, cells in sample)
-        usual = Counter(len(cells) for _, cells in sample).most_common(1)[0][0]
-        if usual > 1:
+        if usual > 1 or len(sample[-1][1]) == 1:
             width = min(width, usual)
-        number, cells = next(
-            (number, cells)
-            for number, cells in sample
-            if (_filled(cells) > width / 2 and (width == 1 or not cells[0].startswith("# "))) or number == sample[-1][0]
-        )
+        number, cells = next((line for line in sample if not _is_title(line[1], width)), sample[0])
         if _NUMBER.fullmatch(cells[0].strip()):
             raise UsageError(
                 f"Line {number} of {self.name} starts with {cells[0]!r}, which looks like data and not like a header.",
@@ -161,6 +167,13 @@ class Delimited:
                     )
             unnamed_first |= not self.header[0] and bool(cells[0].strip())
         return unnamed_first
+
+
+def _is_title(cells: list[str], width: int) -> bool:
+    """One cell, a comment, or a label and its value at the start of a much wider table."""
+    filled = _filled(cells)
+    short = filled == 1 or (filled <= width / 2 and filled == _filled(cells[:filled]))
+    return width > 1 and (short or cells[0].startswith("# "))
 
 
 def _filled(cells: list[str]) -> int:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from itertools import chain
 from typing import IO, Any
 
 import pyarrow as pa
@@ -45,10 +46,9 @@ class JsonLines:
             for key, item in value:
                 values.setdefault(key, []).append(item)
             try:
-                for key, text in _leaves("", value):
-                    (key + text).encode()
-            except (UnicodeEncodeError, RecursionError) as error:
-                fault = "is nested too deeply" if isinstance(error, RecursionError) else "holds half a surrogate pair"
+                "".join(chain(values, *_leaves("", value))).encode()
+            except ValueError as error:
+                fault = "holds half a surrogate pair" if isinstance(error, UnicodeError) else error
                 raise UsageError(f"In {self.name}, {where} {fault}.", "Mend or remove that record.") from None
             yield where, {key: items if items[1:] else items[0] for key, items in values.items()}
 
@@ -76,18 +76,19 @@ class JsonLines:
 def _leaves(key: str, value: object, depth: int = 0) -> Iterator[tuple[str, str]]:
     """Every plain value as text, under its keys joined with full stops."""
     if depth > MAX_DEPTH:
-        raise RecursionError
+        raise ValueError("is nested too deeply")
     if isinstance(value, JsonObject):
         for name, item in value:
-            name.encode()
             yield from _leaves(f"{key}.{name}" if key else name, item, depth + 1)
     elif isinstance(value, list):
         for item in value:
             yield from _leaves(key, item, depth + 1)
     elif isinstance(value, str):
         yield key, value
-    elif text := spell(value):
-        yield key, text if isinstance(text, str) else str(value)
+    elif not isinstance(text := spell(value), str):
+        raise ValueError("holds a number that is infinite or too long")
+    elif text:
+        yield key, text
 
 
 def _kind(value: object) -> pa.DataType:
@@ -100,7 +101,8 @@ def _kind(value: object) -> pa.DataType:
         return _TEXTS
     if isinstance(value, bool):
         return pa.bool_()
-    return pa.int64() if isinstance(value, int) and abs(value) < 1 << 63 else pa.string()
+    whole = isinstance(value, int | float) and abs(value) < 1 << 63 and value == int(value)
+    return pa.int64() if whole else pa.string()
 
 
 def _widen(known: pa.DataType, new: pa.DataType) -> pa.DataType | None:
@@ -121,6 +123,8 @@ def _cell(value: Any, kind: pa.DataType) -> object:
         return None
     if kind == _TEXTS:
         return texts
+    if kind == pa.int64():
+        return int(value)
     return texts[0] if kind == pa.string() else value
 
 

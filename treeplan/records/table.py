@@ -11,6 +11,7 @@ from treeplan.records.encodings import find_encoding
 from treeplan.records.json_lines import JsonLines
 from treeplan.records.streams import read_chunks
 
+JSON_ENDINGS = (".jsonl", ".ndjson", ".json")
 _TAB_NAMES = ("tab", "\\t")
 
 
@@ -39,12 +40,14 @@ def open_table(
         text = io.TextIOWrapper(copy, "utf-8-sig" if found.lower() in ("utf-8", "utf8") else found)
         try:
             start = "".join(text.read(4096).split())
-            if not separator and start.startswith(('{"', "{}", "[{", "[]")):
+            if not separator and (url.lower().endswith(JSON_ENDINGS) or start.startswith(('{"', "{}", "[{", "[]"))):
                 table: Delimited | JsonLines = JsonLines(text, url)
             else:
                 table = Delimited(text, url, separator, header_line)
                 if table.header_line > 1 and not header_line:
                     note(f"Line {table.header_line} was taken as the header, and the lines above it were left out.")
+                for number in table.odd_lines():
+                    note(f"Line {number} is emptier than the others, and was kept. Remove it if it is units or totals.")
         except UnicodeError as error:
             raise UsageError(f"{url} is not valid {found}: {error}.", "Name its encoding with --encoding.") from None
         if not table.schema.names:

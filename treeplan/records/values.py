@@ -21,8 +21,8 @@ UNREADABLE = Rejection("unreadable")
 TOO_LARGE = Rejection("too_large")
 EMPTY = Rejection("empty")
 
-# Joiners and direction marks stay: several scripts need them.
-_INVISIBLE = re.compile("[\u00ad\u200b\ufeff]")
+# Soft hyphens, zero-width spaces and colour codes. Joiners and direction marks stay: several scripts need them.
+_INVISIBLE = re.compile("[\u00ad\u200b\ufeff]|\x1b\\[[0-9;]{0,32}m")
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 

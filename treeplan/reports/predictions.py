@@ -9,11 +9,11 @@ from treeplan import storage
 from treeplan.errors import UsageError
 from treeplan.generation.rows import Row, Span
 from treeplan.records.parquet import read_batches, read_footers
-from treeplan.records.table import open_table
+from treeplan.records.table import JSON_ENDINGS, open_table
 from treeplan.records.values import spell
 from treeplan.settings import Columns
 
-_TEXT_TABLES = (".csv", ".tsv", ".txt", ".jsonl", ".ndjson", ".json")
+_TEXT_TABLES = (".csv", ".tsv", ".txt", *JSON_ENDINGS)
 _DETAILS = ("status", "issues", "plan", "mentioned", "spans")
 
 

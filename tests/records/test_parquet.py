@@ -1,0 +1,118 @@
+import datetime as dt
+from pathlib import Path
+
+import pyarrow as pa
+import pytest
+
+from tests.records.files import write
+from treeplan.errors import UsageError
+from treeplan.records.examples import load_examples, record_digest
+from treeplan.records.infobox import Example, Rejection
+from treeplan.records.parquet import survey
+from treeplan.settings import Columns
+
+GOOD = {"id": [1], "name": ["Aromi"]}
+
+
+def records(url, columns=None):
+    return list(survey(str(url), columns or Columns()).records())
+
+
+def test_markers_and_hidden_folders_are_ignored_and_other_files_read(tmp_path):
+    root = tmp_path / "_input"
+    write(root / "part-0", GOOD)
+    write(root / "name=x" / "part-1.parquet", {"id": [2], "name": ["Cotto"]})
+    write(root / "empty.parquet", {"other": pa.array([], pa.null())})
+    write(root / "_temporary" / "0" / "part-2.parquet", GOOD)
+    for junk in ("_SUCCESS", ".part-0.crc", "part-0.crc"):
+        (root / junk).touch()
+    assert records(root) == [(2, (("name", "Cotto"),)), (1, (("name", "Aromi"),))]
+    assert records(root / "*" / "part-1*") == records(root)[:1]
+
+
+def test_linked_files_and_folders_are_followed(tmp_path):
+    write(tmp_path / "real" / "a.parquet", GOOD)
+    (tmp_path / "latest").symlink_to(tmp_path / "real")
+    (tmp_path / "picked").mkdir()
+    (tmp_path / "picked" / "a.parquet").symlink_to(tmp_path / "real" / "a.parquet")
+    assert records(tmp_path / "latest") == records(tmp_path / "picked") == records(tmp_path / "real")
+
+
+@pytest.mark.parametrize(("keep", "reason"), [(0, "zero bytes"), (3, "cut off"), (-20, "cut off")])
+def test_a_cut_off_file_is_named(tmp_path, keep, reason):
+    write(tmp_path / "a.parquet", GOOD)
+    torn = Path(write(tmp_path / "b.parquet", GOOD))
+    torn.write_bytes(torn.read_bytes()[:keep])
+    with pytest.raises(UsageError, match=rf"b\.parquet .*{reason}"):
+        survey(str(tmp_path), Columns())
+
+
+def test_a_damaged_page_is_named_when_it_is_read(tmp_path):
+    file = Path(write(tmp_path / "a.parquet", GOOD, compression="none", write_page_checksum=True))
+    file.write_bytes(file.read_bytes().replace(b"Aromi", b"Arumi", 1))
+    with pytest.raises(UsageError, match=r"a\.parquet is damaged"):
+        records(file)
+
+
+@pytest.mark.parametrize(
+    ("usual", "odd", "message"),
+    [
+        (GOOD, {"id": [1], "title": ["x"]}, 'no column "name" .it has "title".; the 20 files before it do'),
+        (GOOD, {**GOOD, "area": ["x"]}, 'has a column "area"'),
+        (GOOD, {"ID": [1], "name": ["x"]}, 'no column "id"|"ID"'),
+        (GOOD, {"id": ["1"], "name": ["x"]}, "are string"),
+        (GOOD, {"id": [1.0], "name": ["x"]}, "of type double"),
+        ({"id": [1], "attributes": [{"name": "x"}]}, {"id": [1], "attributes": [{"title": "x"}]}, "attributes.name"),
+        ({"id": [1], "attributes": ["{}"]}, {"id": [1], "attrs": ["{}"]}, 'no column "attributes"'),
+        ({"id": [1], "attributes": ["{}"]}, {"id": [1], "attributes": [[{"k": "a", "v": "b"}]]}, "of type list"),
+    ],
+)
+def test_a_file_that_differs_from_the_others_is_named(tmp_path, usual, odd, message):
+    for number in range(20):
+        write(tmp_path / f"part-{number:02}.parquet", usual)
+    write(tmp_path / "part-20.parquet", odd)
+    with pytest.raises(UsageError, match=message) as error:
+        survey(str(tmp_path), Columns())
+    assert "part-20.parquet" in error.value.cause
+
+
+def test_files_may_differ_in_spelling_order_and_width(tmp_path):
+    write(tmp_path / "a.parquet", {"id": pa.array([1], pa.int32()), "eatType": ["pub"]})
+    write(tmp_path / "b.parquet", {"eat_type": pa.array([None], pa.null()), "id": [2]})
+    assert records(tmp_path) == [(1, (("eatType", "pub"),)), (2, Rejection("empty"))]
+
+
+def test_a_missing_input_or_named_column_is_refused(tmp_path):
+    with pytest.raises(UsageError, match="does not exist"):
+        records(tmp_path / "nothing")
+    with pytest.raises(UsageError, match="no data files"):
+        records(tmp_path)
+    with pytest.raises(UsageError, match='no column "facts"'):
+        records(write(tmp_path / "a.parquet", GOOD), Columns(attributes_column="facts"))
+
+
+def test_a_spark_timestamp_keeps_its_century(tmp_path):
+    born = pa.array([dt.datetime(1612, 3, 4)], pa.timestamp("us"))
+    url = write(tmp_path / "a.parquet", {"id": [1], "born": born}, flavor="spark", store_schema=False)
+    assert records(url) == [(1, (("born", "1612-03-04"),))]
+
+
+def test_one_row_is_found_by_its_id(tmp_path):
+    write(tmp_path / "a.parquet", {"id": range(50), "n": range(100, 150)}, row_group_size=7)
+    source = survey(str(tmp_path), Columns())
+    assert (source.find("37"), source.find("037")) == ((("n", "137"),), None)
+
+
+def test_rows_with_equal_attributes_are_one_example(tmp_path):
+    write(tmp_path / "a.parquet", {"name": ["A", "B", None], "eatType": ["pub", None, None], "text": ["1", " ", "3"]})
+    write(tmp_path / "b.parquet", {"Eat Type": ["pub"], "name": [" A"], "text": [["4", None, "5\n6"]]})
+    assert load_examples(str(tmp_path), Columns()) == [
+        Example(None, (("name", "A"), ("eatType", "pub")), ("1", "4", "5 6")),
+        Example(None, (("name", "B"),), ()),
+        Example(None, Rejection("empty"), ("3",)),
+    ]
+
+
+def test_a_digest_tells_which_key_has_which_value():
+    assert record_digest((("a", "x"), ("b", "y"))) != record_digest((("a", "y"), ("b", "x")))
+    assert record_digest((("a", "bc"),)) != record_digest((("ab", "c"),))

@@ -1,0 +1,76 @@
+"""`treeplan explain`."""
+
+import sys
+from collections.abc import Sequence
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from treeplan.cli.assignments import parse_assignments
+from treeplan.cli.columns import DEFAULT_COLUMNS, ColumnFlags
+from treeplan.errors import UsageError
+from treeplan.records.infobox import Record, Rejection
+from treeplan.settings import Columns, Steering
+
+Keys = Annotated[list[str] | None, Parameter(consume_multiple=True)]
+
+
+def explain(
+    *attributes: str,
+    model: str,
+    input: str | None = None,
+    id: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None,
+    report: str | None = None,
+    order: Keys = None,
+    require: Keys = None,
+    drop_keys: Keys = None,
+    columns: ColumnFlags = DEFAULT_COLUMNS,
+) -> None:
+    """Show the plan, the tree and the sources of one text.
+
+    Args:
+        attributes: The record, as KEY=VALUE.
+        model: A training run's folder, or "restaurants".
+        input: Instead of KEY=VALUE: the Parquet input that holds the record.
+        id: The id of the record in --input.
+        report: Also write an HTML page, with the merging attention of each layer, to this path.
+        order: Keys that open the text, in this order.
+        require: Keys that the text must state. Replaces the model's own list.
+        drop_keys: Keys that the model does not get to see.
+    """
+    from treeplan import storage
+    from treeplan.reports.explanation import Account
+    from treeplan.reports.pages import page_url
+    from treeplan.reports.terminal import show
+
+    page = None if report is None else page_url(report)
+    record = _record(attributes, input, id, columns)
+
+    from treeplan.generation.describer import Describer
+
+    describer = Describer.open(storage.expand(model))
+    steering = Steering(tuple(order or ()), None if require is None else tuple(require), tuple(drop_keys or ()))
+    describer.card.check_steering(steering)
+    account = Account(record, describer.explain(record, steering))
+    show(*account.for_terminal())
+    if page:
+        storage.write_bytes(page, account.page(model).encode())
+        print(f"Report: {page}", file=sys.stderr)
+
+
+def _record(attributes: Sequence[str], input: str | None, id: str | None, columns: Columns) -> Record:
+    from treeplan.records.parquet import survey
+    from treeplan.records.python import read_record
+
+    record: Record | Rejection | None
+    if attributes and input is None and id is None:
+        record = read_record(parse_assignments(attributes))
+    elif not attributes and input is not None and id is not None:
+        record = survey(input, columns).find(id)
+    else:
+        raise UsageError("explain takes one record.", "Give it as KEY=VALUE words, or with both --input and --id.")
+    if record is None:
+        raise UsageError(f"{input} has no row with the id {id!r}.", "Check --id and --id-column.")
+    if isinstance(record, Rejection):
+        raise UsageError(f"The record is rejected as {record.issue}, so it has no text.", "Correct its values.")
+    return record

@@ -1,0 +1,24 @@
+"""`treeplan inspect`."""
+
+from treeplan.cli.columns import DEFAULT_COLUMNS, ColumnFlags
+
+
+def inspect(input: str, /, *, model: str | None = None, columns: ColumnFlags = DEFAULT_COLUMNS) -> None:
+    """Show keys, fill rates, and records as the model will see them.
+
+    Args:
+        input: A Parquet file, or a folder of them.
+        model: A training run's folder, or "restaurants". Shows how that model treats each key and value.
+    """
+    from treeplan import storage
+    from treeplan.records.parquet import survey
+    from treeplan.reports.inspection import Inspection
+    from treeplan.reports.terminal import show
+
+    source = survey(storage.expand(input), columns, ids=False)
+    describer = None
+    if model is not None:
+        from treeplan.generation.describer import Describer
+
+        describer = Describer.open(storage.expand(model))
+    show(*Inspection(source).for_terminal(describer))

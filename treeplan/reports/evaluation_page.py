@@ -1,0 +1,53 @@
+"""The page of `evaluate --report`."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from treeplan.records.infobox import Rejection
+from treeplan.reports import breakdowns, marks
+from treeplan.reports.curves import curves
+from treeplan.reports.evaluation import METRIC_NAMES, Evaluation
+from treeplan.reports.pages import render
+
+if TYPE_CHECKING:
+    from treeplan.generation.describer import Describer
+
+_SAMPLE_ROWS = 8
+
+
+def evaluation_page(evaluation: Evaluation, describer: "Describer | None") -> str:
+    """Gold orders, seen values and training curves belong to a model, so bare predictions go without them."""
+    gold = breakdowns.gold_orders(evaluation, describer) if describer else None
+    plans = [prediction.plan for prediction in evaluation.predictions]
+    ranked = np.argsort(evaluation.scores.by_text["parent"], kind="stable")
+    worst, others = ranked[:_SAMPLE_ROWS], np.random.default_rng(0).permutation(ranked[_SAMPLE_ROWS:])[:_SAMPLE_ROWS]
+    return render(
+        "evaluation.html",
+        subject=evaluation.subject,
+        input=evaluation.references.url,
+        model_id=describer.card.model_id if describer else None,
+        metrics=METRIC_NAMES,
+        summary=evaluation.summary(),
+        intervals=evaluation.scores.intervals(),
+        reasons=breakdowns.reasons(evaluation),
+        coverage=breakdowns.coverage(evaluation, gold),
+        agreement=breakdowns.agreement(plans, gold) if gold else None,
+        novelty=breakdowns.novelty(evaluation, describer) if describer else [],
+        curves=curves(describer.card.training.get("history", [])) if describer else [],
+        worst=[_sample(evaluation, row) for row in worst],
+        random=[_sample(evaluation, row) for row in others],
+    )
+
+
+def _sample(evaluation: Evaluation, row: int) -> dict[str, Any]:
+    (id, record, references), prediction = evaluation.references.examples[row], evaluation.predictions[row]
+    return {
+        "id": id,
+        "attributes": () if isinstance(record, Rejection) else record,
+        "prediction": prediction,
+        "pieces": marks.segments(prediction.text, prediction.spans),
+        "hues": marks.hues(span.key for span in prediction.spans),
+        "references": references,
+        "parent": evaluation.scores.by_text["parent"][row],
+    }

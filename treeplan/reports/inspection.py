@@ -1,0 +1,131 @@
+"""What a table holds, read exactly as training and generation will read it."""
+
+from array import array
+from collections import Counter
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+from rich.console import Group, RenderableType
+
+from treeplan.records.arrow import optional_ids, read_records, read_texts
+from treeplan.records.infobox import Attribute, Record, Rejection, canonical_key
+from treeplan.records.layout import check_texts
+from treeplan.records.parquet import Source
+from treeplan.reports.terminal import plain, shorten, table
+
+if TYPE_CHECKING:
+    from treeplan.generation.describer import Describer
+
+_SAMPLE_RECORDS = 3
+_SHOWN_KEYS = 100
+_SHOWN_ISSUES = 10
+_COUNTED_VALUES = 1000
+_VALUE_WIDTH = 60
+
+
+@dataclass
+class KeyProfile:
+    first: Attribute
+    rows: int = 0
+    values: Counter[str] = field(default_factory=Counter)
+    """The starts of the first distinct values, which bounds the memory."""
+
+
+class Inspection:
+    """One pass over a whole input."""
+
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self.keys: dict[str, KeyProfile] = {}
+        self.samples: list[tuple[object, Record]] = []
+        self.rejected: Counter[str] = Counter()
+        self.first_rejected: dict[str, object] = {}
+        self.references = self.described = self.null_ids = 0
+        id_hashes = array("q")
+        columns = source.columns
+        for batch in replace(source, texts=True).batches():
+            ids = optional_ids(batch, columns)
+            self.null_ids += ids.count(None)
+            id_hashes.extend(hash(str(id)) for id in ids if id is not None)
+            for id, record in zip(ids, read_records(batch, columns), strict=True):
+                self._count(id, record)
+            if columns.text_column in batch.schema.names:
+                check_texts(batch.schema, columns, source.url)
+                texts = read_texts(batch.column(columns.text_column))
+                self.references += sum(map(len, texts))
+                self.described += sum(map(bool, texts))
+        self.repeated_ids = len(id_hashes) - len(np.unique(id_hashes))
+
+    def _count(self, id: object, record: Record | Rejection) -> None:
+        if isinstance(record, Rejection):
+            self.rejected[record.issue] += 1
+            self.first_rejected.setdefault(record.issue, id)
+            return
+        if len(self.samples) < _SAMPLE_RECORDS:
+            self.samples.append((id, record))
+        counted = set()
+        for attribute in record:
+            key, value = canonical_key(attribute[0]), attribute[1][: 2 * _VALUE_WIDTH]
+            profile = self.keys.get(key) or self.keys.setdefault(key, KeyProfile(attribute))
+            profile.rows += key not in counted
+            counted.add(key)
+            if len(profile.values) < _COUNTED_VALUES or value in profile.values:
+                profile.values[value] += 1
+
+    def for_terminal(self, describer: "Describer | None") -> list[RenderableType]:
+        parts: list[RenderableType] = [Group(*map(plain, self._overview()))]
+        if self.keys:
+            parts.append(self._key_table(describer))
+        if len(self.keys) > _SHOWN_KEYS:
+            parts.append(plain(f"{len(self.keys) - _SHOWN_KEYS:,} rarer keys are not shown."))
+        if describer and (absent := sorted(describer.card.keys - self.keys.keys())):
+            parts.append(plain(f"The model also knows: {shorten(', '.join(absent), 400)}"))
+        if self.rejected:
+            commonest = self.rejected.most_common(_SHOWN_ISSUES)
+            rows = [(shorten(issue, _VALUE_WIDTH), f"{n:,}", self.first_rejected[issue]) for issue, n in commonest]
+            parts.append(table(("Rejected as", "Rows", "First id"), rows, [1]))
+        for place, (id, record) in enumerate(self.samples, 1):
+            title = plain(f"Record {place}" if id is None else f"Record with id {id}", "bold", limit=110)
+            parts.append(Group(title, _record_table(record, describer)))
+        return parts
+
+    def _overview(self) -> list[str]:
+        source, columns = self.source, self.source.columns
+        files = f"{len(source.files):,} file{'s' * (len(source.files) != 1)}"
+        lines = [f"{source.rows:,} rows in {files}, {len(self.keys):,} keys, {self.rejected.total():,} rows rejected."]
+        if source.id_type is None:
+            lines.append(f'No column "{columns.id_column}": train and evaluate need none, generate does (--id-column).')
+        elif self.null_ids or self.repeated_ids:
+            lines.append(f"{self.null_ids:,} ids are null and {self.repeated_ids:,} repeated: generate refuses both.")
+        if self.references:
+            lines.append(f"{self.references:,} reference texts in {self.described:,} rows.")
+        else:
+            lines.append(f'No texts in a column "{columns.text_column}": train and evaluate need them (--text-column).')
+        return lines
+
+    def _key_table(self, describer: "Describer | None") -> RenderableType:
+        rows = []
+        for profile in sorted(self.keys.values(), key=lambda profile: -profile.rows)[:_SHOWN_KEYS]:
+            distinct = f"{len(profile.values):,}" + "+" * (len(profile.values) == _COUNTED_VALUES)
+            commonest = shorten(" | ".join(value for value, _ in profile.values.most_common(3)), _VALUE_WIDTH)
+            row = [shorten(profile.first[0], _VALUE_WIDTH), f"{profile.rows / self.source.rows:.1%}", distinct]
+            if describer:
+                row.append(next((seen.treatment for seen in describer.view((profile.first,))), "unknown, left out"))
+            rows.append([*row, commonest])
+        return table(["Key", "Filled", "Values", *(["In the model"] if describer else []), "Commonest"], rows, [1, 2])
+
+
+def _record_table(record: Record, describer: "Describer | None") -> RenderableType:
+    if not describer:
+        return table(("", ""), [(key, shorten(value, 2 * _VALUE_WIDTH)) for key, value in record])
+    view = describer.view(record)
+    rows = [
+        (seen.key, shorten(seen.value, 2 * _VALUE_WIDTH), seen.treatment + ("" if seen.seen else ", unseen value"))
+        for seen in view
+    ]
+    given = {canonical_key(seen.key) for seen in view}
+    rows += [
+        (key, shorten(value, _VALUE_WIDTH), "left out") for key, value in record if canonical_key(key) not in given
+    ]
+    return table(("", "", ""), rows)
