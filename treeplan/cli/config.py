@@ -64,12 +64,12 @@ def _flags(contract: type[Job]) -> Iterator[_Flag]:
     own_first = sorted(contract.model_fields.items(), key=lambda item: item[0] in Job.model_fields)
     for name, field in own_first:
         table: Any = field.annotation
-        if not dataclasses.is_dataclass(table):
+        if not (isinstance(table, type) and dataclasses.is_dataclass(table)):
             yield _Flag((name,), field.annotation, _help(schema["properties"][name]))
             continue
-        kinds = get_type_hints(table)
+        kinds, described = get_type_hints(table), schema["$defs"][table.__name__]["properties"]
         for key in next((mark.only for mark in field.metadata if isinstance(mark, Flags)), kinds):
-            yield _Flag((name, key), kinds[key], _help(schema["$defs"][table.__name__]["properties"][key]))  # type: ignore[union-attr]
+            yield _Flag((name, key), kinds[key], _help(described[key]))
 
 
 def _help(schema: dict[str, Any]) -> str:
@@ -83,7 +83,7 @@ def _parameter(name: str, kind: Any, help: str) -> inspect.Parameter:
     if any(get_origin(option) is tuple for option in (kind, *get_args(kind))):
         kind = list[str]
     settings = Parameter(help=help, show_default=False, consume_multiple=kind == list[str])
-    annotation = Annotated[Optional[kind], settings]  # type: ignore[valid-type]  # noqa: UP045
+    annotation = Annotated[Optional[kind], settings]  # noqa: UP045
     return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
 
 

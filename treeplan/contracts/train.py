@@ -30,9 +30,9 @@ class TrainJob(Job):
     def _start_from_preset(cls, given: Any) -> Any:
         if not isinstance(given, dict) or (preset := given.get("preset", "small")) not in tuple(PRESETS):
             return given
-        tables = zip(("model", "training"), PRESETS[preset], strict=True)
+        model, training = PRESETS[preset]
         return given | {
-            name: asdict(defaults) | changes
-            for name, defaults in tables
+            name: defaults | changes
+            for name, defaults in {"model": asdict(model), "training": asdict(training)}.items()
             if isinstance(changes := given.get(name, {}), dict)
         }

@@ -6,8 +6,8 @@ from typing import Any
 
 import ray
 import ray.data
-from ray._raylet import GcsClient
-from ray.core.generated.autoscaler_pb2 import GetClusterStatusReply
+from ray._raylet import GcsClient  # type: ignore[attr-defined]
+from ray.core.generated.autoscaler_pb2 import GetClusterStatusReply  # type: ignore[attr-defined]
 from ray.util.placement_group import placement_group, remove_placement_group
 
 from treeplan.contracts.job import Device, Job

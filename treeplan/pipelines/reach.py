@@ -31,18 +31,17 @@ def check_storage(placement: Placement, *, read: Sequence[str], write: str) -> N
     Waits for a first node if the pool has none.
     """
     placement.await_room()
-    here = ray.get_runtime_context().get_node_id()
-    others = [node for node in placement.nodes() if node["NodeID"] != here]
+    nodes = placement.nodes()
     probe = storage.join(storage.absolute(write), f".probe-{uuid.uuid4().hex}")
     storage.write_bytes(probe, b"driver")
     try:
         visits = [
             _visit.options(scheduling_strategy=NodeAffinitySchedulingStrategy(node["NodeID"], soft=True)).remote(
-                [storage.absolute(url) for url in read], probe
+                [storage.absolute(url) for url in read if "*" not in url], probe
             )
-            for node in others
+            for node in nodes
         ]
-        for node, fault in zip(others, ray.get(visits), strict=True):
+        for node, fault in zip(nodes, ray.get(visits), strict=True):
             if fault:
                 raise UsageError(f"On the node {node['NodeManagerHostname']}: {fault}", _SHARE)
     finally:

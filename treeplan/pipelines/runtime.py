@@ -9,6 +9,7 @@ from unittest import mock
 import ray
 import ray.data
 from ray._private import node, ray_constants, services
+from ray.experimental.internal_kv import _internal_kv_put
 
 from treeplan.errors import UsageError
 
@@ -67,6 +68,8 @@ def _started() -> Iterator[None]:
         mock.patch.object(node.Node, "start_api_server"),
     ):
         ray.init("local", include_dashboard=False, labels={_OWN_CLUSTER: "yes"}, logging_level=logging.WARNING)
+        # An empty address makes whatever looks for the dashboard give up at once, and not after 40 seconds.
+        _internal_kv_put(ray_constants.DASHBOARD_ADDRESS, "", namespace=ray_constants.KV_NAMESPACE_DASHBOARD)
         yield
 
 

@@ -1,0 +1,71 @@
+import uuid
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from treeplan.demo.catalogue import make_restaurants
+from treeplan.errors import UsageError
+from treeplan.pipelines.train.corpus import Corpus
+from treeplan.records.parquet import survey
+from treeplan.settings import Columns, ModelSettings
+
+pytestmark = [pytest.mark.ray, pytest.mark.usefixtures("ray_cluster")]
+
+ROWS = [record | {"text": text} for record in make_restaurants(50, references=3) for text in record["text"]]
+SCHEMA = pa.Table.from_struct_array(pa.array(ROWS)).schema
+
+
+@pytest.fixture
+def source(tmp_path):
+    def write(*files):
+        folder = tmp_path / uuid.uuid4().hex
+        folder.mkdir()
+        for number, rows in enumerate(files):
+            pq.write_table(pa.Table.from_pylist(rows, SCHEMA), folder / f"{number}.parquet", row_group_size=40)
+        return survey(str(folder), Columns(), ids=False, texts=True)
+
+    return write
+
+
+def read(*sources):
+    return Corpus.read(*sources, model=ModelSettings())
+
+
+def test_records_are_held_out_whole_however_their_rows_are_filed(source, tmp_path):
+    one, other = read(source(ROWS)), read(source(ROWS[::-2], [], ROWS[-2::-2]))
+    assert [len(example.references) for example in one.valid] == [3] * 5
+    assert (one.valid, one.digest) == (other.valid, other.digest)
+    pairs = [list(corpus.align(str(tmp_path / "pairs")).share(0, 1)) for corpus in (one, other)]
+    assert len(pairs[0]) == 45 * 3 and pairs[0] == pairs[1]
+
+
+def test_with_a_validation_input_nothing_is_held_out(source, tmp_path):
+    corpus = read(source(ROWS[:120]), source(ROWS[120:]))
+    assert {example.id for example in corpus.valid} == {row["id"] for row in ROWS[120:]}
+    assert corpus.align(str(tmp_path / "pairs")).count == 120
+
+
+def test_unusable_rows_are_counted_and_a_changed_text_is_other_data(source):
+    unusable = [ROWS[0] | {"text": None}, ROWS[1] | {"text": " "}, {"text": "Of nothing."}]
+    corpus = read(source(ROWS + unusable))
+    assert "150 texts of 50 records (rows left out: 2 without text, 1 empty)" in corpus.summary()
+    assert corpus.digest != read(source([*ROWS[1:], ROWS[0] | {"text": "Another text."}])).digest
+
+
+@pytest.mark.parametrize(
+    ("rows", "said"),
+    [([], "has no rows"), (ROWS[:3], "holds one record"), ([ROWS[0] | {"text": None}], "1 without text")],
+)
+def test_too_little_data_is_refused(source, rows, said):
+    with pytest.raises(UsageError, match=said):
+        read(source(rows))
+
+
+def test_a_page_that_only_a_worker_finds_damaged_is_named(source):
+    data = source(ROWS)
+    with open(data.files[0].path, "r+b") as file:
+        file.seek(4)
+        file.write(b"\xff" * 64)
+    with pytest.raises(UsageError, match=r"^0\.parquet is damaged"):
+        read(data)

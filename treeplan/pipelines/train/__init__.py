@@ -1,0 +1,1 @@
+"""The training job: Ray Data prepares the pairs, and Ray Train runs the loop on each worker."""

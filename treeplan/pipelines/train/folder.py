@@ -1,0 +1,102 @@
+"""A training run's folder. Ray would resume any run that it finds there, so this makes sure that it is the same one.
+
+DIR/run.json         the data and the settings
+DIR/metrics.jsonl    one line for each epoch
+DIR/checkpoints/     Ray Train's last checkpoints
+DIR/_pairs/          the aligned pairs, until the run is finished
+DIR/model/           written last
+"""
+
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from treeplan import storage
+from treeplan.contracts.train import TrainJob
+from treeplan.errors import UsageError
+from treeplan.generation.card import read_card
+from treeplan.pipelines.reach import lasting_output
+from treeplan.records.parquet import Source
+
+FORMAT_VERSION = 1
+CHECKPOINTS = "checkpoints"
+_RUN, _METRICS = "run.json", "metrics.jsonl"
+_START_AFRESH = "Choose another --output, or delete that folder to start again."
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    url: str
+    wanted: dict[str, Any]
+    """What this command would write to run.json, less the digest of the data."""
+    found: dict[str, Any] | None
+    """What is there already."""
+
+    @classmethod
+    def open(cls, job: TrainJob, sources: Sequence[Source]) -> "RunFolder":
+        """Refuses a folder that holds another run. Writes nothing."""
+        url = lasting_output(job.output)
+        for source in sources:
+            if f"{url}/".startswith(f"{source.url}/"):
+                raise UsageError(f"The output {url} lies inside the input {source.url}.", "Choose another --output.")
+        settings = asdict(job.columns) | asdict(job.model) | asdict(job.training)
+        del settings["checkpoint_minutes"]  # It does not change the model.
+        inputs = [
+            {"url": source.url, "files": [[file.name, file.size, file.version] for file in source.files]}
+            for source in sources
+        ]
+        found = _read_run(url)
+        for name, value in settings.items():
+            if found and (before := found["settings"].get(name, value)) != value:
+                raise UsageError(f"{url} holds a run with {name} = {before!r}, not {value!r}.", _START_AFRESH)
+        return cls(url, {"format_version": FORMAT_VERSION, "settings": settings, "inputs": inputs}, found)
+
+    @property
+    def pairs(self) -> str:
+        return storage.join(self.url, "_pairs")
+
+    def has_same_files(self) -> bool:
+        """If not, the data may be the same all the same: only `claim` can tell."""
+        return self.found is not None and self.found["inputs"] == self.wanted["inputs"]
+
+    def claim(self, digest: str) -> None:
+        if self.found and self.found["data_digest"] != digest:
+            before = " and ".join(source["url"] for source in self.found["inputs"])
+            raise UsageError(f"{self.url} holds a run on other data: {before}, as it was then.", _START_AFRESH)
+        storage.write_json(storage.join(self.url, _RUN), self.wanted | {"data_digest": digest})
+
+    def is_finished(self) -> bool:
+        """A model that was only half written does not count, and is written again from the last checkpoint."""
+        try:
+            read_card(self.url)
+        except UsageError:
+            return False
+        return True
+
+    def write_metrics(self, history: Iterable[dict[str, Any]]) -> None:
+        """The whole file each time: object stores cannot append, and an epoch run twice must not show twice."""
+        lines = "".join(json.dumps(entry) + "\n" for entry in history)
+        storage.write_bytes(storage.join(self.url, _METRICS), lines.encode())
+
+    def tidy(self) -> None:
+        fs, path = storage.resolve(self.pairs)
+        with storage.reaching(self.pairs, "delete"):
+            fs.rm(path, recursive=True)
+
+
+def _read_run(url: str) -> dict[str, Any] | None:
+    fs, path = storage.resolve(url)
+    with storage.reaching(url):
+        if fs.isfile(path):
+            raise UsageError(f"The output {url} is a file.", "Give a folder as --output.")
+    names = storage.listing(url)
+    if _RUN not in names:
+        if taken := sorted(names.keys() & {"model", CHECKPOINTS, _METRICS}):
+            raise UsageError(f"{url} already holds {taken[0]}, and no {_RUN} to say which run wrote it.", _START_AFRESH)
+        return None
+    run = storage.read_json(storage.join(url, _RUN))
+    known = isinstance(run, dict) and run.get("format_version") == FORMAT_VERSION
+    if not known or not run.keys() >= {"settings", "inputs", "data_digest"}:
+        raise UsageError(f"{storage.join(url, _RUN)} was not written by this version of treeplan.", _START_AFRESH)
+    return run
