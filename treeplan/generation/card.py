@@ -34,7 +34,7 @@ class ModelCard:
         dropped = set(map(canonical_key, steering.drop_keys))
         for name in (*steering.order, *(steering.require or ())):
             if canonical_key(name) not in self.key_names:
-                raise UsageError(f'The model has no key "{name}".', self._suggest(name) or self._list_keys())
+                raise UsageError(f'The model has no key "{name}".', self.hint(name))
             if canonical_key(name) in dropped:
                 raise UsageError(f'"{name}" is both dropped and asked for.', "Take it out of one of the two lists.")
         # Dropping a key that the model leaves out anyway is harmless, unless it is a slip for one that it uses.
@@ -46,9 +46,10 @@ class ModelCard:
         close = difflib.get_close_matches(canonical_key(name), list(self.key_names), 1, 0.75)
         return f'Did you mean "{self.key_names[close[0]]}"?' if close else ""
 
-    def _list_keys(self) -> str:
+    def hint(self, name: str) -> str:
+        """Help for someone who named a key that the model does not have."""
         names = list(self.key_names.values())
-        return f"Its keys are {', '.join(names[:20])}{' and others' if len(names) > 20 else ''}."
+        return self._suggest(name) or f"Its keys are {', '.join(names[:20])}{' and others' if len(names) > 20 else ''}."
 
 
 def checksum(content: bytes) -> str:

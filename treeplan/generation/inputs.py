@@ -16,6 +16,7 @@ from treeplan.text.tokens import Piece, is_number, is_punctuation, piece, tokeni
 from treeplan.text.vocabulary import UNKNOWN, Vocabulary
 
 _WORD, _SHAPE, _FRONT, _BACK, _WRITES, _IDENTITY = range(6)
+_EVIDENCE, _BACKGROUND = 10, 0.06
 
 
 class Coded(NamedTuple):
@@ -63,7 +64,9 @@ class Coder:
                 )
             slot = array("q", (word, shape, 0, 0, -1, 0)).tobytes()
             return Coded(fact, key, slot, [(fact.text, False, False)], (fact.key, word, shape), cut=False)
-        tokens = tokenize(fact.text)[: self.settings.max_value_words]
+        # A value that texts hardly ever state matters by being there; its first words are enough.
+        background = profile.count >= _EVIDENCE and profile.stated < _BACKGROUND and fact.cue < 0
+        tokens = tokenize(fact.text)[: min(3, self.settings.max_value_words) if background else self.settings.max_value_words]
         slots = array("q")
         for place, (token, folded) in enumerate(zip(tokens, fact.words, strict=False)):
             known = place not in hidden
@@ -71,7 +74,7 @@ class Coder:
             writes = self.vocabulary.writable_ids.get(token, -1) if known else -1
             slots.extend((word, _shape(piece(token)[0]), place, len(tokens) - 1 - place, writes, hash(token) | 1))
         pieces = [piece(token) for token in tokens]
-        return Coded(fact, key, slots.tobytes(), pieces, (fact.key, fact.text), cut=len(tokens) < len(fact.words))
+        return Coded(fact, key, slots.tobytes(), pieces, (fact.key, fact.text), cut=len(tokens) < len(fact.words) and not background)
 
     def knows(self, fact: Fact) -> bool:
         """Whether the network has an embedding for the value, or for all its words. Anonymous values need none."""

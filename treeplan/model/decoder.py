@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from treeplan.model.boxes import Boxes
 from treeplan.model.encoder import Encoded
-from treeplan.model.layers import Cursor, FeedForward, Heads, SelfAttention, bias, causal_bias
+from treeplan.model.layers import Cursor, FeedForward, Heads, SelfAttention, bias, causal_bias, softmax
 from treeplan.settings import ModelSettings
 from treeplan.text.vocabulary import UNKNOWN
 
@@ -80,7 +80,7 @@ class DualAttention(nn.Module):
     def forward(self, x_BTD: Tensor, memory: Memory, layer: int) -> Tensor:
         members_B1AN, attributes = memory.members_BAN[:, None], memory.members_BAN.shape[1]
         scores_BGQS = (self.heads.split(self.query(self.norm(x_BTD))) @ memory.keys_BLGSE[:, layer].mT).float()
-        attrs_BGQA = (scores_BGQS[..., :attributes] + memory.bias_B1A[:, None]).softmax(-1)
+        attrs_BGQA = softmax(scores_BGQS[..., :attributes] + memory.bias_B1A[:, None])
         # All the softmaxes within attributes at once. The limit stands in for subtracting each one's maximum.
         odds_BGQN = scores_BGQS[..., attributes:].clamp(-SCORE_LIMIT, SCORE_LIMIT).exp()
         weights_BGQN = odds_BGQN * ((attrs_BGQA / (odds_BGQN @ members_B1AN.mT + 1e-14)) @ members_B1AN)
@@ -155,4 +155,4 @@ class Decoder(nn.Module):
         # The word after the one just copied gets a lead, so that long values come out in order.
         follows_BTN = source_BTN.roll(1, dims=-1) * memory.continues_B1N
         scores_BTN = (query_BTE @ memory.copy_keys_BNE.mT).float() + (onward_BT1.float() + 2) * follows_BTN
-        return Mixture(logits_BTV.float(), (scores_BTN + memory.bias_B1N).softmax(-1), gate_BT1.float())
+        return Mixture(logits_BTV.float(), softmax(scores_BTN + memory.bias_B1N), gate_BT1.float())

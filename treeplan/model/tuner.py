@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from treeplan.model.boxes import Boxes
 from treeplan.model.encoder import Encoded
-from treeplan.model.layers import FeedForward, Heads, Pooling, SelfAttention, bias
+from treeplan.model.layers import FeedForward, Heads, Pooling, SelfAttention, bias, softmax
 from treeplan.settings import ModelSettings
 
 EPS = 1e-9
@@ -28,7 +28,7 @@ class TuningLayer(nn.Module):
     def merge(self, attrs_BAD: Tensor, keys_BAD: Tensor, ties_BAA: Tensor, others_BAA: Tensor) -> Tensor:
         """Tie related attributes closer. A tie never loosens, so the layers form a tree."""
         scores_BAA = (self.affinity(attrs_BAD) @ keys_BAD.mT).float() * attrs_BAD.shape[-1] ** -0.5
-        wants_BAA = (scores_BAA + bias(others_BAA)).softmax(-1)
+        wants_BAA = softmax(scores_BAA + bias(others_BAA))
         # EPS: sqrt has no gradient at 0. The mask empties the row of an attribute that has no others.
         mutual_BAA = (wants_BAA * wants_BAA.mT + EPS).sqrt().clamp(max=1) * others_BAA
         return ties_BAA + (1 - ties_BAA) * mutual_BAA
@@ -37,7 +37,7 @@ class TuningLayer(nn.Module):
         """Each attribute attends to the others only as far as it is tied to them."""
         heads, (records, attributes, width) = self.heads, attrs_BAD.shape
         scores_BGQA = heads.split(self.query(attrs_BAD)) @ heads.split(self.key(keys_BAD)).mT * heads.scale
-        weights_BGQA = (scores_BGQA + heads.per_query(bias(real_BA[:, None]))).softmax(-1) * heads.per_query(ties_BAA)
+        weights_BGQA = softmax(scores_BGQA + heads.per_query(bias(real_BA[:, None]))) * heads.per_query(ties_BAA)
         weights_BHAA = weights_BGQA.unflatten(2, (attributes, -1)).transpose(2, 3).flatten(1, 2)
         attrs_BHAE = attrs_BAD.unflatten(2, (-1, heads.width)).transpose(1, 2)
         return (weights_BHAA @ attrs_BHAE).transpose(1, 2).reshape(records, attributes, width)

@@ -102,7 +102,10 @@ def _repeats_itself(reading: Reading) -> bool:
             words[start:after] = [index]
     phrases = list(zip(*(words[shift:] for shift in range(PHRASE)), strict=False))
     if len(set(phrases)) < len(phrases):
-        return True
+        # Two sentences may well open alike.
+        within = [phrase for phrase in phrases if not any(isinstance(w, str) and is_stop(w) for w in phrase)]
+        if len(set(within)) < len(within):
+            return True
     return any(a == b and isinstance(a, str) and a not in "`'-." for a, b in zip(words, words[1:], strict=False))
 
 

@@ -54,7 +54,7 @@ class Lexicon:
         """How the model deals with a key's values, in a user's words."""
         profile = self.keys[key]
         if profile.unit:
-            return "quoted whole, unseen by the model" if profile.anonymous else "quoted whole"
+            return "quoted whole, anonymous" if profile.anonymous else "quoted whole"
         if key in self.cues.keys:
             return "yes or no, paraphrased" if profile.spelling.boolean else "paraphrased"
         return "copied word by word" if profile.stated >= 0.02 else "hardly ever stated"

@@ -16,7 +16,7 @@ from treeplan.text.language import Language
 from treeplan.text.quotes import Mention
 from treeplan.text.tokens import fold, is_stop, piece
 from treeplan.text.vocabulary import END, START, UNKNOWN
-from treeplan.training.pairs import Pair, packed_length
+from treeplan.training.pairs import Pair
 
 EXCERPT = 0.25
 """How often a text of several sentences is cut to some of them, and its record to what they state."""
@@ -24,7 +24,7 @@ HIDE_VALUE = 0.12
 """How often a known value that the text quotes whole is shown as a new one."""
 HIDE_WORD = 0.15
 """How often a word of an open-ended value is shown as unknown."""
-_SORTED_BATCHES = 32
+_SORTED_BATCHES = 48
 
 
 class Batch(NamedTuple):
@@ -44,15 +44,17 @@ class _Lesson(NamedTuple):
 
 
 def plan_epoch(pairs: Sequence[bytes], size: int, steps: int, chance: random.Random) -> list[list[int]]:
-    """Exactly `steps` batches, however many pairs this worker has. Texts of like length go together."""
+    """Exactly `steps` batches, however many pairs this worker has. Pairs of like size go together."""
     order: list[int] = []
     while len(order) < size * steps:
         order += chance.sample(range(len(pairs)), len(pairs))
     batches = []
     for start in range(0, size * steps, size * _SORTED_BATCHES):
         pool = order[start : min(start + size * _SORTED_BATCHES, size * steps)]
-        pool.sort(key=lambda index: packed_length(pairs[index]))
-        batches += [pool[first : first + size] for first in range(0, len(pool), size)]
+        pool.sort(key=lambda index: pairs[index][:2])
+        for first in range(0, len(pool), 6 * size):
+            alike = sorted(pool[first : first + 6 * size], key=lambda index: pairs[index][2:4])
+            batches += [alike[first : first + size] for first in range(0, len(alike), size)]
     chance.shuffle(batches)
     return batches
 

@@ -4,7 +4,9 @@ import json
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from treeplan.generation.inputs import Coder
 from treeplan.records.infobox import Example, Record
+from treeplan.settings import ModelSettings
 from treeplan.text.align import align
 from treeplan.text.check import unsupported_words
 from treeplan.text.language import Language
@@ -24,22 +26,18 @@ class Pair(NamedTuple):
     mentions: list[Mention]
     grade: int
 
-    def pack(self) -> bytes:
-        """The length comes first, so that batches can be planned without unpacking."""
-        return len(self.tokens).to_bytes(2) + json.dumps(self, ensure_ascii=False, separators=(",", ":")).encode()
+    def pack(self, slots: int) -> bytes:
+        """The sizes of the record and the text come first, so that batches can be planned without unpacking."""
+        return slots.to_bytes(2) + len(self.tokens).to_bytes(2) + json.dumps(self, ensure_ascii=False, separators=(",", ":")).encode()
 
     @classmethod
     def unpack(cls, packed: bytes) -> "Pair":
-        record, tokens, mentions, grade = json.loads(packed[2:])
+        record, tokens, mentions, grade = json.loads(packed[4:])
         return cls(tuple(map(tuple, record)), tokens, [Mention(*mention) for mention in mentions], grade)
 
 
-def packed_length(packed: bytes) -> int:
-    return int.from_bytes(packed[:2])
-
-
 def prepare_pairs(language: Language, examples: Sequence[Example]) -> list[bytes]:
-    lexicon = language.lexicon
+    lexicon, coder = language.lexicon, Coder(language.vocabulary, ModelSettings())
     found = [(record, facts, text) for record, text in usable_pairs(examples) if (facts := lexicon.facts(record))]
     records = [facts for _, facts, _ in found]
     drafts = align(lexicon, records, [text for _, _, text in found])
@@ -48,7 +46,8 @@ def prepare_pairs(language: Language, examples: Sequence[Example]) -> list[bytes
     for (record, _, _), reading in zip(found, readings, strict=True):
         tokens = tokenize(reading.text)[: 4 * language.max_words]
         mentions = [mention for mention in reading.mentions if mention.end <= len(tokens)]
-        pairs.append(Pair(record, tokens, mentions, _grade(language, reading, tokens)).pack())
+        slots = sum(len(coder.code(fact).pieces) for fact in reading.facts)
+        pairs.append(Pair(record, tokens, mentions, _grade(language, reading, tokens)).pack(min(slots, 0xFFFF)))
     return pairs
 
 

@@ -11,11 +11,11 @@ from treeplan.text.windows import FIRST_WORD, Cues, Floats, windows
 # Shapes: R readings, M those that use a word, W context ids, C classes.
 SIGNIFICANT = 7.0
 """The log-likelihood that a word must gain from a key."""
-SOLE = 0.85
-"""A key that explains this share of a word's uses is its only meaning; other ties are the data set's accidents."""
+LEFT_OVER = 0.08
+"""A word may have another meaning if this share of its uses is still unexplained."""
 MOST = 0.6
 """The share of its uses that an anchor's meanings must explain together."""
-SOME = 0.15
+STRONG = 0.3
 _ENOUGH_USES = 2000
 
 
@@ -34,26 +34,34 @@ def find_anchors(lexicon: Lexicon, strip: Strip, has_RC: Floats) -> Floats:
     share_WC = np.zeros((FIRST_WORD + len(lexicon.context), len(cues.classes)), np.float32)
     booleans = [lexicon.keys[key].spelling.boolean for key in cues.keys]
     for word in range(FIRST_WORD, len(share_WC)):
-        has_MC = has_RC[np.unique(strip.row[strip.ids == word])[:_ENOUGH_USES]]
-        if len(has_MC) < 3:
-            continue
-        meanings = {}
-        for key, boolean in enumerate(booleans):
-            own_C = cues.key_C == key
-            meaning = _meaning(has_MC[:, own_C], prior_C[own_C])
-            # "Rating" states no value. "Family" does: yes, unless the words around it say no.
-            says_yes = boolean and meaning.share_C.sum() >= SOLE and meaning.gain >= SIGNIFICANT + 0.1 * len(has_MC)
-            if says_yes or meaning.value_gain >= max(SIGNIFICANT + own_C.sum() / 2, 0.12 * len(has_MC)):
-                meanings[key] = meaning.share_C
-        sole = [key for key, share_C in meanings.items() if share_C.sum() >= SOLE]
-        for key in [max(sole, key=lambda key: meanings[key].sum())] if sole else meanings:
-            if meanings[key].sum() >= SOME:
-                share_WC[word, cues.key_C == key] = meanings[key] + 0.01
-        total = share_WC[word].sum()
-        share_WC[word] *= (total >= MOST) / max(1.0, total)
+        share_C = _explain(cues, booleans, has_RC[np.unique(strip.row[strip.ids == word])[:_ENOUGH_USES]], prior_C)
+        share_WC[word] = share_C * (share_C.sum() >= MOST) / max(1.0, share_C.sum())
     for key in np.flatnonzero(np.bincount(cues.key_C) == 2):
         _add_frame(cues, key, strip, has_RC, share_WC)
     return share_WC
+
+
+def _explain(cues: Cues, booleans: list[bool], has_MC: Floats, prior_C: Floats) -> Floats:
+    """A word's meanings, the best first. The next has only the uses left over, which explains correlations away."""
+    share_C = np.zeros(len(cues.classes), np.float32)
+    uses = len(has_MC)
+    while len(has_MC) >= max(3, LEFT_OVER * uses):
+        meanings = {}
+        for key, boolean in enumerate(booleans):
+            own_C = cues.key_C == key
+            if share_C[own_C].any():
+                continue
+            meaning = _meaning(has_MC[:, own_C], prior_C[own_C])
+            # "Rating" states no value. "Family" does: yes, unless the words around it say no.
+            says_yes = boolean and meaning.share_C.sum() >= 0.85 and meaning.gain >= SIGNIFICANT + 0.1 * len(has_MC)
+            if says_yes or meaning.value_gain >= max(SIGNIFICANT + own_C.sum() / 2, 0.12 * len(has_MC)):
+                meanings[key] = meaning
+        if not meanings:
+            break
+        key = max(meanings, key=lambda key: meanings[key].gain)
+        share_C[cues.key_C == key] = meanings[key].share_C * len(has_MC) / uses + 0.01
+        has_MC = has_MC[~has_MC[:, cues.key_C == key][:, meanings[key].share_C >= 0.05].any(axis=1)]
+    return share_C
 
 
 def _meaning(has_MC: Floats, prior_C: Floats) -> _Meaning:
@@ -80,10 +88,10 @@ def _add_frame(cues: Cues, key: int, strip: Strip, has_RC: Floats, share_WC: Flo
     """
     pair = np.flatnonzero(cues.key_C == key)
     for marked, plain in (pair, pair[::-1]):
-        anchored_R = np.bincount(strip.row, share_WC[strip.ids, plain] >= 2 * SOME, len(has_RC)) > 0
+        anchored_R = np.bincount(strip.row, share_WC[strip.ids, plain] >= STRONG, len(has_RC)) > 0
         if anchored_R[has_RC[:, plain] > 0].mean() >= 0.8:
             continue
-        centres = np.flatnonzero((share_WC[strip.ids, marked] >= 2 * SOME) & (has_RC[strip.row, marked] > 0))
+        centres = np.flatnonzero((share_WC[strip.ids, marked] >= STRONG) & (has_RC[strip.row, marked] > 0))
         near_W = np.bincount(windows(strip.ids, centres)[:, 1:-1].ravel(), minlength=len(share_WC))
         marked_W, plain_W = (
             np.bincount(strip.ids, has_RC[strip.row, value], len(share_WC)) for value in (marked, plain)

@@ -79,6 +79,7 @@ def learn_inferred(lexicon: Lexicon, readings: Sequence[Reading]) -> dict[str, l
         if (fact := reading.facts[mention.fact]).cue < 0 and len(fact.words) == 1 and not fact.profile.anonymous
     )
     candidates = {word for word in as_value if word in lexicon.known} - lexicon.anchors - lexicon.common
+    candidates -= lexicon.copy_only
     ground_counts, word_counts = Counter[str](), Counter[str]()
     together: dict[str, Counter[str]] = defaultdict(Counter)
     for reading in readings:

@@ -1,0 +1,45 @@
+import os
+from pathlib import Path
+
+import pytest
+
+
+@pytest.fixture(scope="session")
+def public_data():
+    folder = os.environ.get("TREEPLAN_DATA")
+    if not folder:
+        pytest.skip("TREEPLAN_DATA does not name the folder of the public data sets")
+    return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def lodge_language():
+    from tests.lodges import TINY, lodge_examples
+    from treeplan.training.study import study
+
+    return study(lodge_examples(500), TINY)
+
+
+@pytest.fixture(scope="session")
+def toy_run(tmp_path_factory, lodge_language):
+    """The folder of a tiny model of the lodges. It writes poorly, so many of its rows are held."""
+    import torch
+
+    from tests.lodges import TINY, finish, lodge_examples
+    from treeplan.settings import TrainSettings
+    from treeplan.training.loop import Trainer
+    from treeplan.training.pairs import prepare_pairs
+
+    pairs = prepare_pairs(lodge_language, lodge_examples(500))
+    settings = TrainSettings(epochs=5, learning_rate=8e-3, dropout=0.0)
+    trainer = Trainer(lodge_language, TINY, settings, pairs, len(pairs), lodge_examples(20, 1), torch.device("cpu"))
+    folder = str(tmp_path_factory.mktemp("toy"))
+    finish(trainer).save_best(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def restaurants():
+    import treeplan
+
+    return treeplan.load("restaurants", reuse=False)

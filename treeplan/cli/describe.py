@@ -1,0 +1,44 @@
+"""`treeplan describe`."""
+
+import sys
+
+from treeplan.cli.assignments import parse_assignments
+from treeplan.cli.steering import NO_STEERING, SteeringFlags
+from treeplan.errors import GuardError, UsageError
+
+
+def describe(*attributes: str, model: str, variants: int | None = None, flags: SteeringFlags = NO_STEERING) -> None:
+    """Describe one record, without Ray. Only a text that passes the check is printed; otherwise the exit status is 3.
+
+    Args:
+        attributes: The record, as KEY=VALUE.
+        model: A training run's folder, or "restaurants".
+        variants: Print up to this many different texts, one to a line.
+    """
+    from treeplan.generation.card import read_card
+    from treeplan.records.infobox import Rejection, canonical_key
+    from treeplan.records.python import read_record
+    from treeplan.reports.terminal import printable
+
+    if variants is not None and variants < 1:
+        raise UsageError(f"--variants is {variants}.", "Ask for 1 or more.")
+    words, steering = flags.read(attributes)
+    record, card = read_record(parse_assignments(words)), read_card(model)
+    card.check_steering(steering)
+    if isinstance(record, Rejection):
+        raise UsageError(f"The record is rejected as {record.issue}.", "Correct its values.")
+    for key in dict(record):
+        if canonical_key(key) not in card.keys:
+            print(printable(f'note: the model has no key "{key}", and leaves it out. {card.hint(key)}'), file=sys.stderr)
+
+    from treeplan.generation.describer import Describer
+
+    describer = Describer.open(model)
+    rows = (variants and describer.variants(record, variants, steering)) or describer.describe([record], steering)
+    for row in rows:
+        if row.status == "rejected":
+            raise UsageError("The record has no attribute that the model can use.", "Use the model's keys.")
+        if row.status == "held":
+            cause = f"The text is held ({', '.join(row.issues)}). Its draft: {row.draft}"
+            raise GuardError(cause, "Run `treeplan explain` on the record to see why.")
+        print(printable(row.description or ""))

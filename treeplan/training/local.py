@@ -1,0 +1,19 @@
+"""Set up training in this process, for data that fits in memory. Tests and benchmarks need no cluster."""
+
+from collections.abc import Sequence
+
+import torch
+
+from treeplan.records.infobox import Example
+from treeplan.settings import ModelSettings, TrainSettings
+from treeplan.training.loop import Trainer
+from treeplan.training.pairs import prepare_pairs
+from treeplan.training.study import study
+
+
+def local_trainer(
+    examples: Sequence[Example], valid: Sequence[Example], model: ModelSettings, train: TrainSettings, device: str = "cpu"
+) -> Trainer:
+    language = study(examples, model)
+    pairs = prepare_pairs(language, examples)
+    return Trainer(language, model, train, pairs, len(pairs), valid, torch.device(device))
