@@ -1,0 +1,38 @@
+PYTHON ?= python3.11
+VENV := .venv
+BIN := $(VENV)/bin
+
+.PHONY: setup demo test lint bench restaurants
+
+setup: $(VENV)/installed
+
+$(VENV)/installed: pyproject.toml constraints.txt
+	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@
+
+$(VENV)/bench-installed: $(VENV)/installed
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[bench]'
+	touch $@
+
+demo: setup
+	$(BIN)/treeplan demo
+
+test: setup
+	$(BIN)/pytest
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: $(VENV)/bench-installed
+	$(BIN)/python -m benchmarks.speed
+
+# Trains the packaged model again. E2E names a folder or URL with the data set's CSV files.
+restaurants: setup
+	$(BIN)/treeplan prepare e2e "$(E2E)" data/e2e
+	$(BIN)/treeplan train --train data/e2e/train.parquet --valid data/e2e/valid.parquet --output runs/restaurants
+	mkdir -p treeplan/models/restaurants/model
+	cp runs/restaurants/model/* treeplan/models/restaurants/model/
