@@ -18,19 +18,20 @@ def demo(*, output: str | None = None) -> None:
     from treeplan.cli.generate import run
     from treeplan.contracts.generate import GenerateJob
     from treeplan.demo.catalogue import write_catalogue
-    from treeplan.generation.card import read_card
+    from treeplan.generation.card import PACKAGED, read_card
     from treeplan.generation.rows import BEHAVIOUR_VERSION
-    from treeplan.pipelines.nightly.request import PACKAGED_MODEL
+    from treeplan.pipelines.nightly.folder import find_parts, is_committed, refuse_other_data
 
     # A committed folder never changes, so a release that writes other texts gets another.
-    default = f"{{storage}}/demo/{read_card(PACKAGED_MODEL).model_id}-{BEHAVIOUR_VERSION}"
+    default = f"{{storage}}/demo/{read_card(PACKAGED).model_id}-{BEHAVIOUR_VERSION}"
     folder = storage.absolute(storage.expand(default if output is None else output))
     records = storage.join(folder, "_input", "records.parquet")
     if not storage.exists(records):
-        if storage.listing(folder).keys() - {"_input"}:
-            raise UsageError(f"{folder} is not empty.", "Give --output a new folder.")
+        if is_committed(folder) or find_parts(folder):
+            raise UsageError(f"{folder} holds another job's output.", "Give --output a new folder.")
+        refuse_other_data(folder)
         write_catalogue(records, _RECORDS)
-    summary = run(GenerateJob(model=PACKAGED_MODEL, input=records, output=folder))
+    summary = run(GenerateJob(model=PACKAGED, input=records, output=folder))
     print(*_samples(folder), summary, sep="\n\n")
 
 

@@ -3,11 +3,14 @@
 import json
 import sys
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from tests.pipelines.commands import Command
+from treeplan import load
 from treeplan.contracts.generate import GenerateJob
 from treeplan.demo.catalogue import KEYS, make_restaurants
 from treeplan.pipelines.nightly.night import run_night
@@ -101,5 +104,20 @@ def staged(folder):
     return sorted(Path(folder).glob("_staging/*.parquet"))
 
 
-def command(*arguments):
-    return [sys.executable, "-c", "from treeplan.cli.app import main; main()", *map(str, arguments)]
+def treeplan(log, *arguments):
+    return Command(log, sys.executable, "-c", "from treeplan.cli.app import main; main()", *arguments)
+
+
+@cache
+def calm_texts(count):
+    """What the packaged model writes for that many restaurants, with no job around it."""
+    records = restaurants(count)
+    rows = load("restaurants").describe([record | {"id": None} for record in records])
+    return {record["id"]: (row.status, row.description, row.draft) for record, row in zip(records, rows, strict=True)}
+
+
+def slow_job(folder, count):
+    """The arguments of a job with one actor and no reuse, which lasts long enough to be disturbed."""
+    (folder / "job.toml").write_text("workers = 1\n[actors]\nreuse = false\n")
+    paths = "--input", write(folder / "in.parquet", restaurants(count)), "--output", folder / "out"
+    return "generate", "--model", "restaurants", *paths, "--config", folder / "job.toml"

@@ -3,10 +3,11 @@
 import itertools
 import os
 import shutil
+from importlib.resources import files
 
 import pytest
 
-from tests.pipelines.nightly.nights import Crash, InProcess, crash_after, published, snapshot, staged, texts, write
+from tests.pipelines.nightly.nights import Crash, InProcess, crash_after, published, run, snapshot, staged, texts, write
 from treeplan.errors import TreeplanError
 from treeplan.pipelines.nightly.folder import Folder
 
@@ -122,3 +123,16 @@ def test_a_newer_run_takes_the_folder_at_any_moment(night, records, tmp_path, mo
             night(write(tmp_path / "in.parquet", records[:12]), out)
     assert published(out).keys() == {record["id"] for record in records[rival_rows]}
     assert night(rival, out).counts.rows == len(records[rival_rows])
+
+
+def test_a_worker_with_another_model_than_the_drivers_writes_nothing(table, toy_run, tmp_path):
+    model = shutil.copytree(toy_run, tmp_path / "run")
+
+    class Replaced(InProcess):
+        def describe(self, backlogs, assignment):
+            shutil.copytree(files("treeplan") / "models/restaurants", model, dirs_exist_ok=True)
+            return super().describe(backlogs, assignment)
+
+    with pytest.raises(TreeplanError, match="where the driver found"):
+        run(model, table, tmp_path / "out", Replaced())
+    assert not staged(tmp_path / "out")

@@ -57,6 +57,22 @@ def read_output(url: str, columns: list[str] | None = None) -> pa.Table:
         return pq.read_table(paths, columns=columns, filesystem=fs, partitioning=None)
 
 
+def find_parts(url: str) -> dict[str, str]:
+    """The URL of each part by its name. A trial or an interrupted commit leaves some outside `_staging`."""
+    places = storage.join(url, _STAGING), url  # In the order of a commit's moves, so that none is missed on its way.
+    return {name: storage.join(at, name) for at in places for name in storage.listing(at) if PART_NAME.fullmatch(name)}
+
+
+def refuse_other_data(url: str) -> None:
+    for name, entry in storage.listing(url).items():
+        is_data = name.endswith(".parquet") or entry["type"] == "directory"
+        if is_data and not name.startswith(("_", ".")) and not PART_NAME.fullmatch(name):
+            raise UsageError(
+                f"{url} already holds {name}, which readers would take for part of the output.",
+                "Give --output a folder of its own, such as one that ends in dt={date}.",
+            )
+
+
 def clear_staging(url: str) -> None:
     fs, path = storage.resolve(storage.join(url, _STAGING))
     with storage.reaching(url, "write", TreeplanError), suppress(FileNotFoundError):
@@ -78,14 +94,8 @@ class Folder:
     def claim(cls, url: str, *, trial: bool) -> "Folder":
         """Take the folder from whichever run had it, without waiting."""
         folder = cls(url, f"{datetime.datetime.now(datetime.UTC):%Y%m%dT%H%M%SZ}-{uuid.uuid4().hex[:8]}")
-        for name, entry in storage.listing(url).items():
-            is_data = name.endswith(".parquet") or entry["type"] == "directory"
-            if is_data and not name.startswith(("_", ".")) and not PART_NAME.fullmatch(name):
-                raise UsageError(
-                    f"{url} already holds {name}, which readers would take for part of the output.",
-                    "Give --output a folder of its own, such as one that ends in dt={date}.",
-                )
-        if trial and folder._owner().get("trial") is False and folder.parts():
+        refuse_other_data(url)
+        if trial and folder._owner().get("trial") is False and find_parts(url):
             raise UsageError(
                 f"{url} holds the work of an unfinished run, which a trial would drop.",
                 "Give the trial another --output, or leave out --limit to finish that run.",
@@ -109,17 +119,6 @@ class Folder:
                 "Use storage that every node can reach, leave the folder alone during a run, and run again.",
             )
 
-    def parts(self) -> dict[str, str]:
-        """The URL of each part by its name. A trial or an interrupted commit leaves some outside `_staging`."""
-        # In the order of a commit's moves, so that a file on the move is not missed.
-        places = self._at(_STAGING), self.url
-        return {
-            name: storage.join(place, name)
-            for place in places
-            for name in storage.listing(place)
-            if PART_NAME.fullmatch(name)
-        }
-
     def stage(self, table: pa.Table, *, carried: bool) -> str:
         """Write a part, and return its name."""
         name, content = part_name(table, self.run_id, carried=carried), encode(table)
@@ -129,12 +128,12 @@ class Folder:
 
     def adopt(self) -> None:
         """Bring the parts that earlier runs left into `_staging`, under this run's names."""
-        moves = {self._at(_STAGING, renamed(name, self.run_id)): url for name, url in self.parts().items()}
+        moves = {self._at(_STAGING, renamed(name, self.run_id)): url for name, url in find_parts(self.url).items()}
         self._move_all(moves, missing_ok=True)
 
     def keep_only(self, names: Collection[str]) -> None:
         kept = set(names)
-        dropped = [url for name, url in self.parts().items() if name not in kept]
+        dropped = [url for name, url in find_parts(self.url).items() if name not in kept]
         self.check_owner()
         for url in dropped:
             self._remove(url)

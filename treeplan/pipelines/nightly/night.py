@@ -13,14 +13,15 @@ from treeplan.contracts.generate import GenerateJob
 from treeplan.contracts.manifest import Counts, KeyCounts, Manifest, Timings
 from treeplan.contracts.output import output_schema
 from treeplan.errors import TreeplanError
+from treeplan.generation.card import PACKAGED
 from treeplan.pipelines.nightly.census import Census, KeyTally, sort_fingerprints, take_census
-from treeplan.pipelines.nightly.folder import Folder, clear_staging, is_committed, read_manifest
+from treeplan.pipelines.nightly.folder import Folder, clear_staging, find_parts, is_committed, read_manifest
 from treeplan.pipelines.nightly.guards import apply_guards
 from treeplan.pipelines.nightly.ledger import Ledger
 from treeplan.pipelines.nightly.parts import MOST_ISSUES, Part, examine
 from treeplan.pipelines.nightly.pieces import cut
 from treeplan.pipelines.nightly.previous import Previous, carry
-from treeplan.pipelines.nightly.request import PACKAGED_MODEL, Request
+from treeplan.pipelines.nightly.request import Request
 from treeplan.pipelines.nightly.writing import Assignment, Backlog, Report
 from treeplan.pipelines.progress import Meter, say
 
@@ -49,8 +50,8 @@ def run_night(job: GenerateJob, hire: Hire) -> Manifest:
             return _already_committed(request)
         previous = Previous.find(job)
         folder = Folder.claim(request.output, trial=job.limit is not None)
-    reads = [file.path for file in request.inputs[:1]] + ([previous.url] if previous else [])
-    reads += [] if request.model.path == PACKAGED_MODEL else [request.model.path]
+    places = request.source.url, request.model.path, previous.url if previous else None
+    reads = [url for url in places if url and url != PACKAGED and "*" not in url]
 
     with _minding_the_owner(folder), ExitStack() as stack:
         with clock.timing("start_cluster"):
@@ -123,7 +124,7 @@ class _Night:
         """Take the whole files that earlier runs left, drop the others, and count the rows taken."""
         with self._clock.timing("resume"):
             self._folder.adopt()
-            found = {name: url for name, url in self._folder.parts().items() if self._folder.run_id in name}
+            found = {name: url for name, url in find_parts(self._folder.url).items() if self._folder.run_id in name}
             self._admit(found.values(), ledger)
             self._folder.keep_only(ledger.names)
         if found:
@@ -148,7 +149,7 @@ class _Night:
 
     def describe(self, censuses: Sequence[Census], ledger: Ledger, reuse: bool) -> list[str]:
         """Stage the rows that the ledger lacks, and return the names of their files."""
-        request, seconds, started = self._request, self._clock.seconds, time.monotonic()
+        request, seconds = self._request, self._clock.seconds
         if not len(ledger.ordered) and not ledger.names:
             return [self._folder.stage(self._schema.empty_table(), carried=False)]
         backlogs = [b for census in censuses if (b := Backlog(census.piece, ledger.lacks(census.fingerprints))).rows]
@@ -157,6 +158,7 @@ class _Night:
         assignment = Assignment(request.model, request.settings, reuse, request.recipe, self._schema, self._folder)
         rows, done, names = sum(backlog.rows for backlog in backlogs), 0, []
         say(f"Describing {rows:,} of {len(ledger.ordered):,} rows.")
+        started = time.monotonic()
         with Meter("Describing", rows, "rows") as meter:
             for report in self._workers.describe(backlogs, assignment):
                 seconds.setdefault("start_actors", max(0, time.monotonic() - started - report.seconds))
@@ -168,7 +170,7 @@ class _Night:
     def verify(self, names: Iterable[str], ledger: Ledger) -> list[Part]:
         """Read every file back. Between them they must hold the input's fingerprints, each once."""
         with self._clock.timing("verify"):
-            found = self._folder.parts()
+            found = find_parts(self._folder.url)
             parts = self._admit([found[name] for name in set(names) if name in found], ledger)
         if lacking := len(ledger.ordered) - ledger.done:
             raise TreeplanError(

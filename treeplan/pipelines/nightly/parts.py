@@ -10,6 +10,7 @@ import pyarrow.parquet as pq
 
 from treeplan import storage
 from treeplan.contracts.manifest import OutputFile
+from treeplan.contracts.output import output_schema
 from treeplan.pipelines.nightly.fingerprints import Fingerprints, from_text
 
 PART_NAME = re.compile(r"(?P<kind>carried|generated)-\d{8}T\d{6}Z-[0-9a-f]{8}-(?P<first>\w+)\.parquet")
@@ -47,25 +48,25 @@ def encode(table: pa.Table) -> bytes:
     return sink.getvalue().to_pybytes()
 
 
-def decode(content: bytes) -> pa.Table | None:
-    """None if the file is torn."""
+def decode(content: bytes) -> tuple[pa.Table, Fingerprints] | None:
+    """The rows and their fingerprints, or None if the file is torn or is not a part."""
     try:
-        return pq.ParquetFile(pa.BufferReader(content), page_checksum_verification=True).read(use_threads=False)
+        table = pq.ParquetFile(pa.BufferReader(content), page_checksum_verification=True).read(use_threads=False)
+        is_part = table.schema in (output_schema(pa.string()), output_schema(pa.int64()))
+        return (table, from_text(table["fingerprint"])) if is_part else None
     except (pa.ArrowException, OSError, ValueError):
         return None
 
 
 def examine(url: str, schema: pa.Schema) -> tuple[Part, Fingerprints] | None:
-    """None if the file is gone or torn, or is not a part with this schema."""
+    """None if the file is gone or torn, or has another type of id."""
     if not storage.exists(url):
         return None
     content = storage.read_bytes(url)
-    table = decode(content)
-    if table is None or table.schema != schema:
+    if not (decoded := decode(content)):
         return None
-    try:
-        fingerprints = from_text(table["fingerprint"])
-    except ValueError:
+    table, fingerprints = decoded
+    if table.schema != schema:
         return None
     file = OutputFile(name=url.rpartition("/")[2], size=len(content), rows=len(table))
     issues = Counter(dict(_count(pc.list_flatten(table["issues"])).most_common(MOST_ISSUES)))

@@ -8,6 +8,7 @@ import math
 import pickle
 import warnings
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -16,6 +17,8 @@ import ray.data
 from ray.data.block import BlockMetadata
 
 from treeplan.contracts.generate import GenerateJob
+from treeplan.contracts.job import Device
+from treeplan.errors import TreeplanError
 from treeplan.pipelines.nightly.writing import LOT_CHARACTERS, Assignment, Backlog, Report, Writer, lot_rows
 from treeplan.pipelines.placement import Placement
 from treeplan.pipelines.progress import say
@@ -50,6 +53,9 @@ def describe_in_pool(
     context.execution_options.resource_limits = ray.data.ExecutionResources.for_limits(
         object_store_memory=8 * LOT_CHARACTERS * most
     )
+    # Else an actor that has just loaded the model is ended while the first lots are still being read. The pool still
+    # shrinks as the lots run out.
+    context.autoscaling_config = replace(context.autoscaling_config, actor_pool_util_downscaling_threshold=-1)
     context.raise_original_map_exception = True
     context.max_consecutive_actor_init_deaths = _RETRIES
     logging.getLogger("ray.data").setLevel(logging.CRITICAL)  # It would log each error that it also raises.
@@ -87,13 +93,16 @@ class _Lots(ray.data.Datasource):
 
 
 class Actor:
-    def __init__(self, assignment: Assignment, device: str) -> None:
-        self._open = partial(Writer, assignment, device)
-        self._writer: Writer | None = None
+    def __init__(self, assignment: Assignment, device: Device) -> None:
+        self._writer: Writer | TreeplanError
+        try:
+            self._writer = Writer(assignment, device)
+        except TreeplanError as error:  # Raised here, it would reach the driver only as text.
+            self._writer = error
 
     def __call__(self, block: pa.Table) -> Iterator[pa.Table]:
-        # Not in the constructor, whose errors reach the driver only as text.
-        self._writer = self._writer or self._open()
+        if isinstance(self._writer, TreeplanError):
+            raise self._writer
         for lot in _unpack(block):
             yield from map(_pack, self._writer.write(lot))
 

@@ -13,7 +13,7 @@ from treeplan import storage
 from treeplan.contracts.generate import GenerateJob
 from treeplan.contracts.manifest import Manifest, OutputFile
 from treeplan.errors import UsageError
-from treeplan.pipelines.nightly.fingerprints import Fingerprints, concatenate, from_text, has_id
+from treeplan.pipelines.nightly.fingerprints import Fingerprints, concatenate, has_id
 from treeplan.pipelines.nightly.folder import Folder, is_committed, read_manifest
 from treeplan.pipelines.nightly.ledger import Ledger
 from treeplan.pipelines.nightly.parts import decode
@@ -99,10 +99,10 @@ def carry(files: list[OutputFile], url: str, ledger: Ledger, folder: Folder) -> 
     """Stage the rows of these files that the ledger lacks. They stay in Arrow throughout."""
     kept, taken, removed = [], [], []
     for file in files:
-        table = decode(storage.read_bytes(storage.join(url, file.name)))
-        if table is None or len(table) != file.rows:
+        decoded = decode(storage.read_bytes(storage.join(url, file.name)))
+        if not decoded or len(decoded[0]) != file.rows:
             raise _damaged(storage.join(url, file.name))
-        fingerprints = from_text(table["fingerprint"])
+        table, fingerprints = decoded
         wanted = ledger.lacks(fingerprints) & pc.not_equal(table["status"], "rejected").to_numpy()
         kept.append(table.filter(wanted))
         taken.append(fingerprints[wanted])

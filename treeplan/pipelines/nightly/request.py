@@ -6,13 +6,11 @@ from treeplan import storage
 from treeplan.contracts.generate import GenerateJob
 from treeplan.contracts.manifest import InputFile, Manifest, Model, Settings
 from treeplan.errors import UsageError
-from treeplan.generation.card import read_card
+from treeplan.generation.card import PACKAGED, read_card
 from treeplan.generation.rows import BEHAVIOUR_VERSION
 from treeplan.pipelines.nightly.fingerprints import Recipe
 from treeplan.pipelines.reach import lasting_output
 from treeplan.records.parquet import Source, survey
-
-PACKAGED_MODEL = "restaurants"
 
 
 @dataclass(frozen=True)
@@ -34,7 +32,7 @@ class Request:
                 f"The output {output} lies within the input, so the next run would read it as records.",
                 "Give --output a folder of its own.",
             )
-        path = job.model if job.model == PACKAGED_MODEL else storage.absolute(job.model)
+        path = job.model if job.model == PACKAGED else storage.absolute(job.model)
         card = read_card(path)
         card.check_steering(job.steering)
         source = survey(input, job.columns)

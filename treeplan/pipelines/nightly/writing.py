@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from treeplan.contracts.job import Device
 from treeplan.contracts.manifest import Model, Settings
 from treeplan.contracts.output import output_table
 from treeplan.errors import TreeplanError
@@ -83,14 +84,14 @@ class Report(NamedTuple):
 class Writer:
     """One copy of the model, which describes lots and stages them."""
 
-    def __init__(self, assignment: Assignment, device: str) -> None:
+    def __init__(self, assignment: Assignment, device: Device) -> None:
         # Here, so that the driver does not import torch.
         import torch
 
         from treeplan.generation.describer import Describer
 
         self._assignment = assignment
-        self._device = device if torch.cuda.is_available() else "cpu"
+        self._device: Device = device if torch.cuda.is_available() else "cpu"
         model, search = assignment.model, assignment.settings.search
         self._describer = Describer.open(model.path, device=self._device, reuse=assignment.reuse, search=search)
         if (loaded := self._describer.card.model_id) != model.model_id:

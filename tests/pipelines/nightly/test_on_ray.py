@@ -1,0 +1,133 @@
+"""The real job on one shared cluster, with real faults."""
+
+import os
+import signal
+import time
+from contextlib import suppress
+
+import pytest
+import ray
+from ray._private import state
+from ray.util.placement_group import placement_group, remove_placement_group
+
+from tests.pipelines.nightly.nights import (
+    calm_texts,
+    manifest_of,
+    restaurants,
+    slow_job,
+    snapshot,
+    staged,
+    texts,
+    treeplan,
+    write,
+)
+from treeplan import storage
+from treeplan.cli.app import main
+from treeplan.pipelines.nightly import night
+from treeplan.pipelines.nightly.folder import read_manifest, read_output
+
+pytestmark = [pytest.mark.ray, pytest.mark.usefixtures("ray_cluster")]
+
+ROWS = 5000
+
+
+def actors():
+    return [actor for actor in state.actors().values() if actor["ActorClassName"].startswith("MapWorker")]
+
+
+def kill_actors():
+    pids = [actor["Pid"] for actor in actors() if actor["State"] == "ALIVE"]
+    for pid in pids:
+        with suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGKILL)
+    return pids
+
+
+def generate(*flags):
+    main(["generate", "--model", "restaurants", *map(str, flags)])
+
+
+def test_two_nights_on_s3_and_the_second_starts_no_actor(s3_bucket, toy_run, tmp_path, capsys):
+    fs, bucket = storage.resolve(s3_bucket)
+    fs.put(f"{toy_run}/model", f"{bucket}/run/model", recursive=True)
+    fs.put_file(str(write(tmp_path / "in.parquet", restaurants(30))), f"{bucket}/in/0.parquet")
+    paths = "--model", f"{s3_bucket}/run", "--input", f"{s3_bucket}/in", "--output", f"{s3_bucket}/dt={{date}}"
+    flags = ["generate", *paths, "--previous", "latest", "--max-held", "1", "--drop-keys", "name"]
+    main([*flags, "--date", "2026-03-01"])
+    started = len(actors())
+    main([*flags, "--date", "2026-03-02"])
+    assert len(actors()) == started > 0
+    first, second = (read_output(f"{s3_bucket}/dt=2026-03-0{day}").sort_by("id") for day in (1, 2))
+    assert first == second and len(first) == 30
+    assert not any("name" in plan for plan in first["plan"].to_pylist())
+    assert read_manifest(f"{s3_bucket}/dt=2026-03-01").timings.start_actors > 0
+    assert "0 generated, 30 carried, 0 removed" in capsys.readouterr().out
+
+
+def test_a_killed_actor_costs_no_row(tmp_path):
+    with treeplan(tmp_path / "log", *slow_job(tmp_path, ROWS)) as job:
+        job.until(lambda: staged(tmp_path / "out"), "a first file")
+        assert kill_actors()
+        assert job.process.wait() == 0
+    assert texts(tmp_path / "out") == calm_texts(ROWS)
+
+
+def test_a_killed_driver_and_a_torn_file_cost_no_row(tmp_path):
+    out, last = tmp_path / "out", tmp_path / "last"
+    arguments = *slow_job(tmp_path, ROWS), "--previous", last
+    generate("--input", write(tmp_path / "old.parquet", restaurants(100)), "--output", last)
+    before = snapshot(last)
+    with treeplan(tmp_path / "first", *arguments) as job:
+        job.until(lambda: len(staged(out)) >= 3, "three files")
+        job.process.kill()
+    assert not (out / "_SUCCESS").exists() and not list(out.glob("*.parquet"))
+    os.truncate(staged(out)[-1], 1000)
+    main(list(map(str, arguments)))
+    assert texts(out) == calm_texts(ROWS)
+    assert 100 < manifest_of(out)["resumed"] < ROWS
+    assert snapshot(last) == before
+
+
+def test_of_two_runs_at_once_the_newer_commits(tmp_path):
+    arguments = slow_job(tmp_path, ROWS)
+    with treeplan(tmp_path / "older", *arguments) as older:
+        older.until(lambda: staged(tmp_path / "out"), "a first file")
+        main(list(map(str, arguments)))
+        assert older.process.wait() == 1
+    assert "Another run has taken over" in older.output and "Traceback" not in older.output
+    assert texts(tmp_path / "out") == calm_texts(ROWS)
+
+
+def test_actors_that_keep_dying_end_the_job(tmp_path):
+    with treeplan(tmp_path / "log", *slow_job(tmp_path, ROWS)) as job:
+        job.until(lambda: staged(tmp_path / "out"), "a first file")
+        while job.process.poll() is None:
+            kill_actors()
+            time.sleep(0.1)
+    assert job.process.returncode == 1
+    assert "Workers kept dying" in job.output
+
+
+@pytest.mark.parametrize("step", ["take_census", "describe"])
+def test_a_run_that_gets_no_cpu_fails_with_the_reason(table, tmp_path, capsys, monkeypatch, step):
+    hogs, real = [], getattr(night._Night, step)
+
+    def after_other_work_takes_every_cpu(*arguments):
+        hogs.append(placement_group([{"CPU": ray.cluster_resources()["CPU"]}]))
+        assert hogs[0].wait(60)
+        return real(*arguments)
+
+    monkeypatch.setattr(night._Night, step, after_other_work_takes_every_cpu)
+    try:
+        with pytest.raises(SystemExit, match="1"):
+            generate("--input", table, "--output", tmp_path / "out", "--stall-minutes", 0.2)
+    finally:
+        remove_placement_group(hogs[0])
+    assert "No progress for 0.2 minutes: no CPU is free" in capsys.readouterr().err
+
+
+def test_bad_input_that_a_worker_finds_is_a_usage_error(records, tmp_path, capsys):
+    table = write(tmp_path / "in.parquet", [*records, records[0] | {"id": None}])
+    with pytest.raises(SystemExit, match="2"):
+        generate("--input", table, "--output", tmp_path / "out")
+    assert 'error: in.parquet has rows whose "id" is null.' in capsys.readouterr().err
