@@ -108,8 +108,7 @@ class _Reader:
     def add_pairs(self, prefix: str, pairs: Iterable[tuple[object, object]], depth: int) -> None:
         for key, value in pairs:
             if type(key) is str and type(value) is str and len(prefix) + len(key) + len(value) < _SHORT:
-                attribute, size = _short_attribute(prefix + key, value)
-                self._keep(attribute, size)
+                self._keep(*_short_attribute(prefix + key, value))
             elif value is not None:
                 spelled = spell_key(key)
                 if isinstance(spelled, Rejection):

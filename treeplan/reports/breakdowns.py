@@ -1,5 +1,6 @@
 """Where an evaluation's scores come from: by reason, by key, by novelty and by order."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from itertools import combinations
@@ -92,12 +93,12 @@ def coverage(evaluation: Evaluation, gold: GoldOrders | None) -> list[Coverage]:
 
 
 def novelty(evaluation: Evaluation, describer: "Describer") -> list[Novelty]:
-    """Records by how many of the values that the model is given were absent from its training data."""
-    groups: dict[str, list[int]] = {"Every value seen": [], "One unseen value": [], "Two or more unseen": []}
+    """Records by what share of the values that the model is given were absent from its training data."""
+    groups: dict[str, list[int]] = {"Every value seen": [], "Up to half unseen": [], "Over half unseen": []}
     for row, example in enumerate(evaluation.references.examples):
-        if not isinstance(example.record, Rejection):
-            unseen = sum(not attribute.seen for attribute in describer.view(example.record))
-            list(groups.values())[min(unseen, 2)].append(row)
+        if not isinstance(example.record, Rejection) and (view := describer.view(example.record)):
+            unseen = fmean(not attribute.seen for attribute in view)
+            list(groups.values())[math.ceil(2 * unseen)].append(row)
     return [
         Novelty(
             label,

@@ -21,7 +21,7 @@ _VALUE_WIDTH = 200
 
 
 class Account:
-    """An explanation, arranged for reading: planned keys first, each with its colour."""
+    """An explanation, arranged for reading: planned keys first, and a colour for each that is planned or stated."""
 
     def __init__(self, record: Record, explanation: "Explanation") -> None:
         self.explanation, self.row = explanation, explanation.row
@@ -31,7 +31,7 @@ class Account:
         self.plan = list(dict.fromkeys(self.row.plan))
         given = list(dict.fromkeys([*self.plan, *explanation.keys]))
         self.keys = list(dict.fromkeys([*given, *self.values]))
-        self.hues = marks.hues([*given, *self.row.mentioned])
+        self.hues = marks.hues([*self.plan, *(span.key for span in self.row.spans)])
         self.pieces = marks.segments(Prediction.of(self.row).text, self.row.spans)
         self.layers = len(explanation.ties)
         self.root = tree.nest(self.row.tree, given, self.layers)
