@@ -8,11 +8,10 @@ from cyclopts import Parameter
 
 from treeplan.cli.assignments import parse_assignments
 from treeplan.cli.columns import DEFAULT_COLUMNS, ColumnFlags
+from treeplan.cli.steering import NO_STEERING, SteeringFlags
 from treeplan.errors import UsageError
 from treeplan.records.infobox import Record, Rejection
-from treeplan.settings import Columns, Steering
-
-Keys = Annotated[list[str] | None, Parameter(consume_multiple=True)]
+from treeplan.settings import Columns
 
 
 def explain(
@@ -21,9 +20,7 @@ def explain(
     input: str | None = None,
     id: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None,
     report: str | None = None,
-    order: Keys = None,
-    require: Keys = None,
-    drop_keys: Keys = None,
+    flags: SteeringFlags = NO_STEERING,
     columns: ColumnFlags = DEFAULT_COLUMNS,
 ) -> None:
     """Show the plan, the tree and the sources of one text.
@@ -34,9 +31,6 @@ def explain(
         input: Instead of KEY=VALUE: the Parquet input that holds the record.
         id: The id of the record in --input.
         report: Also write an HTML page, with the merging attention of each layer, to this path.
-        order: Keys that open the text, in this order.
-        require: Keys that the text must state. Replaces the model's own list.
-        drop_keys: Keys that the model does not get to see.
     """
     from treeplan import storage
     from treeplan.reports.explanation import Account
@@ -44,13 +38,12 @@ def explain(
     from treeplan.reports.terminal import show
 
     page = None if report is None else page_url(report)
-    record = _record(attributes, input, id, columns)
+    words, steering = flags.read(attributes)
+    record = _record(words, input, id, columns)
 
     from treeplan.generation.describer import Describer
 
     describer = Describer.open(storage.expand(model))
-    steering = Steering(tuple(order or ()), None if require is None else tuple(require), tuple(drop_keys or ()))
-    describer.card.check_steering(steering)
     account = Account(record, describer.explain(record, steering))
     show(*account.for_terminal())
     if page:
