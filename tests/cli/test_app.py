@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 
@@ -37,3 +38,9 @@ def test_bad_usage_exits_2_with_a_message(argv, said, capsys):
     out, err = capsys.readouterr()
     assert (stop.value.code, out) == (2, "")
     assert err.startswith("error: ") and said in err and "\x1b" not in err
+
+
+def test_a_terminal_that_lacks_a_letter_gets_its_escape():
+    argv = [sys.executable, "-c", "from treeplan.cli.app import main; main(['--version']); print('Zo\\xeb')"]
+    done = subprocess.run(argv, capture_output=True, text=True, env=os.environ | {"PYTHONIOENCODING": "ascii"})
+    assert done.stdout.endswith("Zo\\xeb\n")

@@ -38,8 +38,8 @@ def test_a_config_flag_replaces_the_default_file(job, tmp_path):
 
 
 def test_a_repeated_flag_replaces_the_list_in_the_file(job):
-    read = job(PATHS + 'node_label = ["a=1"]', "--node-label", "b=2", "--node-label", "ray.io/market-type=spot")
-    assert read.labels == {"b": "2", "ray.io/market-type": "spot"}
+    read = job(PATHS + 'node_label = ["a=1"]', "--node-label", "b=2,c=3", "--node-label", "ray.io/market-type=spot")
+    assert read.labels == {"b": "2", "c": "3", "ray.io/market-type": "spot"}
 
 
 def test_the_file_changes_single_fields_of_the_preset(job):

@@ -1,5 +1,6 @@
 """The command line: finds the command, and turns expected failures into messages and exit statuses."""
 
+import io
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,6 +10,7 @@ from cyclopts import App, CycloptsError, Parameter
 from cyclopts.config import Dict, Env
 
 from treeplan.errors import TreeplanError, UsageError
+from treeplan.reports.terminal import printable
 
 _COMMANDS = {
     "demo": "Describe a made-up catalogue with the packaged model.",
@@ -50,6 +52,8 @@ def run_job(script: str) -> None:
 
 
 def _run(app: App, argv: Sequence[str]) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A terminal that lacks a letter must not end the command.
     try:
         app(list(argv))
     except CycloptsError as error:
@@ -61,8 +65,5 @@ def _run(app: App, argv: Sequence[str]) -> None:
 
 
 def _fail(error: TreeplanError) -> NoReturn:
-    lines = (
-        "".join(char if char.isprintable() else ascii(char)[1:-1] for char in line) for line in str(error).split("\n")
-    )
-    print("error: " + "\n       ".join(lines), file=sys.stderr)
+    print("error: " + "\n       ".join(map(printable, str(error).split("\n"))), file=sys.stderr)
     sys.exit(error.exit_status)

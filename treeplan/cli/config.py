@@ -11,6 +11,7 @@ from cyclopts import Parameter
 from pydantic import ValidationError
 
 from treeplan import storage
+from treeplan.cli.steering import split_keys
 from treeplan.contracts.job import Flags, Job
 from treeplan.errors import UsageError
 
@@ -52,7 +53,7 @@ def read_job(contract: type[J], config: str | None, given: dict[str, Any]) -> J:
         *tables, name = flag.place
         table = settings.setdefault(tables[0], {}) if tables else settings
         if given.get(name) is not None and isinstance(table, dict):
-            table[name] = given[name]
+            table[name] = split_keys(given[name]) if isinstance(given[name], list) else given[name]
     try:
         return contract.model_validate(settings)
     except ValidationError as error:

@@ -9,6 +9,8 @@ from typing import Self
 from rich.console import Console, RenderableType
 from rich.progress import BarColumn, Progress, TextColumn
 
+from treeplan.reports.terminal import printable
+
 _LOG_SECONDS = 15
 
 _console = Console(stderr=True, markup=False, emoji=False, highlight=False)
@@ -17,7 +19,7 @@ _console = Console(stderr=True, markup=False, emoji=False, highlight=False)
 def say(message: RenderableType) -> None:
     """Print a line or a table. A string is never markup, and its control characters are spelled out."""
     if isinstance(message, str):
-        _console.print(_printable(message), soft_wrap=True)
+        _console.print("\n".join(map(printable, message.split("\n"))), soft_wrap=True)
     else:
         _console.print(message)
 
@@ -57,12 +59,8 @@ class Meter:
             rate = (done - self._first[1]) / (now - self._first[0])
             left = datetime.timedelta(seconds=round(max(0, self.total - done) / rate))
             parts += [f"{rate:,.{0 if rate >= 100 else 1}f} {self._unit} a second", f"{left} left"]
-        state = _printable(", ".join([*parts, note] if note else parts))
+        state = printable(", ".join([*parts, note] if note else parts))
         self._bar.update(self._task, completed=done, total=self.total, state=state)
         if not self._on_terminal and now - self._logged >= _LOG_SECONDS:
             self._logged = now
             say(f"{self._title}: {state}")
-
-
-def _printable(text: str) -> str:
-    return "".join(char if char.isprintable() or char == "\n" else ascii(char)[1:-1] for char in text)

@@ -4,6 +4,7 @@ import logging
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 from unittest import mock
 
 import ray
@@ -49,7 +50,7 @@ def is_own_cluster() -> bool:
 @contextmanager
 def _joined(address: str) -> Iterator[None]:
     try:
-        ray.init(address, logging_level=logging.WARNING)
+        _init(address)
     except (ConnectionError, ray.exceptions.AuthenticationError) as error:
         raise UsageError(
             f"Cannot join the Ray cluster at {address}: {error}",
@@ -67,10 +68,16 @@ def _started() -> Iterator[None]:
         mock.patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),
         mock.patch.object(node.Node, "start_api_server"),
     ):
-        ray.init("local", include_dashboard=False, labels={_OWN_CLUSTER: "yes"}, logging_level=logging.WARNING)
+        _init("local", include_dashboard=False, labels={_OWN_CLUSTER: "yes"})
         # An empty address makes whatever looks for the dashboard give up at once, and not after 40 seconds.
         _internal_kv_put(ray_constants.DASHBOARD_ADDRESS, "", namespace=ray_constants.KV_NAMESPACE_DASHBOARD)
         yield
+
+
+def _init(address: str, **options: Any) -> None:
+    # Ray's core reports a harmless "error" for each actor pool. Set the variable to see its logs all the same.
+    with mock.patch.dict(os.environ, {"RAY_BACKEND_LOG_LEVEL": os.environ.get("RAY_BACKEND_LOG_LEVEL", "fatal")}):
+        ray.init(address, logging_level=logging.WARNING, **options)
 
 
 def _quieten_data() -> None:

@@ -24,7 +24,7 @@ workers = 2
 width = 16
 feed_forward = 32
 [training]
-epochs = 2
+epochs = 3
 separate_epochs = 2
 batch_size = 24
 checkpoint_minutes = 0
@@ -61,7 +61,7 @@ def treeplan(folder, *argv, **options):
 
 def epochs(run):
     lines = storage.read_bytes(f"{run}/metrics.jsonl").splitlines()
-    return [(entry["stage"], entry["epoch"], entry["loss"]) for entry in map(json.loads, lines)]
+    return [(entry["stage"], entry["epoch"], entry["step"], entry.get("bleu")) for entry in map(json.loads, lines)]
 
 
 def test_alone_it_keeps_to_loopback(undisturbed):
@@ -72,7 +72,7 @@ def test_alone_it_keeps_to_loopback(undisturbed):
 
 def test_it_leaves_a_model_and_a_line_for_each_epoch(undisturbed):
     assert sorted(os.listdir(undisturbed.run)) == ["checkpoints", "metrics.jsonl", "model", "run.json"]
-    stages = [(stage, epoch) for stage in ("planner", "writer", "joint") for epoch in (1, 2)]
+    stages = [(stage, epoch) for stage in ("planner", "writer", "joint") for epoch in (1, 2)] + [("joint", 3)]
     assert [entry[:2] for entry in epochs(undisturbed.run)] == stages
     assert "name" in read_card(str(undisturbed.run)).keys
     assert "4 of the records are held out" in undisturbed.said and "Traceback" not in undisturbed.said

@@ -1,0 +1,18 @@
+# From the project's root:  docker build -f cluster/Dockerfile -t YOUR_REGISTRY/treeplan:0.1.0 .
+FROM rayproject/ray:2.61.0-py311-cu128
+
+# Ray starts in this folder, and a submitted command runs where the head started.
+# That is how `ray job submit -- python jobs/train.py` finds its file without uploading anything.
+WORKDIR /opt/treeplan
+
+# The large dependencies come first, so that a change of code does not install them again.
+COPY constraints.txt ./
+RUN pip install --no-cache-dir -c constraints.txt torch "ray[data,train,default]"
+
+COPY pyproject.toml README.md ./
+COPY treeplan treeplan
+# The autoscaler on the head starts EC2 instances through boto3.
+RUN pip install --no-cache-dir -c constraints.txt ".[s3]" boto3
+
+COPY jobs jobs
+ENV RAY_AUTH_MODE=token RAY_USAGE_STATS_ENABLED=0
