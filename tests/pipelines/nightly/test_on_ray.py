@@ -4,6 +4,7 @@ import os
 import signal
 import time
 from contextlib import suppress
+from importlib.resources import files
 
 import pytest
 import ray
@@ -47,19 +48,19 @@ def generate(*flags):
     main(["generate", "--model", "restaurants", *map(str, flags)])
 
 
-def test_two_nights_on_s3_and_the_second_starts_no_actor(s3_bucket, toy_run, tmp_path, capsys):
+def test_two_nights_on_s3_and_the_second_starts_no_actor(s3_bucket, tmp_path, capsys):
     fs, bucket = storage.resolve(s3_bucket)
-    fs.put(f"{toy_run}/model", f"{bucket}/run/model", recursive=True)
+    fs.put(str(files("treeplan") / "models/restaurants/model"), f"{bucket}/run/model", recursive=True)
     fs.put_file(str(write(tmp_path / "in.parquet", restaurants(30))), f"{bucket}/in/0.parquet")
     paths = "--model", f"{s3_bucket}/run", "--input", f"{s3_bucket}/in", "--output", f"{s3_bucket}/dt={{date}}"
-    flags = ["generate", *paths, "--previous", "latest", "--max-held", "1", "--drop-keys", "name"]
+    flags = ["generate", *paths, "--previous", "latest", "--drop-keys", "near"]
     main([*flags, "--date", "2026-03-01"])
     started = len(actors())
     main([*flags, "--date", "2026-03-02"])
     assert len(actors()) == started > 0
     first, second = (read_output(f"{s3_bucket}/dt=2026-03-0{day}").sort_by("id") for day in (1, 2))
     assert first == second and len(first) == 30
-    assert not any("name" in plan for plan in first["plan"].to_pylist())
+    assert not any("near" in plan for plan in first["plan"].to_pylist())
     assert read_manifest(f"{s3_bucket}/dt=2026-03-01").timings.start_actors > 0
     assert "0 generated, 30 carried, 0 removed" in capsys.readouterr().out
 

@@ -26,8 +26,10 @@ from treeplan.pipelines.runtime import is_own_cluster
 
 _ACTORS_PER_READER = 8
 _MOST_READERS = 16
-_RETRIES = 4
-"""Ray's default is to retry for ever, even a lot that kills every actor it meets."""
+_RESTARTS = 4
+"""Ray's default is to go on for ever, even with a lot that kills every actor it meets."""
+_ATTEMPTS = 100
+"""Until Ray has declared a lost node dead, each call to its actors uses up an attempt, one every few seconds."""
 
 
 def describe_in_pool(
@@ -57,18 +59,20 @@ def describe_in_pool(
     # shrinks as the lots run out.
     context.autoscaling_config = replace(context.autoscaling_config, actor_pool_util_downscaling_threshold=-1)
     context.raise_original_map_exception = True
-    context.max_consecutive_actor_init_deaths = _RETRIES
+    context.max_consecutive_actor_init_deaths = _RESTARTS
     logging.getLogger("ray.data").setLevel(logging.CRITICAL)  # It would log each error that it also raises.
     with warnings.catch_warnings(action="ignore"):  # This way to limit retries is deprecated, and has no successor yet.
         reports = dataset.map_batches(
             Actor,
             fn_constructor_args=(assignment, placement.device),
+            batch_size=1,
             batch_format="pyarrow",
             compute=ray.data.ActorPoolStrategy(min_size=1, initial_size=int(min(most, fit)), max_size=most),
             num_cpus=1,
             num_gpus=math.floor(1e4 / job.actors.per_gpu) / 1e4 if on_gpu else 0,  # Ray counts in ten-thousandths.
             label_selector=placement.labels,
-            max_task_retries=_RETRIES,
+            max_restarts=_RESTARTS,
+            max_task_retries=_ATTEMPTS,
         )
     warned = False
     for block in reports.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0):
