@@ -29,7 +29,9 @@ def describe(*attributes: str, model: str, variants: int | None = None, flags: S
         raise UsageError(f"The record is rejected as {record.issue}.", "Correct its values.")
     for key in dict(record):
         if canonical_key(key) not in card.keys:
-            print(printable(f'note: the model has no key "{key}", and leaves it out. {card.hint(key)}'), file=sys.stderr)
+            print(
+                printable(f'note: the model has no key "{key}", and leaves it out. {card.hint(key)}'), file=sys.stderr
+            )
 
     from treeplan.generation.describer import Describer
 

@@ -10,6 +10,7 @@ from treeplan.generation.tree import merges
 from treeplan.records.infobox import Record, Rejection, canonical_key
 from treeplan.settings import Steering
 from treeplan.text.align import align
+from treeplan.text.articles import article_for
 from treeplan.text.check import Fault, check
 from treeplan.text.facts import Fact
 from treeplan.text.lexicon import Lexicon
@@ -63,6 +64,8 @@ class Attempt(NamedTuple):
 class Judge:
     def __init__(self, lexicon: Lexicon, coder: Coder, model_id: str) -> None:
         self.lexicon, self.coder, self.model_id = lexicon, coder, model_id
+        articles = ("a", "an", "A", "An") if lexicon.articles else ()
+        self._article_ids = {coder.vocabulary.writable_ids.get(article) for article in articles}
         self._inferred_ids: dict[str, list[int]] = {}
         for token, number in coder.vocabulary.writable_ids.items():
             if fold(token) in lexicon.inferred:
@@ -107,7 +110,11 @@ class Judge:
     def _text(self, request: Request, draft: Draft) -> str:
         words, size = self.coder.pieces, len(self.coder.pieces)
         slots = [piece for coded in request.coded for piece in coded.pieces]
-        text = assemble([words[token] if token < size else slots[token - size] for token in draft.tokens])
+        pieces = [words[token] if token < size else slots[token - size] for token in draft.tokens]
+        for place, token in enumerate(draft.tokens[:-1]):
+            if token in self._article_ids and (article := article_for(pieces[place + 1][0])):
+                pieces[place] = article.capitalize() if words[token][0].istitle() else article, False, False
+        text = assemble(pieces)
         # A copied word may open the text. A name keeps its own case, as "iFold" and "e e cummings" must.
         if self.lexicon.cased and text[:1].islower():
             names = [c.fact.text for c in request.coded if c.fact.cue < 0 and c.fact.key not in self.lexicon.cues.keys]
@@ -125,8 +132,8 @@ class Judge:
             Group(layer, list(dict.fromkeys([labels[index] for index in members])))
             for layer, members in merges(draft.components, order)
         ]
-        offsets, facts = reading.offsets, case.facts
-        spans = [Span(offsets[start][0], offsets[end - 1][1], facts[i].label) for start, end, i, _ in reading.mentions]
+        ends, facts = reading.ends, case.facts
+        spans = [Span(reading.start(start), ends[end - 1], facts[i].label) for start, end, i, _ in reading.mentions]
         return Row(
             "held" if faults else "ok",
             None if faults else reading.text,

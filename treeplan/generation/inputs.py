@@ -1,6 +1,5 @@
 """Facts as the network takes them, and its output as text again."""
 
-import unicodedata
 from array import array
 from collections.abc import Collection, Hashable, Sequence
 from functools import lru_cache
@@ -11,6 +10,7 @@ import torch
 
 from treeplan.model.boxes import MAX_NTH, Boxes
 from treeplan.settings import ModelSettings
+from treeplan.text.articles import article_for
 from treeplan.text.facts import Fact
 from treeplan.text.tokens import Piece, is_number, is_punctuation, piece, tokenize
 from treeplan.text.vocabulary import UNKNOWN, Vocabulary
@@ -32,15 +32,11 @@ class Coded(NamedTuple):
     cut: bool
 
 
-def starts_with_vowel(text: str) -> bool:
-    return unicodedata.normalize("NFD", text[:1])[:1].lower() in ("a", "e", "i", "o", "u")
-
-
 def _shape(word: str) -> int:
     """What even an unknown word shows of itself: enough to tell a year from a day, and "a" from "an"."""
     if is_number(word):
         return 7 + min(len(word), 5) if word.isdigit() else 7
-    return 2 if is_punctuation(word) else 3 + 2 * word[0].isupper() + starts_with_vowel(word)
+    return 2 if is_punctuation(word) else 3 + 2 * word[0].isupper() + (article_for(word) == "an")
 
 
 class Coder:
@@ -56,7 +52,7 @@ class Coder:
         key = self.vocabulary.key_ids.get(fact.key, 0)
         if fact.unit:
             if profile.anonymous:
-                word, shape = UNKNOWN, int(profile.agrees and starts_with_vowel(fact.text))
+                word, shape = UNKNOWN, 0
             else:
                 word, shape = (
                     UNKNOWN if hidden else ids.get(" ".join(fact.words), UNKNOWN),
@@ -66,7 +62,9 @@ class Coder:
             return Coded(fact, key, slot, [(fact.text, False, False)], (fact.key, word, shape), cut=False)
         # A value that texts hardly ever state matters by being there; its first words are enough.
         background = profile.count >= _EVIDENCE and profile.stated < _BACKGROUND and fact.cue < 0
-        tokens = tokenize(fact.text)[: min(3, self.settings.max_value_words) if background else self.settings.max_value_words]
+        tokens = tokenize(fact.text)[
+            : min(3, self.settings.max_value_words) if background else self.settings.max_value_words
+        ]
         slots = array("q")
         for place, (token, folded) in enumerate(zip(tokens, fact.words, strict=False)):
             known = place not in hidden
@@ -74,7 +72,14 @@ class Coder:
             writes = self.vocabulary.writable_ids.get(token, -1) if known else -1
             slots.extend((word, _shape(piece(token)[0]), place, len(tokens) - 1 - place, writes, hash(token) | 1))
         pieces = [piece(token) for token in tokens]
-        return Coded(fact, key, slots.tobytes(), pieces, (fact.key, fact.text), cut=len(tokens) < len(fact.words) and not background)
+        return Coded(
+            fact,
+            key,
+            slots.tobytes(),
+            pieces,
+            (fact.key, fact.text),
+            cut=len(tokens) < len(fact.words) and not background,
+        )
 
     def knows(self, fact: Fact) -> bool:
         """Whether the network has an embedding for the value, or for all its words. Anonymous values need none."""

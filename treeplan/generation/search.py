@@ -119,7 +119,8 @@ def beam_search(network: TreePlan, state: State, *, block_repeats: bool = True) 
 
 
 def _block_repeats(chances_BKX: Tensor, tokens_BKT: Tensor) -> None:
-    """Rule out each token that would complete a phrase for the second time."""
+    """Rule out each token that would follow itself, or complete a phrase for the second time."""
+    chances_BKX.scatter_(2, tokens_BKT[..., -1:], 0)
     phrases_BKTP = tokens_BKT.unfold(2, PHRASE, 1)
     same_BKT = (phrases_BKTP[..., :-1] == tokens_BKT[:, :, None, 1 - PHRASE :]).all(-1)
     chances_BKX.scatter_(2, phrases_BKTP[..., -1].masked_fill(~same_BKT, UNKNOWN), 0)

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from treeplan.model.boxes import Boxes
 from treeplan.model.encoder import Encoded
-from treeplan.model.layers import Cursor, FeedForward, Heads, SelfAttention, bias, causal_bias, softmax
+from treeplan.model.layers import Cursor, Embedding, FeedForward, Heads, SelfAttention, bias, causal_bias, softmax
 from treeplan.settings import ModelSettings
 from treeplan.text.vocabulary import UNKNOWN
 
@@ -101,7 +101,7 @@ class Decoder(nn.Module):
         width = settings.width
         self.writable = writable
         self.copy_width = width // 2
-        self.position = nn.Embedding(max_words + 1, width)
+        self.position = Embedding(max_words + 1, width)
         self.feed = nn.Linear(width, width)
         self.dropout = nn.Dropout(dropout)
         self.blocks = [DecoderLayer(settings, dropout) for _ in range(settings.decoder_layers)]
@@ -131,26 +131,26 @@ class Decoder(nn.Module):
         return [layer.attention.new_cache(rows, steps, memory.fed_BND) for layer in self.blocks]
 
     def forward(
-        self, memory: Memory, words: Tensor, last_BT: Tensor, caches: Sequence[Tensor] = (), at: Cursor | None = None
+        self, memory: Memory, words: Embedding, last_BT: Tensor, caches: Sequence[Tensor] = (), at: Cursor | None = None
     ) -> Mixture:
         """What follows each token of `last`. With caches, T counts the beams of one step instead of steps.
 
-        `words` is the embedding table, which the input and the output share.
+        `words` is shared by the input and the output.
         """
-        steps = last_BT.shape[1]
+        step_T = at.step_1 if at else torch.arange(last_BT.shape[1], device=last_BT.device)
         source_BTN = (memory.token_BN[:, None] == last_BT[..., None]).float()
         source_BTN = source_BTN / source_BTN.sum(-1, keepdim=True).clamp(min=1)
-        x_BTD = nn.functional.embedding(torch.where(last_BT < self.writable, last_BT, UNKNOWN), words)
-        x_BTD = x_BTD + source_BTN @ memory.fed_BND + (self.position(at.step_1) if at else self.position.weight[:steps])
+        x_BTD = words(torch.where(last_BT < self.writable, last_BT, UNKNOWN))
+        x_BTD = x_BTD + source_BTN @ memory.fed_BND + self.position(step_T)
         x_BTD = self.dropout(x_BTD)
 
-        bias_1TT = None if at else causal_bias(steps, last_BT.device)
+        bias_1TT = None if at else causal_bias(len(step_T), last_BT.device)
         for number, layer in enumerate(self.blocks):
             x_BTD = layer.attention(x_BTD, bias_1TT, caches[number] if at else None, at)
             x_BTD = layer.feed_forward(layer.dual(x_BTD, memory, number))
         x_BTD = self.norm(x_BTD)
 
-        logits_BTV = nn.functional.linear(x_BTD * x_BTD.shape[-1] ** -0.5, words[: self.writable], self.word_bias)
+        logits_BTV = nn.functional.linear(x_BTD, words.weight[: self.writable], self.word_bias)
         query_BTE, gate_BT1, onward_BT1 = self.copy_query(x_BTD).split([self.copy_width, 1, 1], dim=-1)
         # The word after the one just copied gets a lead, so that long values come out in order.
         follows_BTN = source_BTN.roll(1, dims=-1) * memory.continues_B1N

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from torch import Tensor, nn
 
 from treeplan.model.boxes import MAX_NTH, SHAPES, Boxes
-from treeplan.model.layers import FeedForward, Pooling, SelfAttention, bias
+from treeplan.model.layers import Embedding, FeedForward, Pooling, SelfAttention, bias
 from treeplan.settings import ModelSettings
 
 
@@ -20,11 +20,11 @@ class Encoded(NamedTuple):
 class ValueEncoder(nn.Module):
     def __init__(self, settings: ModelSettings, keys: int, dropout: float) -> None:
         super().__init__()
-        self.key = nn.Embedding(keys, settings.width)
-        self.nth = nn.Embedding(MAX_NTH, settings.width)
-        self.shape = nn.Embedding(SHAPES, settings.width)
-        self.front = nn.Embedding(settings.max_value_words, settings.width)
-        self.back = nn.Embedding(settings.max_value_words, settings.width)
+        self.key = Embedding(keys, settings.width)
+        self.nth = Embedding(MAX_NTH, settings.width)
+        self.shape = Embedding(SHAPES, settings.width)
+        self.front = Embedding(settings.max_value_words, settings.width)
+        self.back = Embedding(settings.max_value_words, settings.width)
         self.dropout = nn.Dropout(dropout)
         self.attention = SelfAttention(settings, dropout)
         self.feed_forward = FeedForward(settings, dropout)

@@ -22,6 +22,16 @@ def softmax(scores: Tensor) -> Tensor:
     return odds / odds.sum(-1, keepdim=True)
 
 
+class Embedding(nn.Embedding):
+    """Small weights, scaled up on the way in: they learn quickly, and the word table can double as the output layer."""
+
+    def reset_parameters(self) -> None:
+        nn.init.normal_(self.weight, std=self.embedding_dim**-0.5)
+
+    def forward(self, ids: Tensor) -> Tensor:
+        return super().forward(ids) * (0.5 * self.embedding_dim**0.5)
+
+
 class Heads:
     """Splits vectors into heads. The heads of a set share their keys and values, which keeps the cache small."""
 

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from treeplan.model.boxes import Boxes
 from treeplan.model.decoder import Decoder, Memory, Mixture
 from treeplan.model.encoder import Encoded, ValueEncoder
-from treeplan.model.layers import Cursor
+from treeplan.model.layers import Cursor, Embedding
 from treeplan.model.planner import Planner, ranks
 from treeplan.model.tuner import Tuner
 from treeplan.settings import ModelSettings
@@ -19,14 +19,11 @@ class TreePlan(nn.Module):
     def __init__(self, settings: ModelSettings, language: Language, dropout: float = 0.0) -> None:
         super().__init__()
         vocabulary = language.vocabulary
-        self.words = nn.Embedding(len(vocabulary.words), settings.width)
+        self.words = Embedding(len(vocabulary.words), settings.width)
         self.encoder = ValueEncoder(settings, len(vocabulary.keys), dropout)
         self.planner = Planner(settings, dropout) if settings.planner else None
         self.tuner = Tuner(settings, dropout)
         self.decoder = Decoder(settings, vocabulary.writable, language.max_words, dropout)
-        for module in self.modules():
-            if isinstance(module, nn.Embedding):
-                nn.init.normal_(module.weight, std=0.4)
 
     def represent(self, boxes: Boxes) -> Encoded:
         return self.encoder(boxes, self.words(boxes.word_BN))
@@ -40,4 +37,4 @@ class TreePlan(nn.Module):
     def write(
         self, memory: Memory, last_BT: Tensor, caches: Sequence[Tensor] = (), at: Cursor | None = None
     ) -> Mixture:
-        return self.decoder(memory, self.words.weight, last_BT, caches, at)
+        return self.decoder(memory, self.words, last_BT, caches, at)

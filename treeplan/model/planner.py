@@ -8,7 +8,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from treeplan.model.layers import Cursor, FeedForward, Heads, SelfAttention, bias, causal_bias
+from treeplan.model.layers import Cursor, Embedding, FeedForward, Heads, SelfAttention, bias, causal_bias
 from treeplan.settings import ModelSettings
 
 FREE = -1
@@ -29,11 +29,11 @@ class Planner(nn.Module):
         super().__init__()
         width = settings.width
         self.heads = Heads(settings)
-        self.end = nn.Embedding(1, width)
+        self.end = Embedding(1, width)
         self.encode_attention = SelfAttention(settings, dropout)
         self.encode_feed_forward = FeedForward(settings, dropout)
         self.encode_norm = nn.LayerNorm(width)
-        self.step = nn.Embedding(settings.max_attributes + 1, width)
+        self.step = Embedding(settings.max_attributes + 1, width)
         self.attention = SelfAttention(settings, dropout)
         self.look_norm = nn.LayerNorm(width)
         self.look_query = nn.Linear(width, width)
@@ -45,7 +45,7 @@ class Planner(nn.Module):
 
     def options(self, attrs_BAD: Tensor, real_BA: Tensor) -> Options:
         """No positions are added: the attributes are a set."""
-        x_BCD = torch.cat([self.end.weight.expand(len(attrs_BAD), 1, -1), attrs_BAD], dim=1)
+        x_BCD = torch.cat([self.end(real_BA.new_zeros(len(real_BA), 1, dtype=torch.long)), attrs_BAD], dim=1)
         real_BC = nn.functional.pad(real_BA, (1, 0), value=True)
         x_BCD = self.encode_norm(self.encode_feed_forward(self.encode_attention(x_BCD, bias(real_BC[:, None]))))
         keys, values = (self.heads.split(part.contiguous()) for part in self.look_key_value(x_BCD).chunk(2, dim=-1))
@@ -66,7 +66,9 @@ class Planner(nn.Module):
         choice_C = torch.arange(options.real_BC.shape[1], device=plan_BT.device)
         last_BTC = last_BT[..., None] == choice_C
         open_BTC = options.real_BC[:, None] & ((last_BTC.cumsum(1) == 0) | (choice_C == 0))
-        x_BTD = last_BTC.to(options.vectors_BCD.dtype) @ options.vectors_BCD + self.step.weight[:steps]
+        x_BTD = last_BTC.to(options.vectors_BCD.dtype) @ options.vectors_BCD + self.step(
+            torch.arange(steps, device=plan_BT.device)
+        )
         return self._point(options, self.attention(x_BTD, causal_bias(steps, plan_BT.device)), open_BTC)
 
     def choose(self, options: Options, forced_BT: Tensor, required_BA: Tensor) -> tuple[Tensor, Tensor]:
@@ -77,7 +79,7 @@ class Planner(nn.Module):
         open_BC, last_B = options.real_BC.clone(), torch.zeros_like(row_B)
         plan, chances = [], []
         for step in range(steps):
-            x_B1D = (options.vectors_BCD[row_B, last_B] + self.step.weight[step])[:, None]
+            x_B1D = (options.vectors_BCD[row_B, last_B] + self.step(step_T[step]))[:, None]
             x_B1D = self.attention(x_B1D, None, cache, Cursor(step_T[step : step + 1], step + 1, None))
             chances_BC = self._point(options, x_B1D, open_BC[:, None])[:, 0]
             # A plan may not end while it is empty or lacks a required attribute.

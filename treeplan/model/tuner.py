@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from treeplan.model.boxes import Boxes
 from treeplan.model.encoder import Encoded
-from treeplan.model.layers import FeedForward, Heads, Pooling, SelfAttention, bias, softmax
+from treeplan.model.layers import Embedding, FeedForward, Heads, Pooling, SelfAttention, bias, softmax
 from treeplan.settings import ModelSettings
 
 EPS = 1e-9
@@ -56,7 +56,7 @@ class TuningLayer(nn.Module):
 class Tuner(nn.Module):
     def __init__(self, settings: ModelSettings, dropout: float) -> None:
         super().__init__()
-        self.rank = nn.Embedding(settings.max_attributes + 2, settings.width)
+        self.rank = Embedding(settings.max_attributes + 2, settings.width)
         layers = settings.tuning_layers if settings.tuner else 0
         self.layers = nn.ModuleList(TuningLayer(settings, dropout) for _ in range(layers))
 

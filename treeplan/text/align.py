@@ -1,9 +1,10 @@
 """Align texts to their records: which words state which attribute, and which state something else."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from treeplan.text.facts import Fact
 from treeplan.text.lexicon import Lexicon
@@ -11,12 +12,12 @@ from treeplan.text.quotes import Mention, Reading, find_quotes
 from treeplan.text.tokens import is_stop
 from treeplan.text.windows import EDGE, OTHER, VALUE, Cues, Floats, Ints
 
-CLAIM = 0.5
+CLAIM = 0.3
 """A word makes a claim about a key when the cues give that key this much."""
-PLAUSIBLE = 0.12
-"""A claim fits the values that are at least this likely, next to the likeliest: "high" fits "5 out of 5"."""
-LIKELY = 0.35
-"""The same for a key with two values, which are opposites and never synonyms."""
+SURE = 0.8
+"""With this much, from a strong anchor, the claim can hold a text."""
+LIKELY = 0.3
+"""A claim fits the values that are at least this likely, next to the likeliest, and that one's synonyms."""
 GAP = 4
 """Claims about one key that stand this close are one statement."""
 MISPLACED = 5.0
@@ -64,39 +65,71 @@ def lay_out(lexicon: Lexicon, readings: Sequence[Reading]) -> Strip:
     return Strip(all_ids[kept], rows[kept], words[kept])
 
 
-def _read_cues(cues: Cues, strip: Strip, readings: Sequence[Reading]) -> None:
+class Statements(NamedTuple):
+    """The runs of words that make a claim about a closed key. Shapes: S statements, C classes."""
+
+    row_S: Ints
+    start_S: Ints
+    end_S: Ints
+    key_S: Ints
+    sure_S: NDArray[np.bool_]
+    """Clear enough to hold a text for."""
+    fit_SC: Floats
+    """How well each value of the key explains the words, next to the value that explains them best."""
+
+
+def statements(cues: Cues, strip: Strip) -> Statements:
     centres = np.flatnonzero(cues.is_anchor_W[strip.ids])
     chances_MC = cues.probabilities(strip.ids, centres)
     mass_MK = chances_MC @ np.eye(len(cues.keys), dtype=np.float32)[cues.key_C]
     claims = mass_MK.max(axis=1, initial=0) >= CLAIM
-    centres, keys = centres[claims], mass_MK[claims].argmax(axis=1)
-    if len(centres):
-        # A sentence's end or a quoted value also ends a statement.
-        stretch = np.cumsum((strip.ids == EDGE) | (strip.ids == VALUE))[centres]
-        joins = (keys[1:] == keys[:-1]) & (np.diff(centres) <= GAP) & (np.diff(stretch) == 0)
-        first = np.flatnonzero(np.r_[True, ~joins])
-        last = np.r_[first[1:], len(centres)] - 1
-        fit_SC = _fit(cues, np.add.reduceat(chances_MC[claims], first), keys[first])
-        # Words that fit every value of their key state none.
-        values_S = np.bincount(cues.key_C)[keys[first]]
-        vague = (np.where(cues.key_C == keys[first, None], fit_SC, 1).min(axis=1) >= LIKELY) & (values_S > 1)
-        fits_SC = fit_SC >= np.where(values_S == 2, LIKELY, PLAUSIBLE)[:, None]
-        rows, starts, ends = strip.row[centres[first]], strip.word[centres[first]], strip.word[centres[last]] + 1
-        columns = (rows, starts, ends, keys[first], vague, fits_SC)
-        for row, start, end, key, is_vague, fits in zip(*(column.tolist() for column in columns), strict=True):
-            _judge(readings[row], start, end, cues.keys[key], is_vague, fits)
+    centres, chances_MC, keys, mass_M = (
+        centres[claims],
+        chances_MC[claims],
+        mass_MK[claims].argmax(1),
+        mass_MK[claims].max(1),
+    )
+    if not len(centres):
+        return Statements(centres, centres, centres, centres, claims[:0], chances_MC)
+    # A sentence's end or a quoted value also ends a statement.
+    stretch = np.cumsum((strip.ids == EDGE) | (strip.ids == VALUE))[centres]
+    joins = (keys[1:] == keys[:-1]) & (np.diff(centres) <= GAP) & (np.diff(stretch) == 0)
+    first = np.flatnonzero(np.r_[True, ~joins])
+    last = np.r_[first[1:], len(centres)] - 1
+    likelihood_SC = np.where(cues.key_C == keys[first, None], np.add.reduceat(chances_MC, first) / cues.prior_C, 0)
+    sure_M = (mass_M >= SURE) & cues.strong_WK[strip.ids[centres], keys]
+    return Statements(
+        strip.row[centres[first]],
+        strip.word[centres[first]],
+        strip.word[centres[last]] + 1,
+        keys[first],
+        np.logical_or.reduceat(sure_M, first),
+        likelihood_SC / likelihood_SC.max(axis=1, keepdims=True),
+    )
+
+
+def _read_cues(cues: Cues, strip: Strip, readings: Sequence[Reading]) -> None:
+    found = statements(cues, strip)
+    fits_SC = (found.fit_SC >= LIKELY) | (cues.synonyms_CC[found.fit_SC.argmax(axis=1)] > 0)
+    # Words that fit every value of their key state none.
+    own_SC = cues.key_C == found.key_S[:, None]
+    vague_S = (fits_SC | ~own_SC).all(axis=1) & (own_SC.sum(axis=1) > 1)
+    columns = (*found[:5], vague_S, fits_SC)
+    # The sure statements come first: one that is not counts only where nothing else states the value.
+    for row, start, end, key, sure, vague, fits in sorted(
+        zip(*(c.tolist() for c in columns), strict=True), key=_unsure
+    ):
+        _judge(readings[row], start, end, cues.keys[key], sure and not vague, None if vague else fits)
     for reading in readings:
         _adopt_literals(reading)
         reading.mentions.sort()
 
 
-def _fit(cues: Cues, chances_SC: Floats, key_S: Ints) -> Floats:
-    """How well each value of a statement's key explains it, next to the value that explains it best."""
-    likelihood_SC = np.where(cues.key_C == key_S[:, None], chances_SC / cues.prior_C, 0)
-    return np.asarray(likelihood_SC / likelihood_SC.max(axis=1, keepdims=True), np.float32)
+def _unsure(statement: tuple[Any, ...]) -> bool:
+    return not statement[4]
 
 
-def _judge(reading: Reading, start: int, end: int, key: str, vague: bool, fits: list[bool]) -> None:
+def _judge(reading: Reading, start: int, end: int, key: str, sure: bool, fits: list[bool] | None) -> None:
     own = [index for index, fact in enumerate(reading.facts) if fact.key == key]
     for index in own:
         cue = reading.facts[index].cue
@@ -104,16 +137,29 @@ def _judge(reading: Reading, start: int, end: int, key: str, vague: bool, fits: 
             # Words beside a new value, quoted whole, are its frame: "a rating of ...".
             if any(m.fact == index and m.start - GAP < end and start < m.end + GAP for m in reading.mentions):
                 return
-            continue
-        quote = next((m for m in reading.literals if m.fact == index and m.start <= end and start <= m.end), None)
-        if fits[cue] and (quote or not vague):
-            start, end = (min(start, quote.start), max(end, quote.end)) if quote else (start, end)
-            reading.mentions.append(Mention(start, end, index, quote.start if quote else -1))
+        elif fits and fits[cue]:
+            quote = -1
+            for literal in reading.literals:
+                if literal.fact == index and literal.start <= end and start <= literal.end:
+                    start, end, quote = min(start, literal.start), max(end, literal.end), literal.start
+                    break
+            mention = Mention(start, end, index, quote)
+            # A hint counts only where nothing plainer states the value, so that it is not taken for a repetition.
+            earlier = next((m for m in reading.mentions if m.fact == index), None)
+            if earlier and not (sure and _is_plain(mention)):
+                return
+            if earlier and not _is_plain(earlier):
+                reading.mentions.remove(earlier)
+            reading.mentions.append(mention)
             reading.taken[start:end] = [True] * (end - start)
             return
-    if not vague:
+    if sure:
         reading.faults.append(("contradicted" if own else "unsupported", key))
         reading.literals = [m for m in reading.literals if m.end <= start or end <= m.start]
+
+
+def _is_plain(mention: Mention) -> bool:
+    return mention.quote >= 0 or mention.end - mention.start > 1
 
 
 def _adopt_literals(reading: Reading) -> None:

@@ -72,9 +72,9 @@ def _coverage(reading: Reading, required: Collection[str]) -> list[Fault]:
         stated.add(index)
         if quote < 0:
             words = reading.words[start:end]
-            if fact.cue < 0 and fact.profile.intact and not fact.telling.issubset(reading.words):
-                faults.append(("broken", fact.key))
-            elif fact.cue >= 0 and any(is_number(w) and words.count(w) > fact.words.count(w) for w in words):
+            if (fact.cue < 0 and fact.profile.intact and not fact.telling.issubset(reading.words)) or (
+                fact.cue >= 0 and any(is_number(w) and words.count(w) > fact.words.count(w) for w in words)
+            ):
                 faults.append(("broken", fact.key))
     for index, fact in enumerate(reading.facts):
         if index not in stated and fact.key in required and not _is_covered(reading, index):

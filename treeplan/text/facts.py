@@ -24,8 +24,6 @@ class KeyProfile:
     """A value is copied in one step."""
     anonymous: bool = False
     """The model does not see which value it copies."""
-    agrees: bool = False
-    """The word before a value depends on its first letter, as in "a pub" and "an inn"."""
     intact: bool = False
     """A text that uses one word of a value uses all of them."""
     repeats: bool = False

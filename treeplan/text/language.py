@@ -3,13 +3,16 @@
 from dataclasses import asdict, dataclass, fields
 from typing import Any
 
+from numpy.typing import NDArray
+
 from treeplan.text.facts import KeyProfile
 from treeplan.text.lexicon import Lexicon
 from treeplan.text.spelling import Spelling
 from treeplan.text.vocabulary import Vocabulary
-from treeplan.text.windows import Cues, Floats, Roles
+from treeplan.text.windows import Cues, Roles
 
 _WORD_SETS = ("common", "known", "copy_only", "openers")
+_CUE_ARRAYS = [field.name for field in fields(Cues)][1:]
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,7 +24,7 @@ class Language:
     summary: dict[str, float]
     """Figures about the pairs that were studied."""
 
-    def to_parts(self) -> tuple[dict[str, Any], dict[str, Floats]]:
+    def to_parts(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
         """JSON, and the arrays that go beside it."""
         lexicon, cues, roles = self.lexicon, self.lexicon.cues, self.lexicon.roles
         stored = {field.name: getattr(lexicon, field.name) for field in fields(lexicon)}
@@ -31,17 +34,12 @@ class Language:
             "cues": cues.classes,
             "roles": roles.keys,
         }
-        arrays = {
-            "cues.prior": cues.prior_C,
-            "cues.anchor": cues.anchor_WC,
-            "cues.context": cues.context_OWC,
-            "roles.context": roles.context_OWK,
-        }
+        arrays = {f"cues.{name}": getattr(cues, name) for name in _CUE_ARRAYS} | {"roles": roles.context_OWK}
         whole = {"lexicon": stored, "vocabulary": asdict(self.vocabulary)}
         return whole | {"max_words": self.max_words, "summary": self.summary}, arrays
 
     @classmethod
-    def from_parts(cls, whole: dict[str, Any], arrays: dict[str, Floats]) -> "Language":
+    def from_parts(cls, whole: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> "Language":
         stored = dict(whole["lexicon"])
         stored |= {name: frozenset(stored[name]) for name in _WORD_SETS}
         stored["keys"] = {
@@ -49,6 +47,6 @@ class Language:
             for key, profile in stored["keys"].items()
         }
         classes = [(key, value) for key, value in stored["cues"]]
-        stored["cues"] = Cues(classes, arrays["cues.prior"], arrays["cues.anchor"], arrays["cues.context"])
-        stored["roles"] = Roles(stored["roles"], arrays["roles.context"])
+        stored["cues"] = Cues(classes, *(arrays[f"cues.{name}"] for name in _CUE_ARRAYS))
+        stored["roles"] = Roles(stored["roles"], arrays["roles"])
         return cls(Lexicon(**stored), Vocabulary(**whole["vocabulary"]), whole["max_words"], whole["summary"])

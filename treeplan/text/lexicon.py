@@ -30,6 +30,8 @@ class Lexicon:
     roles: Roles = field(default_factory=Roles)
     cased: bool = False
     """Texts start their sentences with a capital."""
+    articles: bool = False
+    """Texts follow the English rule for "a" and "an"."""
     final_stop: str = ""
     """The token that ends texts, if they end with one."""
     openers: frozenset[str] = frozenset()
@@ -73,6 +75,15 @@ class Lexicon:
         if not self.cues.classes:
             return frozenset()
         return frozenset(word for word, number in self.context_ids.items() if self.cues.is_anchor_W[number])
+
+    @cached_property
+    def plain_values(self) -> dict[str, str]:
+        """One-word values, with their keys, that texts also use loosely: any place to eat gets called a restaurant.
+
+        The cues cannot tell that such a word states a value, but a reader would take it so.
+        """
+        words = self.known - self.anchors
+        return {value: key for key, value in self.cues.classes if self.keys[key].unit and value in words}
 
     @cached_property
     def _classes(self) -> dict[tuple[str, str], int]:

@@ -26,7 +26,7 @@ class Reading:
     surface: list[str]
     words: list[str]
     """Folded."""
-    offsets: list[tuple[int, int]]
+    ends: list[int]
     taken: list[bool]
     """For each word, whether a mention accounts for it."""
     mentions: list[Mention] = field(default_factory=list)
@@ -35,14 +35,18 @@ class Reading:
     faults: list[tuple[str, str]] = field(default_factory=list)
     """Issue codes with their canonical keys."""
 
+    def start(self, place: int) -> int:
+        """Where a word starts in the text."""
+        return self.ends[place] - len(self.surface[place])
+
     def stated(self) -> list[int]:
         """The facts that the text states, in its order."""
         return list(dict.fromkeys(mention.fact for mention in self.mentions))
 
 
 def blank_reading(facts: list[Fact], text: str) -> Reading:
-    surface, offsets = split(text)
-    return Reading(facts, text, surface, list(map(fold, surface)), offsets, [False] * len(surface))
+    surface, ends = split(text)
+    return Reading(facts, text, surface, list(map(fold, surface)), ends, [False] * len(surface))
 
 
 def find_quotes(facts: list[Fact], text: str) -> Reading:
@@ -93,7 +97,7 @@ def _take_whole(reading: Reading, index: int) -> bool:
 
 def _own_share(reading: Reading, fact: Fact, starts: list[int]) -> list[int]:
     """Of several matches, prefer those in the value's own case, and leave one to each fact that shares its words."""
-    exact = [start for start in starts if reading.text.startswith(fact.text, reading.offsets[start][0])]
+    exact = [start for start in starts if reading.text.startswith(fact.text, reading.start(start))]
     served = {mention.fact for mention in reading.mentions + reading.literals}
     rivals = sum(
         other is not fact and index not in served and set(fact.words) <= set(other.words)

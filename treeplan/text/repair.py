@@ -13,7 +13,8 @@ def repair(lexicon: Lexicon, reading: Reading) -> str:
     stop = stop if touches else " " + stop
     parts = []
     done = 0
-    for place, (surface, (start, end)) in enumerate(zip(reading.surface, reading.offsets, strict=True)):
+    for place, (surface, end) in enumerate(zip(reading.surface, reading.ends, strict=True)):
+        start = reading.start(place)
         before = reading.words[place - 1] if place else stop.strip()
         if not reading.taken[place]:
             if surface in lexicon.openers and not is_punctuation(before) and done < start:

@@ -6,6 +6,7 @@ touches its neighbours: `"<. "` is a full stop that follows its word closely, `"
 
 from collections.abc import Iterable
 from functools import lru_cache
+from itertools import accumulate
 
 import regex
 
@@ -15,6 +16,7 @@ _LETTER = r"[[\p{L}\p{M}\p{N}]--[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\
 _WORD = rf"(?:(?<![^ (])[-−](?=\d))?{_LETTER}+(?:(?<=\d)[.,]\d{_LETTER}*)*"
 _ODD_SPACE = r"(?<![^ ]) | (?![^ ])"
 _TOKEN = regex.compile(rf"({_WORD})|[^ ]|{_ODD_SPACE}", regex.V1)
+_SPACED_TOKEN = regex.compile(rf"{_ODD_SPACE}| ?(?:{_WORD}|[^ ])", regex.V1)
 _STOP = regex.compile(r"\p{Sentence_Terminal}")
 
 Piece = tuple[str, bool, bool]
@@ -53,10 +55,10 @@ def join(tokens: Iterable[str]) -> str:
     return assemble(map(piece, tokens))
 
 
-def split(text: str) -> tuple[list[str], list[tuple[int, int]]]:
-    """The bare text of each token, and where it stands."""
-    matches = list(_TOKEN.finditer(text))
-    return [match[0] for match in matches], [match.span() for match in matches]
+def split(text: str) -> tuple[list[str], list[int]]:
+    """The bare text of each token, and where it ends."""
+    spaced = _SPACED_TOKEN.findall(text)
+    return [token.lstrip(" ") or " " for token in spaced], list(accumulate(map(len, spaced)))
 
 
 @lru_cache(maxsize=1 << 16)
@@ -66,7 +68,7 @@ def fold(word: str) -> str:
 
 
 def folded_words(text: str) -> list[str]:
-    return [fold(match[0]) for match in _TOKEN.finditer(text)]
+    return list(map(fold, split(text)[0]))
 
 
 @lru_cache(maxsize=1 << 12)

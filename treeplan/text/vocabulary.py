@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-GRADES = 3
-"""A text opens with a token that says how closely it keeps to its record. Generation asks for the closest."""
+GRADES = 4
+"""A text opens with a token that says how good an example it is, and generation asks for the best grade."""
 SPECIALS = ["<unknown>", "<end>", *(f"<start {grade}>" for grade in range(GRADES))]
 UNKNOWN, END, START = range(3)
 

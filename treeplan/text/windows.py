@@ -40,7 +40,7 @@ def _empty() -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class Cues:
-    """Shapes: W context ids, C classes, O offsets."""
+    """Shapes: W context ids, C classes, K their keys, O offsets."""
 
     classes: list[tuple[str, str]] = field(default_factory=list)
     """Each a key and the folded words of a value; those of one key stand together."""
@@ -48,6 +48,10 @@ class Cues:
     anchor_WC: Floats = field(default_factory=_empty)
     """A word's own vote; minus infinity for the keys that it never states."""
     context_OWC: Floats = field(default_factory=_empty)
+    strong_WK: NDArray[np.bool_] = field(default_factory=lambda: np.zeros(0, bool))
+    """The words that state a key often and plainly enough to raise a fault."""
+    synonyms_CC: Floats = field(default_factory=_empty)
+    """1 where texts often state the second value as the first: "high" for "5 out of 5"."""
 
     @cached_property
     def keys(self) -> list[str]:

@@ -12,7 +12,11 @@ from treeplan.training.study import study
 
 
 def local_trainer(
-    examples: Sequence[Example], valid: Sequence[Example], model: ModelSettings, train: TrainSettings, device: str = "cpu"
+    examples: Sequence[Example],
+    valid: Sequence[Example],
+    model: ModelSettings,
+    train: TrainSettings,
+    device: str = "cpu",
 ) -> Trainer:
     language = study(examples, model)
     pairs = prepare_pairs(language, examples)

@@ -131,6 +131,7 @@ class Trainer:
         both = torch.stack([self.epoch_loss / (place.batch + 1) / self.ranks, self.epoch_loss.new_tensor(late)])
         if self.ranks > 1:
             dist.all_reduce(both)
+            self.epoch_loss.copy_(both[0] * (place.batch + 1))
         if not both.isfinite().all():
             raise TreeplanError(f"Training diverged at step {self.step}.", "Lower learning_rate in the config file.")
         return both[0].item(), bool(both[1])

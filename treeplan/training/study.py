@@ -49,6 +49,7 @@ def study(examples: Sequence[Example], model: ModelSettings) -> Language:
     lexicon = replace(lexicon, cues=learn_cues(lexicon, classes, pairs))
     readings = read(lexicon)
     lexicon = replace(lexicon, keys=profile_keys(lexicon, measure(readings), closed))
+    lexicon = replace(lexicon, copy_only=lexicon.copy_only | lexicon.plain_values.keys())
     readings = read(lexicon)
     lexicon = replace(lexicon, roles=learn_roles(lexicon, readings), inferred=learn_inferred(lexicon, readings))
     lexicon = learn_sentences(lexicon, readings)

@@ -10,10 +10,11 @@ from dataclasses import replace
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from treeplan.records.infobox import Record
-from treeplan.text.align import align, lay_out, role_places
+from treeplan.text.align import Strip, align, lay_out, role_places, statements
 from treeplan.text.lexicon import Lexicon
 from treeplan.text.quotes import Reading, find_quotes
 from treeplan.text.windows import FIRST_WORD, OFFSETS, Cues, Floats, Ints, Roles, windows
@@ -22,6 +23,9 @@ from treeplan.training.learn.anchors import find_anchors
 # Shapes: R readings, M places, W context ids, C classes, K keys, O offsets.
 _STEPS = 400
 _BATCH = 2048
+_SYNONYM = 0.1
+"""How often two values must be stated as each other, both ways added up, to be synonyms."""
+_SPARSITY = 1.5e-5
 _SHRINK = 1.0
 """The precision of the Gaussian prior on context weights."""
 
@@ -55,8 +59,33 @@ def learn_cues(lexicon: Lexicon, classes: list[tuple[str, str]], pairs: Sequence
         odds_MC = ((start_WC + shift_WC)[words[batch]] + context_MC).clamp(max=30).exp()
         return (odds_MC.sum(1).log1p() - (odds_MC * lift_MC[batch]).sum(1).log1p()).mean()
 
-    context_OWC = _fit(windows(strip.ids, centres), share_WC.shape, loss, [shift_WC])
-    return Cues(classes, prior_C, (start_WC + shift_WC).detach().numpy(), context_OWC)
+    # What a word says about one key must not sway another: that would be the data set's correlations, not language.
+    member_CK = np.eye(len(cues.keys), dtype=np.float32)[cues.key_C]
+    mass_WK = share_WC @ member_CK
+    free_WC = ((mass_WK > 0) | ~mass_WK.any(axis=1, keepdims=True))[:, cues.key_C]
+    context_OWC = _fit(windows(strip.ids, centres), free_WC, loss, [shift_WC], _SPARSITY)
+    cues = Cues(classes, prior_C, (start_WC + shift_WC).detach().numpy(), context_OWC, _strong(draft, strip, mass_WK))
+    return replace(cues, synonyms_CC=_synonyms(cues, strip, has_RC))
+
+
+def _strong(lexicon: Lexicon, strip: Strip, mass_WK: Floats) -> NDArray[np.bool_]:
+    """Anchors that nearly always mean something and are not rare, and those that are words of a value."""
+    uses_W = np.bincount(strip.ids, minlength=len(mass_WK))
+    strong_WK = (mass_WK > 0) & ((mass_WK.sum(axis=1) >= 0.85) & (uses_W >= (strip.row[-1] + 1) / 300))[:, None]
+    for (_, value), key in zip(lexicon.cues.classes, lexicon.cues.key_C, strict=True):
+        for word in set(value.split()) & lexicon.context_ids.keys():
+            strong_WK[lexicon.context_ids[word], key] |= mass_WK[lexicon.context_ids[word]].sum() >= 0.75
+    return strong_WK
+
+
+def _synonyms(cues: Cues, strip: Strip, has_RC: Floats) -> Floats:
+    found = statements(cues, strip)
+    own_SC = cues.key_C == found.key_S[:, None]
+    said_SC = np.eye(len(cues.classes), dtype=np.float32)[found.fit_SC.argmax(axis=1)]
+    counts_CC = said_SC.T @ (has_RC[found.row_S] * own_SC)
+    share_CC = np.where(counts_CC >= 5, counts_CC / counts_CC.sum(axis=0).clip(min=1), 0)
+    # The two values of a key are opposites, however often careless texts confuse them.
+    return ((share_CC + share_CC.T >= _SYNONYM) & (np.bincount(cues.key_C)[cues.key_C] > 2)).astype(np.float32)
 
 
 def learn_roles(lexicon: Lexicon, readings: Sequence[Reading]) -> Roles:
@@ -85,14 +114,19 @@ def learn_roles(lexicon: Lexicon, readings: Sequence[Reading]) -> Roles:
     def loss(logits_MK: Tensor, batch: Tensor) -> Tensor:
         return torch.nn.functional.cross_entropy(logits_MK, key_M[batch], weight_K)
 
-    return Roles(keys, _fit(around_MO, (FIRST_WORD + len(lexicon.context), len(keys)), loss, []))
+    return Roles(keys, _fit(around_MO, np.ones((FIRST_WORD + len(lexicon.context), len(keys)), bool), loss, [], 0))
 
 
 def _fit(
-    around_MO: Ints, shape: tuple[int, ...], loss: Callable[[Tensor, Tensor], Tensor], more: list[Tensor]
+    around_MO: Ints,
+    free_WC: NDArray[np.bool_],
+    loss: Callable[[Tensor, Tensor], Tensor],
+    more: list[Tensor],
+    sparsity: float,
 ) -> Floats:
     """Context weights that minimise `loss`. Offsets on one side share a part, so "not" counts from any distance."""
     around, side_O = torch.from_numpy(around_MO), torch.from_numpy(OFFSETS > 0).long()
+    shape, free = free_WC.shape, torch.from_numpy(free_WC)
     own_OWC = torch.zeros(len(OFFSETS), *shape, requires_grad=True)
     shared_2WC = torch.zeros(2, *shape, requires_grad=True)
     rows_MO = around + torch.arange(len(OFFSETS)) * shape[0]
@@ -101,8 +135,9 @@ def _fit(
     random = torch.Generator().manual_seed(0)
     for _ in range(_STEPS):
         batch = torch.randint(len(around), (min(_BATCH, len(around)),), generator=random)
-        table = (own_OWC + shared_2WC[side_O]).flatten(0, 1)
+        table = ((own_OWC + shared_2WC[side_O]) * free).flatten(0, 1)
         penalty = _SHRINK * (own_OWC.square().sum() + shared_2WC.square().sum()) / (2 * len(around))
+        penalty = penalty + sparsity * (own_OWC.abs().sum() + shared_2WC.abs().sum())
         optimizer.zero_grad()
         (loss(torch.nn.functional.embedding_bag(rows_MO[batch], table, mode="sum"), batch) + penalty).backward()
         optimizer.step()

@@ -5,7 +5,6 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 
-from treeplan.generation.inputs import starts_with_vowel
 from treeplan.text.facts import KeyProfile
 from treeplan.text.lexicon import Lexicon
 from treeplan.text.quotes import Reading
@@ -33,8 +32,6 @@ class Usage:
     intact: int = 0
     repeated: int = 0
     position: float = 0.0
-    before: tuple[Counter[str], Counter[str]] = field(default_factory=lambda: (Counter(), Counter()))
-    """The words before values that start with a consonant, and with a vowel."""
 
     @property
     def is_closed(self) -> bool:
@@ -68,7 +65,6 @@ def measure(readings: Sequence[Reading]) -> dict[str, Usage]:
             usage.intact += fact.telling.issubset(reading.words)
             usage.repeated += len(mentions) > 1
             usage.position += start / len(reading.words)
-            usage.before[starts_with_vowel(fact.text)][reading.words[start - 1] if start else ""] += 1
     return usages
 
 
@@ -98,7 +94,6 @@ def profile_keys(lexicon: Lexicon, usages: dict[str, Usage], settle: Collection[
                 profile,
                 unit=unit,
                 anonymous=unit and varied and not cued and usage.is_always_quoted,
-                agrees=_agrees(usage),
                 intact=not cued and usage.intact >= 0.85 * stated,
                 quoted=round(usage.quoted / stated, 4),
             )
@@ -107,7 +102,7 @@ def profile_keys(lexicon: Lexicon, usages: dict[str, Usage], settle: Collection[
             stated=round(usage.stated / total, 4),
             quoted=profile.quoted if profile.unit else round(usage.quoted / stated, 4),
             position=round(usage.position / stated, 4),
-            repeats=not cued and usage.repeated >= 0.04 * stated,
+            repeats=not cued and usage.repeated >= 0.02 * stated,
             required=enough and _surely(usage.stated, total) >= USUAL,
         )
     return profiles
@@ -117,12 +112,3 @@ def _surely(hits: int, trials: int) -> float:
     """A share, less two standard errors."""
     share = hits / trials
     return share - 2 * math.sqrt(share * (1 - share) / trials)
-
-
-def _agrees(usage: Usage) -> bool:
-    consonant, vowel = usage.before
-    return any(
-        count >= max(5, 0.05 * vowel.total())
-        and consonant[word] / max(1, consonant.total()) < 0.05 * count / vowel.total()
-        for word, count in vowel.items()
-    )

@@ -21,7 +21,7 @@ class _Sighting(NamedTuple):
     date: re.Match[str]
     text: str
     words: list[str]
-    offsets: list[tuple[int, int]]
+    ends: list[int]
 
 
 def learn_spellings(uses: dict[str, Uses]) -> dict[str, Spelling]:
@@ -52,11 +52,11 @@ def _number_style(uses: Uses) -> Spelling:
 def _sight_dates(uses: Uses) -> Iterator[_Sighting]:
     for value, text in uses:
         if (date := DATE.fullmatch(value)) and text.count(date[1]) == 1:
-            words, offsets = split(text)
+            words, ends = split(text)
             if date[1] in words:
                 year = words.index(date[1])
                 around = slice(max(0, year - _REACH), year + _REACH)
-                yield _Sighting(date, text, words[around], offsets[around])
+                yield _Sighting(date, text, words[around], ends[around])
 
 
 def _month_names(sightings: list[_Sighting]) -> dict[str, str]:
@@ -84,12 +84,12 @@ def _day_names(sightings: list[_Sighting]) -> dict[str, str]:
 
 def _date_template(sightings: list[_Sighting], months: dict[str, str], days: dict[str, str]) -> list[str]:
     templates: Counter[tuple[str, ...]] = Counter()
-    for date, text, words, offsets in sightings:
+    for date, text, words, ends in sightings:
         fields = {date[1]: YEAR, months.get(date[2]): MONTH, days.get(date[3]): DAY}
         places = [place for place, word in enumerate(words) if word in fields]
         if len(places) == 3 == len({words[place] for place in places}):
             first, second, third = places
-            gaps = text[offsets[first][1] : offsets[second][0]], text[offsets[second][1] : offsets[third][0]]
+            gaps = [text[ends[a] : ends[b] - len(words[b])] for a, b in ((first, second), (second, third))]
             templates[fields[words[first]], gaps[0], fields[words[second]], gaps[1], fields[words[third]]] += 1
     if templates.total() < max(3, len(sightings) / 4):
         return []

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
+from treeplan.text.articles import article_for
 from treeplan.text.lexicon import Lexicon
 from treeplan.text.quotes import Reading
 from treeplan.text.tokens import fold, is_number, is_punctuation, is_stop, piece, tokenize
@@ -59,7 +60,14 @@ def learn_sentences(lexicon: Lexicon, readings: Sequence[Reading]) -> Lexicon:
     cased = sum(reading.text[0].isupper() for reading in readings) > sum(r.text[0].islower() for r in readings)
     openers = {word for word, count in opening.items() if word.istitle() and count >= max(10, 20 * inside[word])}
     final_stop = endings.most_common(1)[0][0] if endings.total() >= 0.8 * len(readings) else ""
-    return replace(lexicon, cased=cased, final_stop=final_stop, openers=frozenset(openers))
+    follows = [
+        word == article_for(after)
+        for reading in readings
+        for word, after in zip(reading.surface, reading.surface[1:], strict=False)
+        if word in ("a", "an") and article_for(after)
+    ]
+    articles = len(follows) >= 10 and sum(follows) >= 0.9 * len(follows)
+    return replace(lexicon, cased=cased, articles=articles, final_stop=final_stop, openers=frozenset(openers))
 
 
 def context_words(readings: Sequence[Reading]) -> list[str]:
@@ -68,35 +76,41 @@ def context_words(readings: Sequence[Reading]) -> list[str]:
 
 
 def learn_inferred(lexicon: Lexicon, readings: Sequence[Reading]) -> dict[str, list[str]]:
-    """Words that are a whole value in some records, and that texts also use where the record only implies them.
+    """Words that state a fact which the record only implies, each with the grounds that imply it.
 
-    A text says "Brazilian" of someone born in São Paulo. The model may do so only on such a ground.
+    A text says "Brazilian" of someone born in São Paulo, and "golfer" of someone with a key for tour wins. The model
+    may do so only on such a ground. A word states a fact if it is some records' whole value, or if few records call for it.
     """
-    as_value = Counter(
+    as_value = {
         reading.words[mention.start]
         for reading in readings
         for mention in reading.mentions
         if (fact := reading.facts[mention.fact]).cue < 0 and len(fact.words) == 1 and not fact.profile.anonymous
-    )
-    candidates = {word for word in as_value if word in lexicon.known} - lexicon.anchors - lexicon.common
-    candidates -= lexicon.copy_only
+    }
+    candidates = lexicon.known - lexicon.anchors - lexicon.common - lexicon.copy_only
     ground_counts, word_counts = Counter[str](), Counter[str]()
     together: dict[str, Counter[str]] = defaultdict(Counter)
     for reading in readings:
-        grounds = {word for fact in reading.facts for word in fact.telling if not is_number(word)}
+        open_facts = [fact for fact in reading.facts if fact.cue < 0 and not fact.profile.anonymous]
+        grounds = {word for fact in open_facts for word in fact.telling if not is_number(word)}
         grounds |= {f"[{fact.key}]" for fact in reading.facts}
         ground_counts.update(grounds)
         for word in candidates.intersection(reading.words):
-            word_counts[word] += 1
-            together[word].update(grounds)
-    return {
-        word: sorted(
-            ground
-            for ground, count in together[word].items()
-            if count >= 2 and count / (ground_counts[ground] + 1) >= max(0.35, 1.5 * word_counts[word] / len(readings))
-        )
-        for word in sorted(together)
-    }
+            if not is_punctuation(word):
+                word_counts[word] += 1
+                together[word].update(grounds)
+
+    inferred = {}
+    for word, count in sorted(word_counts.items()):
+        chance = count / len(readings)
+        found = {g: both / (ground_counts[g] + 1) for g, both in together[word].items() if both >= 2 and g != word}
+        # Among thousands of grounds some fit by luck. Keep those that luck would give less than once in a thousand.
+        likely = [
+            g for g, share in found.items() if share >= max(0.35, 2 * chance) and chance ** together[word][g] < 1e-3
+        ]
+        if word in as_value or any(together[word][g] >= max(3, count / 2) and found[g] >= 4 * chance for g in likely):
+            inferred[word] = sorted(likely)
+    return inferred
 
 
 def learn_vocabulary(lexicon: Lexicon, readings: Sequence[Reading], size: int) -> Vocabulary:
@@ -104,17 +118,19 @@ def learn_vocabulary(lexicon: Lexicon, readings: Sequence[Reading], size: int) -
     for reading in readings:
         held = _held(reading)
         for token, word, surface in zip(tokenize(reading.text), reading.words, reading.surface, strict=True):
-            if word in lexicon.common or is_punctuation(word):
-                unprompted[token] += 1
-            elif word not in held and word in lexicon.known and surface not in lexicon.copy_only:
+            if (
+                word in lexicon.common
+                or is_punctuation(word)
+                or (word not in held and word in lexicon.known and surface not in lexicon.copy_only)
+            ):
                 unprompted[token] += 1
         for fact in reading.facts:
             if not fact.profile.anonymous:
                 read.update([" ".join(fact.words)] if fact.unit else set(fact.words))
-    least = min(10, max(1, len(readings) // 150), max(3, len(readings) // 3000))
+    least = min(10, max(1, len(readings) // 150), max(2, len(readings) // 3000))
     writable = _commonest(unprompted, least)[:size]
     written = {piece(token)[0] for token in writable if len(piece(token)[0]) == len(token)}
-    readable = [word for word in _commonest(read, least + 1) if word not in written and word not in SPECIALS]
+    readable = [word for word in _commonest(read, least + 2) if word not in written and word not in SPECIALS]
     keys = _commonest(Counter({key: profile.count for key, profile in lexicon.keys.items()}), min(least, 3))
     return Vocabulary(SPECIALS + (writable + readable)[:size], len(SPECIALS) + len(writable), ["", *keys])
 

@@ -1,0 +1,156 @@
+"""The packaged model, through the public API."""
+
+import re
+
+import pytest
+
+import treeplan
+from benchmarks.slot_errors import slot_error_rate, slot_errors
+from treeplan.demo.catalogue import make_restaurants
+from treeplan.metrics.bleu import bleu
+from treeplan.records.e2e import open_split, parse_meaning
+
+RECORD = {
+    "name": "Vrellik Oszmund Works",
+    "eatType": "pub",
+    "food": "French",
+    "area": "riverside",
+    "near": "Quarnby Cross",
+}
+NAMES = [
+    *["The Very Old Lantern House of Tea", "St. Olaf's Church", "Łęgi Øvre Café", "iFold XR-2/b", "東屋", "मसाला घर"],
+    *["AT&T Park", "<unk>", "<end>", "The Italian Job", "Cheap & Cheerful 5", "Pub", "Riverside", "x" * 3000],
+]
+
+
+def describe(model, record, **steering):
+    return model.describe([record], **steering)[0]
+
+
+def essence(row):
+    return row.description, row.draft, row.plan, row.spans, row.tree
+
+
+def catalogue(count):
+    return [{key: value for key, value in row.items() if key != "id"} for row in make_restaurants(count)]
+
+
+def test_a_row_says_where_its_facts_came_from(restaurants):
+    row = describe(restaurants, {"Name": "Zoë's Café", "food": "Peruvian", "eat_type": "pub", "updated_at": "today"})
+    assert (row.status, row.draft, row.issues) == ("ok", None, [])
+    assert {key: row.description[start:end] for start, end, key in row.spans} == {
+        "Name": "Zoë's Café",
+        "food": "Peruvian",
+        "eat_type": "pub",
+    }
+    assert row.plan == row.mentioned == row.tree[-1].keys
+    assert row.score < 0
+
+
+def test_swapping_name_and_landmark_swaps_them_in_the_text(restaurants):
+    text = describe(restaurants, RECORD).description
+    swapped = describe(restaurants, RECORD | {"name": RECORD["near"], "near": RECORD["name"]}).description
+    assert swapped == text.replace(RECORD["name"], "\0").replace(RECORD["near"], RECORD["name"]).replace(
+        "\0", RECORD["near"]
+    )
+    assert slot_errors(RECORD, text).total == 0
+
+
+@pytest.mark.parametrize("name", NAMES, ids=lambda name: name[:20])
+@pytest.mark.parametrize("key", ["name", "near"])
+def test_any_name_comes_out_letter_for_letter(restaurants, key, name):
+    usual = describe(restaurants, RECORD).description
+    assert describe(restaurants, RECORD | {key: name}).description == usual.replace(RECORD[key], name)
+
+
+@pytest.mark.parametrize(
+    ("key", "value"),
+    [
+        ("food", "Peruvian"),
+        ("food", "South Indian"),
+        ("eatType", "wine bar"),
+        ("area", "Old Harbour"),
+        ("customer rating", "4 out of 5"),
+        ("priceRange", "£40-55"),
+    ],
+)
+def test_a_value_never_seen_is_quoted(restaurants, key, value):
+    row = describe(restaurants, RECORD | {key: value})
+    assert [row.description[start:end] for start, end, stated in row.spans if stated == key] == [value]
+
+
+def test_every_way_to_write_no_gives_the_same_text(restaurants):
+    [text] = {describe(restaurants, RECORD | {"familyFriendly": no}).description for no in ("no", "false", False, "No")}
+    assert slot_errors(RECORD | {"familyFriendly": "no"}, text).total == 0
+
+
+def test_what_cannot_be_said_is_held_with_its_draft(restaurants):
+    row = describe(restaurants, RECORD | {"familyFriendly": "on Sundays, if booked"}, order=["familyFriendly", "area"])
+    assert row.status == "held" or "on Sundays, if booked" in row.description
+    hopeless = describe(restaurants, RECORD | {"food": [f"Cuisine {number}" for number in range(60)]})
+    assert (hopeless.status, hopeless.description) == ("held", None)
+    assert hopeless.draft
+    assert {"missing:food", "truncated:food"} <= set(hopeless.issues)
+
+
+def test_neighbours_padding_and_order_change_nothing(restaurants):
+    records = catalogue(500)
+    alone = [essence(describe(restaurants, dict(reversed(record.items())))) for record in records[:25]]
+    huge = [("name", "Big"), *(("near", f"Place {number}") for number in range(199))]
+    wordy = {"name": " ".join(f"Zq{number}" for number in range(40)), "area": "riverside"}
+    together = restaurants.describe([huge, wordy, *records])[2:]
+    assert [essence(row) for row in together[:25]] == alone
+    assert not any("Zq" in row.description or "Place 1" in row.description for row in together if row.description)
+    assert [essence(row) for row in treeplan.load("restaurants").describe(records)] == list(map(essence, together))
+
+
+def test_unusable_records_are_rejected_and_harm_no_other(restaurants):
+    rows = restaurants.describe([{}, {"colour": "red"}, {"name": "\ud800"}, RECORD, {"name": "Solo"}])
+    assert [(row.status, row.description) for row in rows[:3]] == [("rejected", None)] * 3
+    assert [row.issues[0].partition(":")[0] for row in rows[:3]] == ["empty", "empty", "unreadable"]
+    assert rows[3].status == "ok"
+    assert rows[4].status == "held" or rows[4].mentioned == ["name"]
+    assert restaurants.describe([]) == []
+
+
+def test_steering(restaurants):
+    assert describe(restaurants, RECORD, order=["area", "Eat Type"]).mentioned[:2] == ["area", "eatType"]
+    without = describe(restaurants, RECORD, drop_keys=["near", "updated_at"])
+    assert essence(without) == essence(describe(restaurants, {key: RECORD[key] for key in RECORD if key != "near"}))
+    assert "food" in describe(restaurants, RECORD, require=["food", "priceRange"]).mentioned
+
+
+@pytest.mark.parametrize(
+    ("steering", "message"),
+    [
+        ({"order": ["nmae"]}, 'Did you mean "name"'),
+        ({"require": ["colour"]}, "Its keys are"),
+        ({"drop_keys": ["neer"]}, 'Did you mean "near"'),
+        ({"order": ["near"], "drop_keys": ["near"]}, "both dropped and asked for"),
+        ({"order": "name"}, "takes a list"),
+    ],
+)
+def test_wrong_steering_is_refused(restaurants, steering, message):
+    with pytest.raises(treeplan.TreeplanError, match=re.escape(message)):
+        restaurants.describe([RECORD], **steering)
+
+
+def test_variants_differ_in_text_and_plan_and_all_pass(restaurants):
+    rows = restaurants.variants(RECORD, 4)
+    assert len({row.description for row in rows}) == len({tuple(row.plan) for row in rows}) == 4
+    assert rows[0].description == describe(restaurants, RECORD).description
+    assert all(slot_errors(RECORD, row.description).total == 0 for row in rows)
+    assert restaurants.variants({}, 2) == []
+
+
+def test_quality_and_batch_independence_on_e2e(restaurants, public_data):
+    examples = list(open_split(str(public_data / "e2e"), "test"))
+    records = [parse_meaning(example["id"]) for example in examples]
+    rows = restaurants.describe(records)
+    texts = [row.description or row.draft for row in rows]
+    assert bleu(texts, [example["text"] for example in examples]).score >= 65
+    assert slot_error_rate(records, texts) <= 0.3
+    assert sum(row.status == "ok" for row in rows) >= 0.99 * 630
+    for size in (1, 37):
+        again = [row for start in range(0, 630, size) for row in restaurants.describe(records[start : start + size])]
+        assert list(map(essence, again)) == list(map(essence, rows))

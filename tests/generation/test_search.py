@@ -1,0 +1,100 @@
+from collections import Counter
+
+import pytest
+import torch
+
+from tests.lodges import lodge_records
+from treeplan.generation import drafter
+from treeplan.generation.describer import Describer
+from treeplan.generation.folder import load_model
+from treeplan.generation.graphs import FixedSteps
+from treeplan.generation.search import State, beam_search, greedy
+from treeplan.generation.tree import components, merges
+from treeplan.text.check import PHRASE
+from treeplan.text.vocabulary import END, START
+
+STEPS = 40
+
+
+@pytest.fixture(scope="module")
+def prepared(toy_run):
+    describer = Describer.open(toy_run)
+    network, coder = describer.drafter.network, describer.drafter.coder
+    facts = [describer.language.lexicon.facts(record) for record in lodge_records(20, 4)]
+    boxes = coder.boxes([list(map(coder.code, each)) for each in facts], torch.device("cpu"))
+    return network, network.tune(boxes, network.represent(boxes), torch.tensor([[1, 2, 0]] * 20))[0]
+
+
+def start(prepared, beams):
+    return State.start(*prepared, None, beams, STEPS)
+
+
+def texts(rows):
+    return [(row.description, row.draft, row.plan, row.tree) for row in rows]
+
+
+def test_one_beam_equals_greedy(prepared):
+    beam, plain = (
+        beam_search(prepared[0], start(prepared, 1), block_repeats=False),
+        greedy(prepared[0], start(prepared, 1)),
+    )
+    assert torch.equal(beam.tokens_BKT, plain.tokens_BKT)
+    torch.testing.assert_close(beam.total_BK, plain.total_BK, atol=1e-4, rtol=1e-4)
+
+
+def test_each_beam_has_the_score_of_the_full_pass_and_repeats_no_phrase(prepared):
+    network, memory = prepared
+    found = beam_search(network, start(prepared, 3))
+    for beam in range(3):
+        tokens = found.tokens_BKT[:, beam]
+        last = torch.nn.functional.pad(tokens[:, :-1], (1, 0), value=START)
+        total = (network.write(memory, last).log_likelihood(memory.token_BN, tokens) * (last != END)).sum(1)
+        torch.testing.assert_close(found.total_BK[:, beam], total, atol=1e-3, rtol=1e-4)
+        for row in tokens.tolist():
+            phrases = Counter(zip(*(row[shift:] for shift in range(PHRASE)), strict=False))
+            assert all(count == 1 for phrase, count in phrases.items() if END not in phrase)
+
+
+def test_fixed_shapes_give_the_same_rows(toy_run):
+    records = lodge_records(90, 5)
+    fixed = Describer(*load_model(toy_run), graphs=True)
+    assert texts(fixed.describe(records)) == texts(Describer.open(toy_run).describe(records))
+    assert fixed.drafter.fixed_steps.trusted
+
+
+def test_fixed_shapes_that_disagree_are_given_up_with_a_warning(prepared):
+    class Faulty(FixedSteps):
+        def _replay(self, *args):
+            found = super()._replay(*args)
+            return found._replace(tokens_BKT=found.tokens_BKT.roll(1, dims=0))
+
+    with pytest.warns(RuntimeWarning, match="CUDA graphs are off"):
+        found = Faulty(prepared[0]).greedy(prepared[1], None, STEPS)
+    assert torch.equal(found.tokens_BKT, greedy(prepared[0], start(prepared, 1)).tokens_BKT)
+
+
+def test_a_batch_that_runs_out_of_memory_is_split(toy_run):
+    records, cramped = lodge_records(40, 6), Describer.open(toy_run)
+
+    def exhaust_memory(module, args):
+        if len(args[0].word_BN) > 7:
+            torch.empty(1 << 60, dtype=torch.uint8)
+
+    cramped.drafter.network.encoder.register_forward_pre_hook(exhaust_memory)
+    assert texts(cramped.describe(records)) == texts(Describer.open(toy_run).describe(records))
+
+
+def test_reuse_changes_no_text_and_is_bounded(toy_run, monkeypatch):
+    monkeypatch.setattr(drafter, "REMEMBERED", 25)
+    records, reusing = lodge_records(30, 7) * 2, Describer.open(toy_run)
+    expected = texts(Describer.open(toy_run, reuse=False).describe(records))
+    assert texts(reusing.describe(records)) == texts(reusing.describe(records)) == expected
+    assert len(reusing.drafter.memo) == 25
+
+
+def test_the_tree_lists_each_group_once_and_ends_in_the_root():
+    ties = torch.zeros(1, 2, 5, 5)
+    ties[0, :, 0, 3] = ties[0, 1, 3, 4] = ties[0, :, 1, 2] = 0.6
+    ties[0, :, 2, 4] = 0.4
+    layers = tuple(map(tuple, components(ties + ties.mT)[0].tolist()))
+    assert merges(layers, (4, 3, 2, 1, 0)) == [(1, [3, 0]), (1, [2, 1]), (2, [4, 3, 0]), (3, [4, 3, 2, 1, 0])]

@@ -1,0 +1,32 @@
+"""The GPU against the CPU. Needs neither Ray nor pydantic."""
+
+import math
+
+import pytest
+import torch
+
+from tests.lodges import TINY, finish, lodge_examples
+from treeplan.demo.catalogue import make_restaurants
+from treeplan.generation.describer import Describer
+from treeplan.records.python import read_record
+from treeplan.settings import TrainSettings
+from treeplan.training.local import local_trainer
+
+pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
+
+
+def test_the_gpu_writes_what_the_cpu_writes_with_graphs_on():
+    records = [read_record(row) for row in make_restaurants(2000)]
+    on_gpu = Describer.open("restaurants", device="cuda", reuse=False)
+    pairs = zip(on_gpu.describe(records), Describer.open("restaurants").describe(records), strict=True)
+    assert sum(gpu.description == cpu.description for gpu, cpu in pairs) >= 0.995 * len(records)
+    assert on_gpu.drafter.fixed_steps.trusted
+
+
+def test_mixed_precision_training_follows_the_cpu_and_resumes_there(tmp_path):
+    settings = TrainSettings(epochs=2, dropout=0)
+    gpu, cpu = (local_trainer(lodge_examples(200), lodge_examples(10, 1), TINY, settings, d) for d in ("cuda", "cpu"))
+    assert math.isclose(finish(gpu).history[-1]["loss"], finish(cpu).history[-1]["loss"], rel_tol=0.05)
+    gpu.save_checkpoint(str(tmp_path))
+    cpu.load_checkpoint(str(tmp_path))
+    assert torch.equal(cpu.best.words.weight, gpu.best.words.weight.cpu())

@@ -1,0 +1,107 @@
+import itertools
+import math
+
+import pytest
+import torch
+
+from tests.lodges import TINY, finish, lodge_examples
+from treeplan.errors import TreeplanError, UsageError
+from treeplan.generation.describer import Describer
+from treeplan.settings import TrainSettings
+from treeplan.training.loop import Trainer
+from treeplan.training.pairs import Pair, prepare_pairs
+from treeplan.training.schedule import Schedule
+
+SHORT = TrainSettings(epochs=2, batch_size=8)
+
+
+@pytest.fixture(scope="module")
+def start(lodge_language):
+    pairs = prepare_pairs(lodge_language, lodge_examples(24))
+
+    def start(settings=SHORT, valid=(), **options):
+        return Trainer(lodge_language, TINY, settings, pairs, len(pairs), valid, torch.device("cpu"), **options)
+
+    return start
+
+
+def same_weights(a, b):
+    return all(torch.equal(x, y) for x, y in zip(a.parameters(), b.parameters(), strict=True))
+
+
+@pytest.mark.parametrize("steps", [2, 3, 5, 8], ids=["planner", "between stages", "writer", "joint"])
+def test_resuming_equals_never_stopping(start, tmp_path, steps):
+    stopped = start()
+    list(itertools.islice(stopped.run(), steps))
+    stopped.save_checkpoint(str(tmp_path))
+    resumed = start()
+    resumed.load_checkpoint(str(tmp_path))
+    whole = finish(start())
+    assert same_weights(finish(resumed).best, whole.best)
+    assert [entry["loss"] for entry in resumed.history] == [entry["loss"] for entry in whole.history]
+
+
+def test_a_torn_checkpoint_is_refused(start, tmp_path):
+    start().save_checkpoint(str(tmp_path))
+    (tmp_path / "state.safetensors").write_bytes((tmp_path / "state.safetensors").read_bytes()[:-9])
+    with pytest.raises(UsageError, match="damaged"):
+        start().load_checkpoint(str(tmp_path))
+
+
+def test_the_separate_stages_leave_each_others_weights_alone(start):
+    trainer, untrained = start(), start().network
+    list(itertools.islice(trainer.run(), trainer.schedule.epoch_steps))
+    assert same_weights(trainer.network.decoder, untrained.decoder)
+    assert not same_weights(trainer.network.planner, untrained.planner)
+
+
+def test_checkpoints_come_by_time_too(start):
+    def due(minutes):
+        return [p.step for p in start(TrainSettings(1, 0, 2, checkpoint_minutes=minutes)).run() if p.checkpoint_due]
+
+    assert due(60) == [12]
+    assert due(0) == [1, 10, 12]
+
+
+def test_mixed_precision_follows_full_precision(start):
+    mixed, full = (finish(start(mixed_precision=flag)).history[-1]["loss"] for flag in (True, False))
+    assert mixed != full
+    assert math.isclose(mixed, full, rel_tol=0.03)
+
+
+def test_no_tensor_is_made_on_the_default_device(start, toy_run):
+    """On a GPU the default device is the wrong one. `meta` plays that part here, and cannot be computed with."""
+    records = [example.record for example in lodge_examples(8, 1)]
+    expected = Describer.open(toy_run).describe(records)
+    with torch.device("meta"):
+        assert math.isfinite(finish(start(valid=lodge_examples(3, 1))).history[-1]["bleu"])
+        assert Describer.open(toy_run).describe(records) == expected
+
+
+def test_divergence_is_reported(start):
+    with pytest.raises(TreeplanError, match="diverged"):
+        finish(start(TrainSettings(epochs=3, learning_rate=1e30)))
+
+
+def test_a_few_pairs_are_learnt_by_heart(lodge_language, tmp_path):
+    examples = lodge_examples(4)
+    pairs = prepare_pairs(lodge_language, examples)
+    settings = TrainSettings(epochs=250, learning_rate=6e-3, dropout=0, batch_size=8)
+    finish(Trainer(lodge_language, TINY, settings, pairs, 4, (), torch.device("cpu"))).save_best(str(tmp_path))
+    rows = Describer.open(str(tmp_path)).describe([example.record for example in examples])
+    assert [row.description for row in rows] == [example.references[0] for example in examples]
+
+
+def test_texts_are_graded_by_how_closely_they_keep_to_their_record(lodge_language):
+    sound = "Fox Den is in Ash. It takes pets and sits at 900 metres."
+    texts = (sound, sound.replace("pets", "12 pets"), sound.replace("takes", "does not take"))
+    record = (("name", "Fox Den"), ("town", "Ash"), ("pets", "true"), ("elevation", "900"))
+    example = lodge_examples(1)[0]._replace(record=record, references=texts)
+    assert [Pair.unpack(packed).grade for packed in prepare_pairs(lodge_language, [example])] == [0, 1, 2]
+
+
+def test_more_pairs_get_fewer_epochs_and_more_steps():
+    few, many = (Schedule.suited(TrainSettings(), pairs, planner=True) for pairs in (500, 50_000))
+    assert few.stages[-1][1] > many.stages[-1][1]
+    assert few.total_steps < many.total_steps
+    assert few.dropout > many.dropout

@@ -1,0 +1,106 @@
+import datetime as dt
+import os
+import random
+import subprocess
+import sys
+
+import pytest
+from rich.console import Console
+
+from tests.lodges import TINY
+from treeplan.errors import UsageError
+from treeplan.records.infobox import Example, Rejection
+from treeplan.text.align import align
+from treeplan.text.check import check
+from treeplan.training.study import study, understanding
+
+
+def test_each_key_gets_the_treatment_that_its_texts_call_for(lodge_language):
+    lexicon = lodge_language.lexicon
+    assert {key: lexicon.treatment(key) for key in ("name", "opened", "kind", "pets", "suppliercode")} == {
+        "name": "quoted whole, anonymous",
+        "opened": "quoted whole, anonymous",
+        "kind": "quoted whole",
+        "pets": "yes or no, paraphrased",
+        "suppliercode": "hardly ever stated",
+    }
+    assert {key for key, profile in lexicon.keys.items() if not profile.required} == {"suppliercode"}
+
+
+def test_numbers_and_values_cannot_be_written_unprompted(lodge_language):
+    writable = lodge_language.vocabulary.writable_ids
+    assert "metres" in writable
+    assert not {"April", "cabin", "skiing", "Lodge"} & writable.keys()
+    assert not any(char.isdigit() for word in writable for char in word)
+
+
+def test_the_table_shows_keys_as_plain_text():
+    examples = [Example(n, (("[bold]\x1b", f"v{n}"),), (f"It is v{n}.",)) for n in range(20)]
+    console = Console(width=120, record=True)
+    console.print(understanding(study(examples, TINY)))
+    assert "[bold]\\x1b" in console.export_text()
+
+
+def test_the_result_does_not_depend_on_the_hash_seed():
+    script = (
+        "from tests.lodges import *; from treeplan.training.study import study;"
+        "print(study(lodge_examples(120), TINY).to_parts()[0])"
+    )
+    runs = [
+        subprocess.Popen(
+            [sys.executable, "-c", script], env=os.environ | {"PYTHONHASHSEED": seed}, stdout=subprocess.PIPE
+        )
+        for seed in ("1", "2")
+    ]
+    first, second = (run.communicate()[0] for run in runs)
+    assert b"vocabulary" in first
+    assert first == second
+
+
+def test_another_language_has_its_own_dates_and_numbers():
+    months = "Januar Februar März April Mai Juni Juli August September Oktober November Dezember".split()  # noqa: SIM905
+    chance, examples = random.Random(0), []
+    for number in range(200):
+        day, price = dt.date(1980, 1, 1) + dt.timedelta(chance.randrange(9000)), chance.randrange(1000, 9000)
+        text = f"Es kam am {day.day}. {months[day.month - 1]} {day.year} und kostet {price // 1000}.{price % 1000:03},50 Euro."
+        examples.append(Example(number, (("seit", day.isoformat()), ("preis", f"{price}.50")), (text,)))
+    facts = study(examples, TINY).lexicon.facts((("seit", "2031-03-07"), ("preis", "1234567.25")))
+    assert [fact.text for fact in facts] == ["1.234.567,25", "7. März 2031"]
+
+
+def test_a_yes_that_is_only_the_absence_of_a_no_is_learnt():
+    chance, examples = random.Random(0), []
+    for number in range(300):
+        dogs, smoke = chance.random() < 0.5, chance.random() < 0.5
+        text = f"Inn{number} is nice. Dogs are {'' if dogs else 'not '}allowed. You may {'' if smoke else 'not '}smoke."
+        examples.append(Example(number, (("name", f"Inn{number}"), ("a", str(dogs)), ("b", str(smoke))), (text,)))
+    lexicon = study(examples, TINY).lexicon
+
+    def faults(dogs, smoke):
+        facts = lexicon.facts((("name", "Zed"), ("a", dogs), ("b", smoke)))
+        [reading] = align(lexicon, [facts], ["Zed is nice. Dogs are allowed. You may not smoke."])
+        return check(lexicon, reading, {"a", "b"})
+
+    assert faults("yes", "no") == []
+    assert ("contradicted", "a") in faults("no", "no")
+    assert ("contradicted", "b") in faults("yes", "yes")
+
+
+def test_a_value_is_inferred_only_on_grounds_seen_in_training():
+    places, examples = [("Lyon", "French"), ("Turin", "Italian"), ("Graz", "Austrian")], []
+    for number in range(240):
+        town, people = places[number % 3]
+        record = (("name", f"P{number}"), ("born", town), ("people", people) if number % 2 else ("code", f"c{number}"))
+        examples.append(Example(number, record, (f"P{number} is a {people if number % 5 else 'known'} poet.",)))
+    lexicon = study(
+        examples + [e._replace(record=(*e.record, ("people", f"x{e.id}"))) for e in examples[:80]], TINY
+    ).lexicon
+    assert lexicon.unlicensed(lexicon.facts((("born", "Lyon"),))) >= {"italian", "austrian"}
+    assert "french" in lexicon.unlicensed(lexicon.facts((("born", "Oslo"),))) - lexicon.unlicensed(
+        lexicon.facts((("born", "Lyon"),))
+    )
+
+
+def test_no_usable_pair_is_refused():
+    with pytest.raises(UsageError, match="No training record"):
+        study([Example(1, Rejection("empty"), ("A text.",)), Example(2, (("a", "b"),), (" ",))], TINY)

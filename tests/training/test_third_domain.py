@@ -1,0 +1,46 @@
+"""Default settings on a domain with typed dates, numbers, booleans and lists, judged by its own patterns."""
+
+import random
+
+import pytest
+
+import treeplan
+from tests.domain import attributes, faults, make_examples
+from tests.lodges import finish, lodge_examples
+from treeplan.settings import ModelSettings, TrainSettings
+from treeplan.training.local import local_trainer
+
+pytestmark = pytest.mark.timeout(600)
+ODD_NAMES = ["Łęgi Øvre Hütte", "iFold XR-2/b", "東屋", "The Very Old Lantern House of Tea", "St. Olaf's No. 9"]
+
+
+@pytest.fixture(scope="module")
+def model(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("lodges")
+    finish(local_trainer(lodge_examples(500), lodge_examples(50, 1), ModelSettings(), TrainSettings())).save_best(
+        str(folder)
+    )
+    return treeplan.load(folder)
+
+
+def odd_names(record, chance):
+    name, town = chance.sample(ODD_NAMES, 2)
+    return record | {"name": name, "town": record["town"] and town}
+
+
+def two_attributes(record, chance):
+    key = chance.choice([key for key in record if record[key] is not None and key not in ("name", "supplier_code")])
+    return {"name": record["name"], key: record[key]}
+
+
+@pytest.mark.parametrize("change", [lambda record, _: record, odd_names, two_attributes], ids=["plain", "odd", "two"])
+def test_nearly_every_row_is_ok_and_every_ok_row_is_sound(model, change):
+    chance = random.Random(0)
+    records = [change(attributes(example), chance) for example in make_examples(300, seed=2)]
+    passed = [
+        (record, row.description)
+        for record, row in zip(records, model.describe(records), strict=True)
+        if row.description
+    ]
+    assert len(passed) >= 0.99 * len(records)
+    assert [(text, faults(record, text)) for record, text in passed if faults(record, text)] == []
