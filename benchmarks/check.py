@@ -31,7 +31,7 @@ def is_sound(record, text):
 
 
 def plant(record, text, values, chance):
-    """For each kind of fault that this record allows, a changed record that the patterns confirm the text gets wrong."""
+    """For each kind of fault that this record allows, a changed record that, by the patterns, the text gets wrong."""
     slots = dict(record)
     key = chance.choice([key for key in slots if key != "familyFriendly"])
     lost, absent = chance.choice(list(slots)), sorted(values.keys() - slots.keys())

@@ -70,7 +70,7 @@ def build(peer, folder):
 
 
 class Runner:
-    """A peer at the compute type and batch size that suit it best. It is handed tokens, and its text is not assembled."""
+    """A peer at its best compute type and batch size. It is handed tokens, and its text is not assembled."""
 
     def __init__(self, peer, folder, words_in, words_out, sizes):
         build(peer, folder)

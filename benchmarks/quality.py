@@ -15,22 +15,15 @@ from treeplan.metrics.scores import score
 from treeplan.records.examples import load_examples
 from treeplan.settings import Columns, Steering
 
-NAMES = """Vrellik Oszmund Works|Quarnby Cross|The Very Old Lantern House of Tea|St. Olaf's Church|Łęgi Øvre Café
-iFold XR-2/b|東屋|मसाला घर|AT&T Park|<unk>|The Italian Job|Bar 5|No. 30|Étoile d'Or|Пельменная № 1|مطعم الشام|Cheap Joe's
-The Riverside Arms|Mr. & Mrs. Oyelaran-Whitcombe's Supper Rooms (Upstairs)|Yes!|Kids' Corner|Ούζο & Μεζές|1847""".replace(
-    "\n", "|"
-).split("|")
+NAMES = [
+    *["Vrellik Oszmund Works", "Quarnby Cross", "The Very Old Lantern House of Tea", "St. Olaf's Church", "<unk>"],
+    *["Łęgi Øvre Café", "iFold XR-2/b", "東屋", "मसाला घर", "AT&T Park", "The Italian Job", "Bar 5", "No. 30", "Yes!"],
+    *["Étoile d'Or", "Пельменная № 1", "مطعم الشام", "Cheap Joe's", "The Riverside Arms", "Kids' Corner", "1847"],
+    *["Mr. & Mrs. Oyelaran-Whitcombe's Supper Rooms (Upstairs)", "Ούζο & Μεζές"],
+]
 CUISINES = [
-    "Peruvian",
-    "Ethiopian",
-    "Korean",
-    "Middle Eastern",
-    "Sri Lankan",
-    "Tex-Mex",
-    "Afghan",
-    "Modern European",
-    "Sichuan",
-    "Québécois",
+    *["Peruvian", "Ethiopian", "Korean", "Middle Eastern", "Sri Lankan", "Tex-Mex", "Afghan", "Modern European"],
+    *["Sichuan", "Québécois"],
 ]
 
 

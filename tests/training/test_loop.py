@@ -94,7 +94,7 @@ def test_a_few_pairs_are_learnt_by_heart(lodge_language, tmp_path):
 
 def test_texts_are_graded_by_how_closely_they_keep_to_their_record(lodge_language):
     sound = "Fox Den is in Ash. It takes pets and sits at 900 metres."
-    texts = (sound, sound.replace("pets", "12 pets"), sound.replace("takes", "does not take"))
+    texts = (sound, sound.replace("sits", "perches"), sound.replace("takes", "does not take"))
     record = (("name", "Fox Den"), ("town", "Ash"), ("pets", "true"), ("elevation", "900"))
     example = lodge_examples(1)[0]._replace(record=record, references=texts)
     assert [Pair.unpack(packed).grade for packed in prepare_pairs(lodge_language, [example])] == [0, 1, 2]

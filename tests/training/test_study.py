@@ -62,7 +62,8 @@ def test_another_language_has_its_own_dates_and_numbers():
     chance, examples = random.Random(0), []
     for number in range(200):
         day, price = dt.date(1980, 1, 1) + dt.timedelta(chance.randrange(9000)), chance.randrange(1000, 9000)
-        text = f"Es kam am {day.day}. {months[day.month - 1]} {day.year} und kostet {price // 1000}.{price % 1000:03},50 Euro."
+        cost = f"{price // 1000}.{price % 1000:03},50"
+        text = f"Es kam am {day.day}. {months[day.month - 1]} {day.year} und kostet {cost} Euro."
         examples.append(Example(number, (("seit", day.isoformat()), ("preis", f"{price}.50")), (text,)))
     facts = study(examples, TINY).lexicon.facts((("seit", "2031-03-07"), ("preis", "1234567.25")))
     assert [fact.text for fact in facts] == ["1.234.567,25", "7. März 2031"]
@@ -90,7 +91,11 @@ def test_a_value_is_inferred_only_on_grounds_seen_in_training():
     places, examples = [("Lyon", "French"), ("Turin", "Italian"), ("Graz", "Austrian")], []
     for number in range(240):
         town, people = places[number % 3]
-        record = (("name", f"P{number}"), ("born", town), ("people", people) if number % 2 else ("code", f"c{number}"))
+        record = (
+            ("name", f"P{number}"),
+            ("born", f"{town} {1700 + number}"),
+            ("people", people) if number % 2 else ("code", f"c{number}"),
+        )
         examples.append(Example(number, record, (f"P{number} is a {people if number % 5 else 'known'} poet.",)))
     lexicon = study(
         examples + [e._replace(record=(*e.record, ("people", f"x{e.id}"))) for e in examples[:80]], TINY

@@ -111,6 +111,7 @@ def _pad(memory: Memory, records: int, attributes: int, slots: int) -> Memory:
     keys = memory.keys_BLGSE.tensor_split([memory.members_BAN.shape[1]], dim=3)
     return Memory(
         _grow(memory.token_BN, 0, {0: records, 1: slots}),
+        _grow(memory.gist_B1D, 0, {0: records}),
         _grow(memory.fed_BND, 0, {0: records, 1: slots}),
         _grow(memory.copy_keys_BNE, 0, {0: records, 1: slots}),
         _grow(memory.continues_B1N, 0, {0: records, 2: slots}),

@@ -19,6 +19,8 @@ class Memory(NamedTuple):
     """A record, projected once for all steps and beams. Every tensor has the records first."""
 
     token_BN: Tensor
+    gist_B1D: Tensor
+    """Which keys the record has, and their ranks. Attention finds what is there; this also tells what is not."""
     fed_BND: Tensor
     """What the decoder is told about a slot that it has just copied."""
     copy_keys_BNE: Tensor
@@ -49,6 +51,10 @@ class Mixture(NamedTuple):
         copied_BT = (self.copy_BTN * (token_BN[:, None] == target_BT[..., None])).sum(-1)
         gate_BT = self.gate_BT1[..., 0]
         return ((-gate_BT).sigmoid() * written_BT * (target_BT < size) + gate_BT.sigmoid() * copied_BT + 1e-12).log()
+
+    def spread(self) -> Tensor:
+        """BT: the mean log-probability of all words, which label smoothing rewards."""
+        return self.logits_BTV.mean(-1) - self.logits_BTV.logsumexp(-1)
 
     def probabilities(self, token_BN: Tensor) -> Tensor:
         """Over the V words, then the N slots."""
@@ -109,14 +115,16 @@ class Decoder(nn.Module):
         self.norm = nn.LayerNorm(width)
         self.word_bias = nn.Parameter(torch.zeros(writable))
         self.copy_key = nn.Linear(width, self.copy_width, bias=False)
-        self.copy_query = nn.Linear(width, self.copy_width + 2)
+        self.copy_query = nn.Linear(width, self.copy_width + 3)
 
     def remember(self, boxes: Boxes, encoded: Encoded) -> Memory:
         # The paper's keys are the attribute's key, and key plus position. We add the tuned encodings to them.
         attr_keys_BAD, word_keys_BND = encoded.keys_BAD + encoded.attrs_BAD, encoded.word_keys_BND + encoded.words_BND
         projected = [layer.dual.project(attr_keys_BAD, word_keys_BND, encoded.words_BND) for layer in self.blocks]
+        real_B1A = boxes.real_BA[:, None].float()
         return Memory(
             boxes.token_BN,
+            (real_B1A * real_B1A.sum(-1, keepdim=True).rsqrt()) @ encoded.keys_BAD,
             self.feed(encoded.words_BND),
             self.copy_key(word_keys_BND) * self.copy_width**-0.5,
             (boxes.front_BN > 0).float()[:, None],
@@ -127,8 +135,10 @@ class Decoder(nn.Module):
         )
 
     def new_caches(self, memory: Memory, beams: int, steps: int) -> list[Tensor]:
-        rows = len(memory.token_BN) * beams
-        return [layer.attention.new_cache(rows, steps, memory.fed_BND) for layer in self.blocks]
+        """The keys and values of each layer, then how often each slot has been written."""
+        records, slots = memory.token_BN.shape
+        caches = [layer.attention.new_cache(records * beams, steps, memory.fed_BND) for layer in self.blocks]
+        return [*caches, memory.bias_B1N.new_zeros(records * beams, slots)]
 
     def forward(
         self, memory: Memory, words: Embedding, last_BT: Tensor, caches: Sequence[Tensor] = (), at: Cursor | None = None
@@ -141,8 +151,7 @@ class Decoder(nn.Module):
         source_BTN = (memory.token_BN[:, None] == last_BT[..., None]).float()
         source_BTN = source_BTN / source_BTN.sum(-1, keepdim=True).clamp(min=1)
         x_BTD = words(torch.where(last_BT < self.writable, last_BT, UNKNOWN))
-        x_BTD = x_BTD + source_BTN @ memory.fed_BND + self.position(step_T)
-        x_BTD = self.dropout(x_BTD)
+        x_BTD = self.dropout(x_BTD + source_BTN @ memory.fed_BND + self.position(step_T) + memory.gist_B1D)
 
         bias_1TT = None if at else causal_bias(len(step_T), last_BT.device)
         for number, layer in enumerate(self.blocks):
@@ -150,9 +159,13 @@ class Decoder(nn.Module):
             x_BTD = layer.feed_forward(layer.dual(x_BTD, memory, number))
         x_BTD = self.norm(x_BTD)
 
-        logits_BTV = nn.functional.linear(x_BTD, words.weight[: self.writable], self.word_bias)
-        query_BTE, gate_BT1, onward_BT1 = self.copy_query(x_BTD).split([self.copy_width, 1, 1], dim=-1)
-        # The word after the one just copied gets a lead, so that long values come out in order.
+        informed_BTD = x_BTD + 0.5 * self.dropout(memory.gist_B1D)
+        logits_BTV = nn.functional.linear(informed_BTD, words.weight[: self.writable], self.word_bias)
+        query_BTE, scalars_BT3 = self.copy_query(x_BTD).split([self.copy_width, 3], dim=-1)
+        gate_BT1, onward_BT1, again_BT1 = scalars_BT3.float().split(1, dim=-1)
+        # The word after the one just copied gets a lead, so that long values come out in order, and once.
         follows_BTN = source_BTN.roll(1, dims=-1) * memory.continues_B1N
-        scores_BTN = (query_BTE @ memory.copy_keys_BNE.mT).float() + (onward_BT1.float() + 2) * follows_BTN
-        return Mixture(logits_BTV.float(), softmax(scores_BTN + memory.bias_B1N), gate_BT1.float())
+        used_BTN = caches[-1].view_as(source_BTN).add_(source_BTN) if at else source_BTN.cumsum(1)
+        scores_BTN = (query_BTE @ memory.copy_keys_BNE.mT).float() + memory.bias_B1N
+        scores_BTN = scores_BTN + (onward_BT1 + 2) * follows_BTN + (again_BT1 - 3) * used_BTN.clamp(max=2)
+        return Mixture(logits_BTV.float(), softmax(scores_BTN), gate_BT1)

@@ -96,7 +96,8 @@ class SelfAttention(nn.Module):
         both = self.key_value(normed_BTD).unflatten(2, (heads.sets, -1)).transpose(1, 2)
         if cache is not None and at is not None:
             both, bias_BTT = cache.index_copy_(2, at.step_1, both.to(cache.dtype))[:, :, : at.reach], at.bias_11T
-        attended = heads.attend(heads.split(self.query(normed_BTD)), *both.chunk(2, dim=-1), bias_BTT)
+        keys_BGSE, values_BGSE = both.chunk(2, dim=-1)
+        attended = heads.attend(heads.split(self.query(normed_BTD)), keys_BGSE, values_BGSE, bias_BTT)
         return x_BTD + self.dropout(self.out(attended)).view_as(x_BTD)
 
 

@@ -1,6 +1,7 @@
 """The check that every text must pass before it is `ok`."""
 
 from collections.abc import Collection, Sequence
+from itertools import pairwise
 
 from treeplan.text.lexicon import Lexicon
 from treeplan.text.quotes import Reading
@@ -106,7 +107,7 @@ def _repeats_itself(reading: Reading) -> bool:
         within = [phrase for phrase in phrases if not any(isinstance(w, str) and is_stop(w) for w in phrase)]
         if len(set(within)) < len(within):
             return True
-    return any(a == b and isinstance(a, str) and a not in "`'-." for a, b in zip(words, words[1:], strict=False))
+    return any(a == b and isinstance(a, str) and a not in "`'-." for a, b in pairwise(words))
 
 
 def _ends(lexicon: Lexicon, reading: Reading) -> bool:

@@ -43,7 +43,7 @@ def piece(token: str) -> Piece:
 
 
 def assemble(pieces: Iterable[Piece]) -> str:
-    parts = []
+    parts: list[str] = []
     touching = True
     for text, before, after in pieces:
         parts.append(text if touching or before or parts[-1] == " " else " " + text)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-GRADES = 4
+GRADES = 3
 """A text opens with a token that says how good an example it is, and generation asks for the best grade."""
 SPECIALS = ["<unknown>", "<end>", *(f"<start {grade}>" for grade in range(GRADES))]
 UNKNOWN, END, START = range(3)

@@ -118,7 +118,7 @@ class Trainer:
             loss = self.objective(batch, place.stage)
         self.optimizer.zero_grad()
         loss.backward()
-        weights = list(self.network.parameters())
+        weights: list[torch.Tensor] = list(self.network.parameters())
         torch.nn.utils.clip_grad_norm_(weights, 1.0, foreach=True)
         self.optimizer.param_groups[0]["lr"] = place.learning_rate
         self.optimizer.step()

@@ -11,6 +11,7 @@ from treeplan.training.batches import Batch
 
 Stage = Literal["planner", "writer", "joint"]
 
+SMOOTHING = 0.1
 TREE_WEIGHT = 0.1
 BREAK_EVEN = 0.4
 """A tie pays when its attributes stand near each other more often than this."""
@@ -34,7 +35,10 @@ class Objective(nn.Module):
             losses.append(-_mean(chances_BTC.gather(2, batch.plan_BT[..., None])[..., 0], real_BT))
         if stage != "planner":
             memory, ties_BLAA = network.tune(boxes, encoded, batch.plan_BT)
-            likelihood_BT = network.write(memory, batch.last_BT).log_likelihood(boxes.token_BN, batch.target_BT)
+            mixture = network.write(memory, batch.last_BT)
+            likelihood_BT = mixture.log_likelihood(boxes.token_BN, batch.target_BT)
+            # Only where a word is written: smoothing a copy would teach the model to invent one in its place.
+            likelihood_BT = likelihood_BT + SMOOTHING * mixture.spread() * (batch.target_BT < network.decoder.writable)
             losses.append(TREE_WEIGHT * tree_loss(ties_BLAA, batch.plan_BT) - _mean(likelihood_BT, batch.real_BT))
         return losses[0] if len(losses) == 1 else self.plan_weight * losses[0] + (1 - self.plan_weight) * losses[1]
 

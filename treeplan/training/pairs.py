@@ -1,10 +1,7 @@
 """Training pairs: a mended text, aligned to its record and graded by how closely it keeps to it."""
 
 import json
-import math
-from collections import Counter
 from collections.abc import Sequence
-from statistics import median
 from typing import NamedTuple
 
 from treeplan.generation.inputs import Coder
@@ -16,12 +13,11 @@ from treeplan.text.language import Language
 from treeplan.text.lexicon import Lexicon
 from treeplan.text.quotes import Mention, Reading
 from treeplan.text.repair import repair
-from treeplan.text.tokens import folded_words, tokenize
+from treeplan.text.tokens import tokenize
 from treeplan.training.study import usable_pairs
 
-TYPICAL = 0.25
 SLIGHTLY_OFF = 0.12
-"""The share of a text's words that may lack support in grade 2."""
+"""The share of a text's words that may lack support in grade 1."""
 
 
 class Pair(NamedTuple):
@@ -30,7 +26,7 @@ class Pair(NamedTuple):
     tokens: list[str]
     mentions: list[Mention]
     grade: int
-    """0 is sound and typical, 1 sound, 2 says a little that the record does not, 3 says more or has a fault."""
+    """0 is sound, 1 says a little that the record does not, 2 says more or has a fault."""
 
     def pack(self, slots: int) -> bytes:
         """The sizes of the record and the text come first, so that batches can be planned without unpacking."""
@@ -53,34 +49,12 @@ def prepare_pairs(language: Language, examples: Sequence[Example]) -> list[bytes
     records = [record + _left_out(lexicon, draft) for (record, _), draft in zip(found, drafts, strict=True)]
     readings = align(lexicon, list(map(lexicon.facts, records)), [repair(lexicon, draft) for draft in drafts])
     pairs = []
-    odd = {pair for example in examples for pair in _unusual(example)}
-    for source, record, reading in zip(found, records, readings, strict=True):
+    for record, reading in zip(records, readings, strict=True):
         tokens = tokenize(reading.text)[: 4 * language.max_words]
         mentions = [mention for mention in reading.mentions if mention.end <= len(tokens)]
         slots = sum(len(coder.code(fact).pieces) for fact in reading.facts)
-        pairs.append(
-            Pair(record, tokens, mentions, _grade(language, reading, tokens) or int(source in odd)).pack(
-                min(slots, 0xFFFF)
-            )
-        )
+        pairs.append(Pair(record, tokens, mentions, _grade(language, reading, tokens)).pack(min(slots, 0xFFFF)))
     return pairs
-
-
-def _unusual(example: Example) -> list[tuple[Record, str]]:
-    """Where a record has several texts, all but the few whose phrases the others share most."""
-    pairs = list(usable_pairs([example]))
-    if len(pairs) < 3:
-        return []
-    phrases = [
-        {tuple(words[start : start + size]) for size in (2, 3, 4) for start in range(len(words) - size + 1)}
-        for words in (folded_words(text) for _, text in pairs)
-    ]
-    counts = Counter(phrase for of_text in phrases for phrase in of_text)
-    usual_size = median(map(len, phrases))
-    # Dividing by no less than the usual size keeps a text from winning by saying little.
-    shared = [sum(min(counts[p] - 1, 2) for p in of_text) / max(1, len(of_text), usual_size) for of_text in phrases]
-    ranked = sorted(range(len(pairs)), key=lambda index: -shared[index])
-    return [pairs[index] for index in ranked[math.ceil(TYPICAL * len(pairs)) :]]
 
 
 def _left_out(lexicon: Lexicon, reading: Reading) -> Record:
@@ -92,9 +66,9 @@ def _left_out(lexicon: Lexicon, reading: Reading) -> Record:
 
 def _grade(language: Language, reading: Reading, tokens: list[str]) -> int:
     if any(key or code == "repeated" for code, key in check(language.lexicon, reading, ())):
-        return 3
+        return 2
     held = {word for fact in reading.facts for word in fact.words}
     writable = language.vocabulary.writable_ids
     off = set(unsupported_words(language.lexicon, reading))
     off.update(p for p, token in enumerate(tokens) if token not in writable and reading.words[p] not in held)
-    return 2 + (len(off) > SLIGHTLY_OFF * len(tokens)) if off else 0
+    return 1 + (len(off) > SLIGHTLY_OFF * len(tokens)) if off else 0

@@ -6,9 +6,9 @@ import numpy as np
 
 from treeplan.text.align import Strip
 from treeplan.text.lexicon import Lexicon
-from treeplan.text.windows import FIRST_WORD, Cues, Floats, windows
+from treeplan.text.windows import FIRST_WORD, Cues, Floats, Ints
 
-# Shapes: R readings, M those that use a word, W context ids, C classes.
+# Shapes: R readings, M those that use a word, P places in the strip, W context ids, C classes.
 SIGNIFICANT = 7.0
 """The log-likelihood that a word must gain from a key."""
 LEFT_OVER = 0.08
@@ -37,7 +37,7 @@ def find_anchors(lexicon: Lexicon, strip: Strip, has_RC: Floats) -> Floats:
         share_C = _explain(cues, booleans, has_RC[np.unique(strip.row[strip.ids == word])[:_ENOUGH_USES]], prior_C)
         share_WC[word] = share_C * (share_C.sum() >= MOST) / max(1.0, share_C.sum())
     for key in np.flatnonzero(np.bincount(cues.key_C) == 2):
-        _add_frame(cues, key, strip, has_RC, share_WC)
+        _add_frame(np.flatnonzero(cues.key_C == key), strip, has_RC, share_WC)
     return share_WC
 
 
@@ -81,21 +81,20 @@ def _mixture(lift_MC: Floats) -> tuple[Floats, float]:
     return share_C.astype(np.float32), float(count_M @ np.log(likelihood_M))
 
 
-def _add_frame(cues: Cues, key: int, strip: Strip, has_RC: Floats, share_WC: Floats) -> None:
-    """Give anchors to a value that texts state by leaving a word out: "dogs are (not) allowed".
+def _add_frame(pair: Ints, strip: Strip, has_RC: Floats, share_WC: Floats) -> None:
+    """Give anchors to two values that texts tell apart by a word that has other uses too: "dogs are (not) allowed".
 
-    Where every record has the key, "dogs" tells nothing by itself. But it goes with the other value's anchors.
+    Where every record has the key, "allowed" tells nothing by itself. But it does together with the word beside it.
     """
-    pair = np.flatnonzero(cues.key_C == key)
-    for marked, plain in (pair, pair[::-1]):
-        anchored_R = np.bincount(strip.row, share_WC[strip.ids, plain] >= STRONG, len(has_RC)) > 0
-        if anchored_R[has_RC[:, plain] > 0].mean() >= 0.8:
-            continue
-        centres = np.flatnonzero((share_WC[strip.ids, marked] >= STRONG) & (has_RC[strip.row, marked] > 0))
-        near_W = np.bincount(windows(strip.ids, centres)[:, 1:-1].ravel(), minlength=len(share_WC))
-        marked_W, plain_W = (
-            np.bincount(strip.ids, has_RC[strip.row, value], len(share_WC)) for value in (marked, plain)
-        )
-        frame_W = (near_W >= 0.8 * marked_W) & (np.minimum(marked_W, plain_W) >= 5) & ~share_WC.any(axis=1)
-        frame_W[:FIRST_WORD] = False
-        share_WC[np.ix_(frame_W, pair)] = 0.4
+    anchored = [np.bincount(strip.row, share_WC[strip.ids, value] >= STRONG, len(has_RC)) > 0 for value in pair]
+    if all(found[has_RC[:, value] > 0].mean() >= 0.8 for value, found in zip(pair, anchored, strict=True)):
+        return
+    _, phrase_P, uses = np.unique(strip.ids[:-1] * len(share_WC) + strip.ids[1:], False, True, True)
+    telling_P = np.zeros(len(phrase_P), bool)
+    for value in pair:
+        hits = np.bincount(phrase_P, has_RC[strip.row[:-1], value])
+        telling_P |= ((hits >= 0.95 * uses) & (-hits * np.log(has_RC[:, value].mean()) >= 2 * SIGNIFICANT))[phrase_P]
+    within_W = np.bincount(strip.ids, np.r_[telling_P, False] | np.r_[False, telling_P], len(share_WC))
+    frame_W = (within_W > 0.8 * np.bincount(strip.ids, minlength=len(share_WC))) & ~share_WC.any(axis=1)
+    frame_W[:FIRST_WORD] = False
+    share_WC[np.ix_(frame_W, pair)] = 0.45

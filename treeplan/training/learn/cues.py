@@ -49,7 +49,7 @@ def learn_cues(lexicon: Lexicon, classes: list[tuple[str, str]], pairs: Sequence
         kept = [name for name, key in zip(classes, cues.key_C, strict=True) if key in stated_keys]
         return learn_cues(lexicon, kept, pairs)
 
-    centres = np.flatnonzero(share_WC.any(axis=1)[strip.ids])
+    centres = np.flatnonzero(share_WC.sum(axis=1)[strip.ids])
     words, lift_MC = torch.from_numpy(strip.ids[centres]), torch.from_numpy((has_RC / prior_C)[strip.row[centres]])
     with np.errstate(divide="ignore"):
         start_WC = torch.from_numpy(np.log(share_WC / (1.05 - share_WC.sum(axis=1, keepdims=True)).clip(min=0.05)))

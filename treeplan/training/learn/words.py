@@ -79,7 +79,8 @@ def learn_inferred(lexicon: Lexicon, readings: Sequence[Reading]) -> dict[str, l
     """Words that state a fact which the record only implies, each with the grounds that imply it.
 
     A text says "Brazilian" of someone born in São Paulo, and "golfer" of someone with a key for tour wins. The model
-    may do so only on such a ground. A word states a fact if it is some records' whole value, or if few records call for it.
+    may do so only on such a ground. A word states a fact if it is some record's whole value, or few records call
+    for it.
     """
     as_value = {
         reading.words[mention.start]
