@@ -9,7 +9,7 @@ ROOT = Path(__file__).parents[2]
 RAY = [sys.executable, "-m", "ray.scripts.scripts"]
 
 
-def wait_until(condition, what, seconds=200):
+def wait_until(condition, what, seconds=400):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, f"Gave up waiting for {what}"

@@ -3,7 +3,7 @@
 from treeplan import storage
 
 _FILES = {
-    "{storage}/made-up/pairs.parquet": {"count": 1_500, "seed": 1, "references": 2},
+    "{storage}/made-up/pairs.parquet": {"count": 600, "seed": 1, "references": 2},
     "{storage}/made-up/records.parquet": {"count": 10_000, "seed": 0, "references": 0},
 }
 

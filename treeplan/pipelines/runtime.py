@@ -9,7 +9,7 @@ from unittest import mock
 
 import ray
 import ray.data
-from ray._private import node, ray_constants, services
+from ray._private import node, ray_constants, services, worker
 from ray.experimental.internal_kv import _internal_kv_put
 
 from treeplan.errors import UsageError
@@ -75,9 +75,20 @@ def _started() -> Iterator[None]:
 
 
 def _init(address: str, **options: Any) -> None:
-    # Ray's core reports a harmless "error" for each actor pool. Set the variable to see its logs all the same.
-    with mock.patch.dict(os.environ, {"RAY_BACKEND_LOG_LEVEL": os.environ.get("RAY_BACKEND_LOG_LEVEL", "fatal")}):
+    with mock.patch.object(worker, "connect", _hushed()(worker.connect)):
         ray.init(address, logging_level=logging.WARNING, **options)
+
+
+@contextmanager
+def _hushed() -> Iterator[None]:
+    """Turn off the log of Ray's core in this process alone. It reports a harmless "error" for each actor pool."""
+    level = {"RAY_BACKEND_LOG_LEVEL": os.environ.get("RAY_BACKEND_LOG_LEVEL", "fatal")}
+    with mock.patch.dict(os.environ, level), open(os.devnull, "w") as nowhere, open(os.dup(2), "w") as stderr:
+        os.dup2(nowhere.fileno(), 2)  # Ray announces the new level.
+        try:
+            yield
+        finally:
+            os.dup2(stderr.fileno(), 2)
 
 
 def _quieten_data() -> None:
