@@ -102,6 +102,8 @@ class TrainSettings:
     """Joint epochs."""
     separate_epochs: int = 1
     """Epochs of the planner alone, then as many of the writer alone."""
+    polish_rounds: int | None = None
+    """Short rounds after the joint epochs, in which the model learns from its own texts."""
     batch_size: int | None = None
     """Pairs in a step, over all workers."""
     learning_rate: float = 2e-3
@@ -115,7 +117,7 @@ class TrainSettings:
 
     def __post_init__(self) -> None:
         _at_least(1, self, "epochs", "batch_size")
-        _at_least(0, self, "separate_epochs", "learning_rate", "seed", "checkpoint_minutes")
+        _at_least(0, self, "separate_epochs", "polish_rounds", "learning_rate", "seed", "checkpoint_minutes")
         _shares(self, "dropout", "plan_weight")
 
 
@@ -125,6 +127,6 @@ PRESETS: dict[Preset, tuple[ModelSettings, TrainSettings]] = {
         ModelSettings(
             width=300, heads=6, key_heads=6, feed_forward=1200, tuning_layers=3, decoder_layers=3, vocabulary=30_000
         ),
-        TrainSettings(epochs=40, separate_epochs=10, learning_rate=7e-4),
+        TrainSettings(epochs=40, separate_epochs=10, polish_rounds=0, learning_rate=7e-4),
     ),
 }

@@ -28,9 +28,13 @@ def settings(request):
 
 def build(language, settings, count=6):
     torch.manual_seed(0)
-    pairs = [Pair.unpack(packed) for packed in prepare_pairs(language, lodge_examples(count, 3))]
     coder = Coder(language.vocabulary, settings)
-    return TreePlan(settings, language).eval(), coder, Batcher(language, coder).batch(pairs, random.Random(0), CPU)
+    return TreePlan(settings, language).eval(), coder, batch_of(language, coder, lodge_examples(count, 3))
+
+
+def batch_of(language, coder, examples):
+    packed = prepare_pairs(language, examples)
+    return Batcher(language, coder, packed).batch(list(map(Pair.unpack, packed)), random.Random(0), CPU)
 
 
 def first_step(network, coder, records):
@@ -112,6 +116,5 @@ def test_ties_are_symmetric_and_never_loosen(lodge_language):
 def test_every_weight_gets_a_finite_gradient_even_with_one_attribute(lodge_language, settings):
     network, coder, _ = build(lodge_language, settings)
     alone = lodge_examples(1)[0]._replace(record=(("name", "Solo"),), references=("Solo.",))
-    pairs = [Pair.unpack(packed) for packed in prepare_pairs(lodge_language, [alone, *lodge_examples(3)])]
-    Objective(network, 0.4)(Batcher(lodge_language, coder).batch(pairs, random.Random(0), CPU), "joint").backward()
+    Objective(network, 0.4)(batch_of(lodge_language, coder, [alone, *lodge_examples(3)]), "joint").backward()
     assert all(weight.grad is not None and weight.grad.isfinite().all() for weight in network.parameters())

@@ -29,7 +29,9 @@ def same_weights(a, b):
     return all(torch.equal(x, y) for x, y in zip(a.parameters(), b.parameters(), strict=True))
 
 
-@pytest.mark.parametrize("steps", [2, 3, 5, 8], ids=["planner", "between stages", "writer", "joint"])
+@pytest.mark.parametrize(
+    "steps", [2, 3, 5, 8, 12, 13], ids=["planner", "between", "writer", "joint", "joint ends", "polish"]
+)
 def test_resuming_equals_never_stopping(start, tmp_path, steps):
     stopped = start()
     list(itertools.islice(stopped.run(), steps))
@@ -57,7 +59,7 @@ def test_the_separate_stages_leave_each_others_weights_alone(start):
 
 def test_checkpoints_come_by_time_too(start):
     def due(minutes):
-        return [p.step for p in start(TrainSettings(1, 0, 2, checkpoint_minutes=minutes)).run() if p.checkpoint_due]
+        return [p.step for p in start(TrainSettings(1, 0, 0, 2, checkpoint_minutes=minutes)).run() if p.checkpoint_due]
 
     assert due(60) == [12]
     assert due(0) == [1, 10, 12]
@@ -102,6 +104,6 @@ def test_texts_are_graded_by_how_closely_they_keep_to_their_record(lodge_languag
 
 def test_more_pairs_get_fewer_epochs_and_more_steps():
     few, many = (Schedule.suited(TrainSettings(), pairs, planner=True) for pairs in (500, 50_000))
-    assert few.stages[-1][1] > many.stages[-1][1]
+    assert dict(few.stages)["joint"] > dict(many.stages)["joint"]
     assert few.total_steps < many.total_steps
     assert few.dropout > many.dropout

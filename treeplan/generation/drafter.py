@@ -118,14 +118,9 @@ class Drafter:
         for row, request in enumerate(requests):
             if request.opening:
                 forced_BT[row, : len(request.opening)] = request.opening[: forced_BT.shape[1]]
-        required_BA = self._mask([request.required for request in requests], forced_BT.shape[1])
+        required_BA = mask([request.required for request in requests], forced_BT.shape[1], self.device)
         options = planner.options(encoded.attrs_BAD, boxes.real_BA)
         return boxes, encoded, *planner.choose(options, torch.from_numpy(forced_BT).to(self.device), required_BA)
-
-    def _mask(self, rows: list[tuple[int, ...]], width: int) -> Tensor:
-        mask = np.zeros((len(rows), width), bool)
-        mask[np.repeat(np.arange(len(rows)), list(map(len, rows))), [column for row in rows for column in row]] = True
-        return torch.from_numpy(mask).to(self.device)
 
     def _search(self, requests: Sequence[Request], beams: int) -> list[list[Draft]]:
         boxes, encoded, plan_BT, _ = self._plan(requests)
@@ -148,7 +143,7 @@ class Drafter:
 
     def _write(self, memory: Memory, banned: list[tuple[int, ...]], beams: int) -> Found:
         width = self.coder.vocabulary.writable + memory.token_BN.shape[1]
-        allowed_B1X = (~self._mask(banned, width)).float()[:, None] if any(banned) else None
+        allowed_B1X = (~mask(banned, width, self.device)).float()[:, None] if any(banned) else None
         if beams == 1 and self.fixed_steps:
             return self.fixed_steps.greedy(memory, allowed_B1X, self.max_words)
         state = State.start(self.network, memory, allowed_B1X, beams, self.max_words)
@@ -172,6 +167,13 @@ class Drafter:
             ]
             for plan, *best in zip(plan_BT.tolist(), losses.tolist(), places.tolist(), strict=True)
         ]
+
+
+def mask(rows: list[tuple[int, ...]], width: int, device: torch.device) -> Tensor:
+    """True in the columns that each row lists."""
+    marks = np.zeros((len(rows), width), bool)
+    marks[np.repeat(np.arange(len(rows)), list(map(len, rows))), [column for row in rows for column in row]] = True
+    return torch.from_numpy(marks).to(device)
 
 
 def _is_out_of_memory(error: Exception) -> bool:

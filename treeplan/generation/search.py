@@ -1,4 +1,4 @@
-"""Greedy and beam search over the decoder's cached step. Shapes: K beams, X vocabulary words and slots."""
+"""Greedy search, beam search and sampling over the decoder's cached step. Shapes: K beams, X vocabulary words and slots."""
 
 from typing import NamedTuple
 
@@ -13,6 +13,8 @@ from treeplan.text.vocabulary import END, GRADES, START, UNKNOWN
 
 _SHED = 0.8
 """Finished rows leave the batch once no more than this share is still writing."""
+_PLAUSIBLE = 0.08
+"""Sampling ignores a token that is less likely than this, next to the likeliest."""
 
 
 class Found(NamedTuple):
@@ -90,6 +92,20 @@ def greedy(network: TreePlan, state: State) -> Found:
     return found
 
 
+def sample(network: TreePlan, state: State, temperature: float) -> Tensor:
+    """Tokens BT, drawn at random from the plausible ones."""
+    tokens = []
+    for step in range(state.found.tokens_BKT.shape[2]):
+        chance_BK, token_BK = next_chances(network, state, step + 1)[:, 0].topk(5)
+        odds_BK = (chance_BK / chance_BK[:, :1]).nan_to_num(1)
+        drawn_B1 = torch.multinomial((odds_BK * (odds_BK > _PLAUSIBLE)) ** (1 / temperature), 1)
+        tokens.append(token_BK.gather(1, drawn_B1).masked_fill(state.last_BK == END, END))
+        state = state._replace(last_BK=tokens[-1], step_1=state.step_1 + 1)
+        if (tokens[-1] == END).all():
+            break
+    return torch.cat(tokens, dim=1)
+
+
 def beam_search(network: TreePlan, state: State, *, block_repeats: bool = True) -> Found:
     """Beams are ranked, and come back sorted, by their mean log-probability."""
     records, beams, steps = state.found.tokens_BKT.shape
@@ -101,6 +117,10 @@ def beam_search(network: TreePlan, state: State, *, block_repeats: bool = True) 
         chances_BKX = next_chances(network, state, step + 1)
         if block_repeats and step >= PHRASE:
             _block_repeats(chances_BKX, tokens_BKT[..., :step])
+        if block_repeats:
+            # What only the record can supply is copied once.
+            used_BKN = state.caches[-1].view(records, beams, -1)
+            chances_BKX[..., -used_BKN.shape[2] :] *= used_BKN < 0.99
         chance_BKK, token_BKK = chances_BKX.topk(beams)
         # A finished beam goes on as itself, once.
         gain_BKK = chance_BKK.log().clamp(min=NEVER).masked_fill(done_BK[..., None], NEVER)

@@ -22,7 +22,7 @@ class TreePlan(nn.Module):
         self.words = Embedding(len(vocabulary.words), settings.width)
         self.encoder = ValueEncoder(settings, len(vocabulary.keys), dropout)
         self.planner = Planner(settings, dropout) if settings.planner else None
-        self.tuner = Tuner(settings, dropout)
+        self.tuner = Tuner(settings, len(vocabulary.keys), dropout)
         self.decoder = Decoder(settings, vocabulary.writable, language.max_words, dropout)
 
     def represent(self, boxes: Boxes) -> Encoded:

@@ -71,8 +71,10 @@ class Planner(nn.Module):
         )
         return self._point(options, self.attention(x_BTD, causal_bias(steps, plan_BT.device)), open_BTC)
 
-    def choose(self, options: Options, forced_BT: Tensor, required_BA: Tensor) -> tuple[Tensor, Tensor]:
-        """The greedy plan BT, and the log-probabilities BTC of the choices that were allowed on the way."""
+    def choose(
+        self, options: Options, forced_BT: Tensor, required_BA: Tensor, temperature: float = 0.0
+    ) -> tuple[Tensor, Tensor]:
+        """The plan BT, greedy unless there is a temperature, and the log-probabilities BTC of the choices on the way."""
         records, steps = forced_BT.shape
         row_B, step_T = torch.arange(records, device=forced_BT.device), torch.arange(steps, device=forced_BT.device)
         cache = self.attention.new_cache(records, steps, options.vectors_BCD)
@@ -84,6 +86,8 @@ class Planner(nn.Module):
             chances_BC = self._point(options, x_B1D, open_BC[:, None])[:, 0]
             # A plan may not end while it is empty or lacks a required attribute.
             chances_BC[:, 0] += bias(~(open_BC[:, 1:] & required_BA).any(1) & (step > 0))
+            if temperature:
+                chances_BC -= temperature * torch.empty_like(chances_BC).exponential_().log()
             choice_B = torch.where(forced_BT[:, step] == FREE, chances_BC.argmax(1), forced_BT[:, step])
             last_B = choice_B if step == 0 else choice_B * (last_B > 0)
             open_BC.scatter_(1, last_B[:, None], (last_B == 0)[:, None])

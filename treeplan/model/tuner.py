@@ -9,6 +9,7 @@ from treeplan.model.layers import Embedding, FeedForward, Heads, Pooling, SelfAt
 from treeplan.settings import ModelSettings
 
 EPS = 1e-9
+_LIST_REST = 3
 
 
 class TuningLayer(nn.Module):
@@ -54,20 +55,30 @@ class TuningLayer(nn.Module):
 
 
 class Tuner(nn.Module):
-    def __init__(self, settings: ModelSettings, dropout: float) -> None:
+    def __init__(self, settings: ModelSettings, keys: int, dropout: float) -> None:
         super().__init__()
         self.rank = Embedding(settings.max_attributes + 2, settings.width)
+        self.next_key = Embedding(keys + 1, settings.width)
+        self.list_rest = Embedding(_LIST_REST + 1, settings.width)
         layers = settings.tuning_layers if settings.tuner else 0
         self.layers = nn.ModuleList(TuningLayer(settings, dropout) for _ in range(layers))
 
     def forward(self, boxes: Boxes, encoded: Encoded, rank_BA: Tensor) -> tuple[Encoded, Tensor]:
         """The tuned encoding, and the merging attention BLAA. The plan enters as an embedding of each rank."""
         rank_BAD = self.rank(rank_BA)
+        place_BAD = rank_BAD + self._what_follows(boxes.key_BA, rank_BA)
         encoded = encoded._replace(
-            words_BND=encoded.words_BND + boxes.to_slots(rank_BAD), attrs_BAD=encoded.attrs_BAD + rank_BAD
+            words_BND=encoded.words_BND + boxes.to_slots(place_BAD), attrs_BAD=encoded.attrs_BAD + place_BAD
         )
         ties = [torch.zeros(*rank_BA.shape, rank_BA.shape[1], device=rank_BA.device)]
         for layer in self.layers:
             encoded, ties_BAA = layer(boxes, encoded, ties[-1])
             ties.append(ties_BAA)
         return encoded._replace(keys_BAD=encoded.keys_BAD + rank_BAD), torch.stack(ties, dim=1)[:, 1:]
+
+    def _what_follows(self, key_BA: Tensor, rank_BA: Tensor) -> Tensor:
+        """The next key in the plan, and how much of a list is to come: what decides between ",", "and" and "."."""
+        ahead_BAA = (rank_BA[:, None] - rank_BA[..., None]) * (rank_BA > 0)[..., None]
+        next_BA = ((ahead_BAA == 1) * (key_BA[:, None] + 1)).sum(-1)
+        rest_BA = ((ahead_BAA > 0) & (key_BA[:, None] == key_BA[..., None])).sum(-1)
+        return self.next_key(next_BA) + self.list_rest(rest_BA.clamp(max=_LIST_REST))

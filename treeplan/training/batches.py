@@ -14,17 +14,19 @@ from treeplan.model.boxes import Boxes
 from treeplan.text.facts import Fact
 from treeplan.text.language import Language
 from treeplan.text.quotes import Mention
-from treeplan.text.tokens import fold, is_stop, piece
+from treeplan.text.tokens import fold, piece
 from treeplan.text.vocabulary import END, START, UNKNOWN
+from treeplan.training.excerpts import Excerpts
 from treeplan.training.pairs import Pair
 
 EXCERPT = 0.25
-"""How often a text of several sentences is cut to some of them, and its record to what they state."""
+"""How often a text is cut to a part of it, and its record to what that part states."""
 HIDE_VALUE = 0.12
 """How often a known value that the text quotes whole is shown as a new one."""
 HIDE_WORD = 0.15
 """How often a word of an open-ended value is shown as unknown."""
 _SORTED_BATCHES = 48
+_SAMPLE = 5000
 
 
 class Batch(NamedTuple):
@@ -34,6 +36,8 @@ class Batch(NamedTuple):
     last_BT: Tensor
     target_BT: Tensor
     real_BT: Tensor
+    reward_RK: Tensor | None = None
+    """When the plans and texts are the model's own, K for each of R records: how good each was."""
 
 
 class _Lesson(NamedTuple):
@@ -60,9 +64,11 @@ def plan_epoch(pairs: Sequence[bytes], size: int, steps: int, chance: random.Ran
 
 
 class Batcher:
-    def __init__(self, language: Language, coder: Coder) -> None:
+    def __init__(self, language: Language, coder: Coder, pairs: Sequence[bytes]) -> None:
         self.language = language
         self.coder = coder
+        sample = (Pair.unpack(pairs[index]) for index in range(0, len(pairs), 1 + len(pairs) // _SAMPLE))
+        self.excerpts = Excerpts(language.lexicon, sample)
 
     def batch(self, pairs: Sequence[Pair], chance: random.Random, device: torch.device) -> Batch:
         lessons = [self._lesson(pair, chance) for pair in pairs]
@@ -74,14 +80,14 @@ class Batcher:
 
     def _lesson(self, pair: Pair, chance: random.Random) -> _Lesson:
         facts = self.language.lexicon.facts(pair.record)
-        tokens, mentions = pair.tokens, pair.mentions
-        if chance.random() < EXCERPT:
-            tokens, mentions = _excerpt(tokens, mentions, chance)
+        part = self.excerpts.draw(pair, chance) if chance.random() < EXCERPT else pair
+        tokens, mentions = part.tokens, part.mentions
         stated = dict.fromkeys(mention.fact for mention in mentions)
         # A required attribute that the text skips is taken out of the record, or the model would learn to skip it.
-        shown = [i for i, fact in enumerate(facts) if i in stated or not _needs_stating(fact)] or list(
-            range(len(facts))
-        )
+        skipped = {i for i, fact in enumerate(facts) if _needs_stating(fact)}
+        if part is not pair:
+            skipped.update(range(len(facts)) if chance.random() < 0.5 else (m.fact for m in pair.mentions))
+        shown = [i for i in range(len(facts)) if i in stated or i not in skipped] or list(range(len(facts)))
         coded = [self._code(facts[i], [m for m in mentions if m.fact == i], chance) for i in shown]
         kept = self.coder.fit(coded, {facts[i].key for i in stated})
         place = {shown[old]: new for new, old in enumerate(kept)}
@@ -133,25 +139,6 @@ class Batcher:
 def _needs_stating(fact: Fact) -> bool:
     """Of word-by-word values one may cover another, as a title does a name; such a fact stays in the record."""
     return fact.profile.required and (fact.unit or fact.cue >= 0)
-
-
-def _excerpt(tokens: list[str], mentions: list[Mention], chance: random.Random) -> tuple[list[str], list[Mention]]:
-    inside = {place for mention in mentions for place in range(mention.start, mention.end)}
-    starts = [
-        place
-        for place in range(1, len(tokens))
-        if is_stop(piece(tokens[place - 1])[0]) and place - 1 not in inside and not tokens[place][0].islower()
-        if not piece(tokens[place])[1]
-    ]
-    if not starts:
-        return tokens, mentions
-    start, end = sorted(chance.sample([0, *starts, len(tokens)], 2))
-    kept = [
-        Mention(m.start - start, m.end - start, m.fact, m.quote - start if m.quote >= 0 else -1)
-        for m in mentions
-        if start <= m.start and m.end <= end
-    ]
-    return (tokens[start:end], kept) if kept else (tokens, mentions)
 
 
 def _pad(rows: list[list[int]], filler: int, device: torch.device) -> Tensor:

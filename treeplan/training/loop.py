@@ -1,6 +1,7 @@
 """The training loop. It runs alone, or as one rank of torch.distributed."""
 
 import copy
+import math
 import random
 import time
 from collections.abc import Iterator, Sequence
@@ -18,11 +19,12 @@ from treeplan.model.network import TreePlan
 from treeplan.records.infobox import Example
 from treeplan.settings import ModelSettings, TrainSettings
 from treeplan.text.language import Language
-from treeplan.training.batches import Batcher, plan_epoch
+from treeplan.training.batches import Batch, Batcher, plan_epoch
 from treeplan.training.checkpoint import Checkpoint
 from treeplan.training.loss import Objective, Stage
 from treeplan.training.pairs import Pair
 from treeplan.training.schedule import Place, Schedule
+from treeplan.training.trials import RECORDS, Trials
 from treeplan.training.validation import merit, validate
 
 _CLOCK_STEPS = 10
@@ -66,11 +68,12 @@ class Trainer:
             mixed_precision = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
         self.mixed_precision = mixed_precision
         self.schedule = Schedule.suited(train, total_pairs, planner=model.planner)
-        self.batcher = Batcher(language, Coder(language.vocabulary, model))
+        self.batcher = Batcher(language, Coder(language.vocabulary, model), pairs)
 
         torch.manual_seed(train.seed)
         with torch.device("cpu"):
             self.network = TreePlan(model, language, self.schedule.dropout).to(device)
+        self.trials = Trials(self.network, language, self.batcher.coder)
         # What is validated and shipped is a running average of the weights.
         self.average = copy.deepcopy(self.network).eval().requires_grad_(False)
         self.best = copy.deepcopy(self.average)
@@ -90,17 +93,25 @@ class Trainer:
         loss, started, first_step = 0.0, saved, self.step
         while self.step < schedule.total_steps:
             place = schedule.place(self.step)
-            if place.batch == 0 or not batches:
-                batches = plan_epoch(self.pairs, size, schedule.epoch_steps, self._chance(place.stage, place.epoch))
-            self._learn(place, batches[place.batch])
+            chance = self._chance(self.step)
+            torch.manual_seed(chance.getrandbits(62))
+            self.network.train(place.stage != "polish")
+            if place.stage == "polish":
+                batch = self.trials.batch(self.pairs, math.ceil(RECORDS / self.ranks), chance, self.device)
+            else:
+                if place.batch == 0 or not batches:
+                    batches = plan_epoch(self.pairs, size, place.batches, self._chance(place.stage, place.epoch))
+                pairs = [Pair.unpack(self.pairs[index]) for index in batches[place.batch]]
+                batch = self.batcher.batch(pairs, chance, self.device)
+            self._learn(place, batch)
             self.step += 1
 
-            epoch_ends, due, metrics = place.batch + 1 == schedule.epoch_steps, False, None
+            epoch_ends, due, metrics = place.batch + 1 == place.batches, False, None
             if epoch_ends or self.step % _CLOCK_STEPS == 0 or self.step == first_step + 1:
                 late = time.monotonic() - saved >= 60 * self.train.checkpoint_minutes
                 loss, due = self._confer(place, late)
             if epoch_ends:
-                rate = (self.step - first_step) * size * self.ranks / (time.monotonic() - started)
+                rate = (self.step - first_step) * len(batch.plan_BT) * self.ranks / (time.monotonic() - started)
                 metrics = self._close_epoch(place, loss, rate)
             yield Progress(place.stage, place.epoch, self.step, schedule.total_steps, loss, metrics, due or epoch_ends)
             saved = time.monotonic() if due or epoch_ends else saved
@@ -110,10 +121,7 @@ class Trainer:
     def _chance(self, *when: object) -> random.Random:
         return random.Random(repr((self.train.seed, self.rank, *when)))
 
-    def _learn(self, place: Place, indices: list[int]) -> None:
-        chance = self._chance(self.step)
-        torch.manual_seed(chance.getrandbits(62))
-        batch = self.batcher.batch([Pair.unpack(self.pairs[index]) for index in indices], chance, self.device)
+    def _learn(self, place: Place, batch: Batch) -> None:
         with torch.autocast(self.device.type, torch.bfloat16, enabled=self.mixed_precision):
             loss = self.objective(batch, place.stage)
         self.optimizer.zero_grad()
@@ -121,10 +129,13 @@ class Trainer:
         weights: list[torch.Tensor] = list(self.network.parameters())
         torch.nn.utils.clip_grad_norm_(weights, 1.0, foreach=True)
         self.optimizer.param_groups[0]["lr"] = place.learning_rate
+        if (place.stage, place.epoch, place.batch) == ("polish", 1, 0):
+            self.optimizer.state.clear()  # The scale of the old gradients says nothing about the new ones.
         self.optimizer.step()
+        averaged = place.batch + (place.epoch - 1) * place.batches if place.stage == "polish" else self.step
         with torch.no_grad():
             self.epoch_loss += loss
-            torch._foreach_lerp_(list(self.average.parameters()), weights, min(1.0, 12 / (self.step + 1)))
+            torch._foreach_lerp_(list(self.average.parameters()), weights, min(1.0, 12 / (averaged + 1)))
 
     def _confer(self, place: Place, late: bool) -> tuple[float, bool]:
         """The epoch's mean loss over all ranks, and whether any of them finds a checkpoint overdue."""
@@ -139,7 +150,7 @@ class Trainer:
     def _close_epoch(self, place: Place, loss: float, rate: float) -> dict[str, Any]:
         metrics = {"stage": place.stage, "epoch": place.epoch, "step": self.step, "loss": round(loss, 4)}
         metrics["pairs_per_second"] = round(rate, 1)
-        if place.stage == "joint" and self.rank == 0:
+        if place.stage in ("joint", "polish") and self.rank == 0:
             metrics |= validate(self.average, self.model, self.language, self.valid)
             if merit(metrics) >= max(map(merit, self.history), default=0):
                 self.best.load_state_dict(self.average.state_dict())

@@ -1,15 +1,16 @@
-"""Step 5: the planner's loss L1, the writer's loss L2, and the two together."""
+"""Step 5: the planner's loss L1, the writer's loss L2, the two together, and the loss that polishes."""
 
 from typing import Literal
 
 import torch
 from torch import Tensor, nn
 
+from treeplan.model.encoder import Encoded
 from treeplan.model.network import TreePlan
-from treeplan.model.planner import ranks
+from treeplan.model.planner import Planner, ranks
 from treeplan.training.batches import Batch
 
-Stage = Literal["planner", "writer", "joint"]
+Stage = Literal["planner", "writer", "joint", "polish"]
 
 SMOOTHING = 0.1
 TREE_WEIGHT = 0.1
@@ -28,11 +29,11 @@ class Objective(nn.Module):
     def forward(self, batch: Batch, stage: Stage) -> Tensor:
         network, boxes = self.network, batch.boxes
         encoded = network.represent(boxes)
+        if batch.reward_RK is not None:
+            return self._polish(batch, encoded, batch.reward_RK)
         losses = []
         if network.planner and stage != "writer":
-            chances_BTC = network.planner(network.planner.options(encoded.attrs_BAD, boxes.real_BA), batch.plan_BT)
-            real_BT = nn.functional.pad(batch.plan_BT[:, :-1] > 0, (1, 0), value=True)
-            losses.append(-_mean(chances_BTC.gather(2, batch.plan_BT[..., None])[..., 0], real_BT))
+            losses.append(-_mean(*_plan_likelihood(network.planner, batch, encoded)))
         if stage != "planner":
             memory, ties_BLAA = network.tune(boxes, encoded, batch.plan_BT)
             mixture = network.write(memory, batch.last_BT)
@@ -41,6 +42,26 @@ class Objective(nn.Module):
             likelihood_BT = likelihood_BT + SMOOTHING * mixture.spread() * (batch.target_BT < network.decoder.writable)
             losses.append(TREE_WEIGHT * tree_loss(ties_BLAA, batch.plan_BT) - _mean(likelihood_BT, batch.real_BT))
         return losses[0] if len(losses) == 1 else self.plan_weight * losses[0] + (1 - self.plan_weight) * losses[1]
+
+    def _polish(self, batch: Batch, encoded: Encoded, reward_RK: Tensor) -> Tensor:
+        """REINFORCE: each plan and text becomes likelier by as much as it beat the others of its record."""
+        network, boxes = self.network, batch.boxes
+        memory, ties_BLAA = network.tune(boxes, encoded, batch.plan_BT)
+        likelihood_BT = network.write(memory, batch.last_BT).log_likelihood(boxes.token_BN, batch.target_BT)
+        likelihood_B = (likelihood_BT * batch.real_BT).sum(1)
+        if network.planner:
+            likelihood_B = likelihood_B + torch.mul(*_plan_likelihood(network.planner, batch, encoded)).sum(1)
+        lead_B = (reward_RK - reward_RK.mean(1, keepdim=True)).flatten()
+        loss = TREE_WEIGHT * tree_loss(ties_BLAA, batch.plan_BT) - (lead_B * likelihood_B).mean()
+        # The gradient is that of `loss`, whose value means nothing. The value is the reward not yet earned.
+        return loss - loss.detach() + 1 - reward_RK.mean()
+
+
+def _plan_likelihood(planner: Planner, batch: Batch, encoded: Encoded) -> tuple[Tensor, Tensor]:
+    """BT: the log-probability of each choice of the plan, and which choices are real."""
+    chances_BTC = planner(planner.options(encoded.attrs_BAD, batch.boxes.real_BA), batch.plan_BT)
+    real_BT = nn.functional.pad(batch.plan_BT[:, :-1] > 0, (1, 0), value=True)
+    return chances_BTC.gather(2, batch.plan_BT[..., None])[..., 0], real_BT
 
 
 def tree_loss(ties_BLAA: Tensor, plan_BT: Tensor) -> Tensor:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from treeplan.generation.inputs import Coder
+from treeplan.records.examples import record_digest
 from treeplan.records.infobox import Example, Record
 from treeplan.settings import ModelSettings
 from treeplan.text.align import align
@@ -18,6 +19,9 @@ from treeplan.training.study import usable_pairs
 
 SLIGHTLY_OFF = 0.12
 """The share of a text's words that may lack support in grade 1."""
+SOURCE = slice(4, 12)
+"""Where a packed pair has the hash of its record."""
+_NEIGHBOURS = 24
 
 
 class Pair(NamedTuple):
@@ -28,18 +32,22 @@ class Pair(NamedTuple):
     grade: int
     """0 is sound, 1 says a little that the record does not, 2 says more or has a fault."""
 
-    def pack(self, slots: int) -> bytes:
-        """The sizes of the record and the text come first, so that batches can be planned without unpacking."""
-        return (
-            slots.to_bytes(2)
-            + len(self.tokens).to_bytes(2)
-            + json.dumps(self, ensure_ascii=False, separators=(",", ":")).encode()
-        )
+    def pack(self, slots: int, source: Record) -> bytes:
+        """Sizes and a hash of the user's record come first, so that batches can be planned without unpacking."""
+        head = slots.to_bytes(2) + len(self.tokens).to_bytes(2) + record_digest(source)[:8]
+        return head + json.dumps(self, ensure_ascii=False, separators=(",", ":")).encode()
 
     @classmethod
     def unpack(cls, packed: bytes) -> "Pair":
-        record, tokens, mentions, grade = json.loads(packed[4:])
+        record, tokens, mentions, grade = json.loads(packed[SOURCE.stop :])
         return cls(tuple(map(tuple, record)), tokens, [Mention(*mention) for mention in mentions], grade)
+
+
+def same_record(pairs: Sequence[bytes], index: int) -> list[Pair]:
+    """A pair and the others of its record, which stand next to it."""
+    source = pairs[index][SOURCE]
+    near = (pairs[at] for at in range(max(0, index - _NEIGHBOURS), min(len(pairs), index + _NEIGHBOURS + 1)))
+    return [Pair.unpack(pair) for pair in near if pair[SOURCE] == source]
 
 
 def prepare_pairs(language: Language, examples: Sequence[Example]) -> list[bytes]:
@@ -49,11 +57,12 @@ def prepare_pairs(language: Language, examples: Sequence[Example]) -> list[bytes
     records = [record + _left_out(lexicon, draft) for (record, _), draft in zip(found, drafts, strict=True)]
     readings = align(lexicon, list(map(lexicon.facts, records)), [repair(lexicon, draft) for draft in drafts])
     pairs = []
-    for record, reading in zip(records, readings, strict=True):
+    for (source, _), record, reading in zip(found, records, readings, strict=True):
         tokens = tokenize(reading.text)[: 4 * language.max_words]
         mentions = [mention for mention in reading.mentions if mention.end <= len(tokens)]
         slots = sum(len(coder.code(fact).pieces) for fact in reading.facts)
-        pairs.append(Pair(record, tokens, mentions, _grade(language, reading, tokens)).pack(min(slots, 0xFFFF)))
+        pair = Pair(record, tokens, mentions, _grade(language, reading, tokens))
+        pairs.append(pair.pack(min(slots, 0xFFFF), source))
     return pairs
 
 

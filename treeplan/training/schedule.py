@@ -9,6 +9,9 @@ from treeplan.training.loss import Stage
 
 _FEW_PAIRS = 500
 _LEAST_STEPS = 300
+_POLISH_STEPS = 40
+_POLISH_RATE = 0.1
+"""As a share of the peak rate."""
 
 
 class Place(NamedTuple):
@@ -16,6 +19,8 @@ class Place(NamedTuple):
     epoch: int
     """Within the stage, from 1."""
     batch: int
+    batches: int
+    """In this epoch."""
     learning_rate: float
 
 
@@ -36,24 +41,31 @@ class Schedule:
         epoch_steps = math.ceil(pairs / batch_size)
         epochs = settings.epochs or max(3, round(30 / plenty**0.27), math.ceil(_LEAST_STEPS / epoch_steps))
         dropout = max(0.1, round(0.3 / plenty**0.35, 2)) if settings.dropout is None else settings.dropout
+        rounds = min(4, epochs // 2) if settings.polish_rounds is None else settings.polish_rounds
         stages: list[tuple[Stage, int]] = [
             ("planner", settings.separate_epochs if planner else 0),
             ("writer", settings.separate_epochs),
             ("joint", epochs),
+            ("polish", rounds),
         ]
         return cls(tuple(s for s in stages if s[1]), batch_size, epoch_steps, settings.learning_rate, dropout)
 
     @property
     def total_steps(self) -> int:
-        return self.epoch_steps * sum(epochs for _, epochs in self.stages)
+        return sum(epochs * self._batches(stage) for stage, epochs in self.stages)
+
+    def _batches(self, stage: Stage) -> int:
+        return min(_POLISH_STEPS, self.epoch_steps) if stage == "polish" else self.epoch_steps
 
     def place(self, step: int) -> Place:
         """Each stage warms up; the joint one then cools down to nothing."""
         for stage, epochs in self.stages:
-            steps = epochs * self.epoch_steps
+            batches = self._batches(stage)
+            steps = epochs * batches
             if step < steps:
                 rate = self.peak_rate * min(1.0, (step + 1) / min(100, 1 + steps // 5))
                 rate *= min(1.0, 1.25 * (1 - step / steps)) if stage == "joint" else 1.0
-                return Place(stage, step // self.epoch_steps + 1, step % self.epoch_steps, rate)
+                rate *= _POLISH_RATE if stage == "polish" else 1.0
+                return Place(stage, step // batches + 1, step % batches, batches, rate)
             step -= steps
         raise IndexError("the schedule has ended")

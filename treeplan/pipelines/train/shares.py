@@ -13,12 +13,14 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from treeplan import storage
+from treeplan.training.pairs import SOURCE
 
 
 def stage_pairs(pairs: Sequence[bytes], folder: str) -> str:
     """Write a file of pairs. It is named after its content, so a task that runs twice leaves one file."""
     keys = b"".join(hashlib.blake2b(pair, digest_size=8).digest() for pair in pairs)
-    table = pa.table({"key": np.frombuffer(keys, "<i8"), "pair": pa.array(pairs, pa.large_binary())})
+    sources = np.frombuffer(b"".join(pair[SOURCE] for pair in pairs), "<i8")
+    table = pa.table({"source": sources, "key": np.frombuffer(keys, "<i8"), "pair": pa.array(pairs, pa.large_binary())})
     content = pa.BufferOutputStream()
     pq.write_table(table, content, compression="zstd", use_dictionary=False, write_statistics=False)
     url = storage.join(folder, f"{hashlib.blake2b(keys, digest_size=16).hexdigest()}.parquet")
@@ -32,9 +34,9 @@ class StagedPairs:
     count: int
 
     def share(self, rank: int, workers: int) -> Sequence[bytes]:
-        """Every `workers`-th pair in order of hash, whichever files they are in."""
-        keys = [_read(url, "key").to_numpy() for url in self.files]
-        order = np.argsort(np.concatenate(keys), kind="stable")[rank::workers]
+        """An equal part of the pairs in order of hash, whichever files they are in. Those of a record are together."""
+        keys, sources = ([_read(url, column).to_numpy() for url in self.files] for column in ("key", "source"))
+        order = np.array_split(np.lexsort((np.concatenate(keys), np.concatenate(sources))), workers)[rank]
         mine = np.zeros(self.count, bool)
         mine[order] = True
         masks = np.split(mine, np.cumsum([len(part) for part in keys[:-1]], dtype=int))

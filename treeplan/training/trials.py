@@ -1,0 +1,86 @@
+"""Polishing: the model writes each record several times, and learns from which of its own texts were better."""
+
+import math
+import random
+from collections import Counter
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+
+from treeplan.generation.attempts import Attempt, Case, Judge, Rules
+from treeplan.generation.drafter import Draft, mask
+from treeplan.generation.inputs import Coder
+from treeplan.generation.search import State, sample
+from treeplan.model.boxes import Boxes
+from treeplan.model.network import TreePlan
+from treeplan.model.planner import FREE
+from treeplan.settings import Steering
+from treeplan.text.language import Language
+from treeplan.text.tokens import fold, piece
+from treeplan.text.vocabulary import END, START
+from treeplan.training.batches import Batch
+from treeplan.training.pairs import same_record
+
+RECORDS = 12
+"""In a step, over all workers."""
+TRIALS = 6
+TEMPERATURE = 0.7
+FAULT = 0.15
+"""What failing the check costs, where a text that equals a reference earns 1."""
+
+
+class Trials:
+    def __init__(self, network: TreePlan, language: Language, coder: Coder) -> None:
+        self.network, self.coder, self.max_words = network, coder, language.max_words
+        self.judge = Judge(language.lexicon, coder, "")
+        self.rules = Rules.of(Steering(), language.lexicon)
+
+    @torch.no_grad()
+    def batch(self, pairs: Sequence[bytes], records: int, chance: random.Random, device: torch.device) -> Batch:
+        groups = [same_record(pairs, chance.randrange(len(pairs))) for _ in range(records)]
+        # The shortest record is the user's own; the others have had values added from their text.
+        found = [self.judge.case(min((pair.record for pair in group), key=len), self.rules) for group in groups]
+        cases = [case for case in found for _ in range(TRIALS) if isinstance(case, Case)]
+        boxes = self.coder.boxes([case.request.coded for case in cases], device)
+        plan_BT, target_BT = self._write(boxes, cases)
+        drafts = [Draft([], (), [t for t in tokens if t != END], 0, END in tokens) for tokens in target_BT.tolist()]
+        attempts = self.judge.attempts(cases, drafts)
+        rewards = [
+            _rewards(attempts[n * TRIALS : (n + 1) * TRIALS], [[fold(piece(t)[0]) for t in p.tokens] for p in group])
+            for n, group in enumerate(groups)
+        ]
+        last_BT = nn.functional.pad(target_BT[:, :-1], (1, 0), value=START)
+        return Batch(boxes, plan_BT, last_BT, target_BT, last_BT != END, torch.tensor(rewards, device=device))
+
+    def _write(self, boxes: Boxes, cases: list[Case]) -> tuple[Tensor, Tensor]:
+        encoded, planner = self.network.represent(boxes), self.network.planner
+        plan_BT = torch.zeros_like(boxes.key_BA[:, :1])
+        if planner:
+            required_BA = mask([case.request.required for case in cases], boxes.key_BA.shape[1], plan_BT.device)
+            options = planner.options(encoded.attrs_BAD, boxes.real_BA)
+            plan_BT, _ = planner.choose(options, torch.full_like(boxes.key_BA, FREE), required_BA, TEMPERATURE)
+        memory, _ = self.network.tune(boxes, encoded, plan_BT)
+        return plan_BT, sample(self.network, State.start(self.network, memory, None, 1, self.max_words), TEMPERATURE)
+
+
+def _rewards(attempts: list[Attempt], references: list[list[str]]) -> list[float]:
+    allowed: Counter[tuple[str, ...]] = Counter()
+    for reference in references:
+        allowed |= _phrases(reference)
+    lengths = [len(reference) for reference in references]
+    return [_overlap(each.reading.words, allowed, lengths) - FAULT * bool(each.faults) for each in attempts]
+
+
+def _phrases(words: list[str]) -> Counter[tuple[str, ...]]:
+    return Counter(tuple(words[at : at + size]) for size in range(1, 5) for at in range(len(words) - size + 1))
+
+
+def _overlap(words: list[str], allowed: Counter[tuple[str, ...]], lengths: list[int]) -> float:
+    """BLEU of one text, with one added to every count."""
+    matched: Counter[int] = Counter()
+    for phrase, count in (_phrases(words) & allowed).items():
+        matched[len(phrase)] += count
+    precision = math.prod((matched[size] + 1) / (max(0, len(words) - size + 1) + 1) for size in range(1, 5)) ** 0.25
+    nearest = min(lengths, key=lambda length: (abs(length - len(words)), length))
+    return float(precision * math.exp(min(0, 1 - nearest / max(1, len(words)))))
