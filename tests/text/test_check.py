@@ -49,6 +49,8 @@ def test_dates_and_booleans_are_aligned(lodge_language):
         ("pets.", "pets. It offers skiing.", ("unsupported", "")),
         ("pets.", "pets. It lies in Upper Ash.", ("repeated", "town")),
         ("is a", "is is a", ("repeated", "")),
+        ("is a", "is a is a", ("repeated", "")),
+        ("pets.", "pets and has no pets.", ("repeated", "pets")),
         ("pets.", "pets and", ("unfinished", "")),
         ("Fox Den is a cabin in Upper Ash", "Upper Ash is a cabin in Fox Den", ("contradicted", "name")),
     ],

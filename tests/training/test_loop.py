@@ -12,7 +12,7 @@ from treeplan.training.loop import Trainer
 from treeplan.training.pairs import Pair, prepare_pairs
 from treeplan.training.schedule import Schedule
 
-SHORT = TrainSettings(epochs=2, batch_size=8)
+SHORT = TrainSettings(epochs=2, polish_rounds=1, batch_size=8)
 
 
 @pytest.fixture(scope="module")

@@ -65,7 +65,8 @@ class Judge:
     def __init__(self, lexicon: Lexicon, coder: Coder, model_id: str) -> None:
         self.lexicon, self.coder, self.model_id = lexicon, coder, model_id
         articles = ("a", "an", "A", "An") if lexicon.articles else ()
-        self._article_ids = {coder.vocabulary.writable_ids.get(article) for article in articles}
+        last_words = (text.rpartition(" ")[2] for text, _, _ in coder.pieces)
+        self._articles = {number: word for number, word in enumerate(last_words) if word in articles}
         self._inferred_ids: dict[str, list[int]] = {}
         for token, number in coder.vocabulary.writable_ids.items():
             if fold(token) in lexicon.inferred:
@@ -112,8 +113,9 @@ class Judge:
         slots = [piece for coded in request.coded for piece in coded.pieces]
         pieces = [words[token] if token < size else slots[token - size] for token in draft.tokens]
         for place, token in enumerate(draft.tokens[:-1]):
-            if token in self._article_ids and (article := article_for(pieces[place + 1][0])):
-                pieces[place] = article.capitalize() if words[token][0].istitle() else article, False, False
+            if token in self._articles and (article := article_for(pieces[place + 1][0])):
+                (text, touches, _), written = words[token], self._articles[token]
+                pieces[place] = text.removesuffix(written) + written[0] + article[1:], touches, False
         text = assemble(pieces)
         # A copied word may open the text. A name keeps its own case, as "iFold" and "e e cummings" must.
         if self.lexicon.cased and text[:1].islower():

@@ -1,6 +1,8 @@
 """From records to checked rows: draft, check, and search more widely for the rows that fail."""
 
-from collections.abc import Sequence
+import gc
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Literal, NamedTuple
 
 import torch
@@ -77,9 +79,8 @@ class Describer:
         rules = self._rules(steering)
         rows = []
         for start in range(0, len(records), _CHUNK):
-            cases = [self.judge.case(record, rules) for record in records[start : start + _CHUNK]]
-            attempts = iter(self._best([case for case in cases if isinstance(case, Case)]))
-            rows += [self.judge.row(next(attempts) if isinstance(case, Case) else case) for case in cases]
+            with _collector_paused():
+                rows += self._rows(records[start : start + _CHUNK], rules)
         return rows
 
     def variants(self, record: Record | Rejection, count: int, steering: Steering = _UNSTEERED) -> list[Row]:
@@ -121,6 +122,11 @@ class Describer:
         self.card.check_steering(steering)
         return Rules.of(steering, self.language.lexicon)
 
+    def _rows(self, records: Sequence[Record | Rejection], rules: Rules) -> list[Row]:
+        cases = [self.judge.case(record, rules) for record in records]
+        attempts = iter(self._best([case for case in cases if isinstance(case, Case)]))
+        return [self.judge.row(next(attempts) if isinstance(case, Case) else case) for case in cases]
+
     def _best(self, cases: list[Case]) -> list[Attempt]:
         """Each case's first attempt that passes; failing that, the one with the fewest faults."""
         best = self._attempt(cases, self.search.beams)
@@ -155,3 +161,15 @@ class Describer:
                 if len(attempt.faults) < len(best[number].faults):
                     best[number] = attempt
         return best
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Rows make many small objects and no cycles. Looking for cycles among them would take a fifth of the time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()

@@ -43,7 +43,7 @@ class Coder:
     def __init__(self, vocabulary: Vocabulary, settings: ModelSettings) -> None:
         self.vocabulary = vocabulary
         self.settings = settings
-        self.pieces = [piece(token) for token in vocabulary.words[: vocabulary.writable]]
+        self.pieces = list(map(vocabulary.piece, range(vocabulary.writable)))
         self.code = lru_cache(maxsize=1 << 14)(self.code_hiding)
 
     def code_hiding(self, fact: Fact, hidden: Collection[int] = ()) -> Coded:

@@ -1,4 +1,4 @@
-"""Greedy search, beam search and sampling over the decoder's cached step. Shapes: K beams, X vocabulary words and slots."""
+"""Greedy search, beam search and sampling over the decoder's cached step. Shapes: K beams, X words and slots."""
 
 from typing import NamedTuple
 
@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from treeplan.model.decoder import Memory
-from treeplan.model.layers import NEVER, Cursor, bias
+from treeplan.model.layers import NEVER, Cursor, argmax, bias
 from treeplan.model.network import TreePlan
 from treeplan.text.check import PHRASE
 from treeplan.text.vocabulary import END, GRADES, START, UNKNOWN
@@ -69,7 +69,9 @@ def next_chances(network: TreePlan, state: State, reach: int | None) -> Tensor:
 
 
 def greedy_step(network: TreePlan, state: State, reach: int | None) -> None:
-    chance_B1, token_B1 = next_chances(network, state, reach).max(dim=-1)
+    chances_B1X = next_chances(network, state, reach)
+    token_B1 = argmax(chances_B1X)
+    chance_B1 = chances_B1X[:, 0].gather(1, token_B1)
     done_B1 = state.last_BK == END
     state.last_BK.copy_(token_B1.masked_fill(done_B1, END))
     state.found.total_BK.add_(chance_B1.log().masked_fill(done_B1, 0))

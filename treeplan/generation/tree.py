@@ -5,6 +5,8 @@ from functools import lru_cache
 import torch
 from torch import Tensor
 
+from treeplan.model.layers import argmax
+
 TIED = 0.5
 
 
@@ -14,7 +16,7 @@ def components(ties_BLAA: Tensor) -> Tensor:
     reach_BLAA = (ties_BLAA >= TIED).float() + torch.eye(attributes, device=ties_BLAA.device)
     for _ in range((attributes - 1).bit_length()):
         reach_BLAA = (reach_BLAA @ reach_BLAA).clamp(max=1)
-    return reach_BLAA.argmax(-1)
+    return argmax(reach_BLAA)
 
 
 @lru_cache(maxsize=1 << 12)

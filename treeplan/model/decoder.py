@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from treeplan.model.boxes import Boxes
 from treeplan.model.encoder import Encoded
 from treeplan.model.layers import Cursor, Embedding, FeedForward, Heads, SelfAttention, bias, causal_bias, softmax
+from treeplan.model.linear import Linear, linear
 from treeplan.settings import ModelSettings
 from treeplan.text.vocabulary import UNKNOWN
 
@@ -72,11 +73,11 @@ class DualAttention(nn.Module):
         width = settings.width
         self.heads = Heads(settings)
         self.norm = nn.LayerNorm(width)
-        self.query = nn.Linear(width, width)
-        self.attr_key = nn.Linear(width, self.heads.key_width, bias=False)
-        self.word_key = nn.Linear(width, self.heads.key_width, bias=False)
-        self.value = nn.Linear(width, self.heads.key_width)
-        self.out = nn.Linear(width, width)
+        self.query = Linear(width, width)
+        self.attr_key = Linear(width, self.heads.key_width, bias=False)
+        self.word_key = Linear(width, self.heads.key_width, bias=False)
+        self.value = Linear(width, self.heads.key_width)
+        self.out = Linear(width, width)
         self.dropout = nn.Dropout(dropout)
 
     def project(self, attr_keys_BAD: Tensor, word_keys_BND: Tensor, words_BND: Tensor) -> tuple[Tensor, Tensor]:
@@ -108,14 +109,14 @@ class Decoder(nn.Module):
         self.writable = writable
         self.copy_width = width // 2
         self.position = Embedding(max_words + 1, width)
-        self.feed = nn.Linear(width, width)
+        self.feed = Linear(width, width)
         self.dropout = nn.Dropout(dropout)
         self.blocks = [DecoderLayer(settings, dropout) for _ in range(settings.decoder_layers)]
         self.layers = nn.ModuleList(self.blocks)
         self.norm = nn.LayerNorm(width)
         self.word_bias = nn.Parameter(torch.zeros(writable))
-        self.copy_key = nn.Linear(width, self.copy_width, bias=False)
-        self.copy_query = nn.Linear(width, self.copy_width + 3)
+        self.copy_key = Linear(width, self.copy_width, bias=False)
+        self.copy_query = Linear(width, self.copy_width + 3)
 
     def remember(self, boxes: Boxes, encoded: Encoded) -> Memory:
         # The paper's keys are the attribute's key, and key plus position. We add the tuned encodings to them.
@@ -160,7 +161,7 @@ class Decoder(nn.Module):
         x_BTD = self.norm(x_BTD)
 
         informed_BTD = x_BTD + 0.5 * self.dropout(memory.gist_B1D)
-        logits_BTV = nn.functional.linear(informed_BTD, words.weight[: self.writable], self.word_bias)
+        logits_BTV = linear(informed_BTD, words.weight[: self.writable], self.word_bias)
         query_BTE, scalars_BT3 = self.copy_query(x_BTD).split([self.copy_width, 3], dim=-1)
         gate_BT1, onward_BT1, again_BT1 = scalars_BT3.float().split(1, dim=-1)
         # The word after the one just copied gets a lead, so that long values come out in order, and once.

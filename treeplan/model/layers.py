@@ -5,6 +5,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
+from treeplan.model.linear import Linear
 from treeplan.settings import ModelSettings
 
 NEVER = -1e9
@@ -20,6 +21,11 @@ def softmax(scores: Tensor) -> Tensor:
         return scores.softmax(-1)
     odds = (scores - scores.detach().amax(-1, keepdim=True)).clamp_(min=-40).exp_()
     return odds / odds.sum(-1, keepdim=True)
+
+
+def argmax(scores: Tensor) -> Tensor:
+    """Over the last dimension. On a CPU, NumPy's is ten times as fast as torch's."""
+    return torch.from_numpy(scores.detach().numpy().argmax(-1)) if scores.is_cpu else scores.argmax(-1)
 
 
 class Embedding(nn.Embedding):
@@ -78,9 +84,9 @@ class SelfAttention(nn.Module):
         super().__init__()
         self.heads = Heads(settings)
         self.norm = nn.LayerNorm(settings.width)
-        self.query = nn.Linear(settings.width, settings.width)
-        self.key_value = nn.Linear(settings.width, 2 * self.heads.key_width)
-        self.out = nn.Linear(settings.width, settings.width)
+        self.query = Linear(settings.width, settings.width)
+        self.key_value = Linear(settings.width, 2 * self.heads.key_width)
+        self.out = Linear(settings.width, settings.width)
         self.dropout = nn.Dropout(dropout)
 
     def new_cache(self, rows: int, steps: int, like: Tensor) -> Tensor:
@@ -105,8 +111,8 @@ class FeedForward(nn.Module):
     def __init__(self, settings: ModelSettings, dropout: float) -> None:
         super().__init__()
         self.norm = nn.LayerNorm(settings.width)
-        self.up = nn.Linear(settings.width, settings.feed_forward)
-        self.down = nn.Linear(settings.feed_forward, settings.width)
+        self.up = Linear(settings.width, settings.feed_forward)
+        self.down = Linear(settings.feed_forward, settings.width)
         self.dropout = nn.Dropout(dropout)
 
     def forward(self, x_BTD: Tensor) -> Tensor:
@@ -118,8 +124,8 @@ class Pooling(nn.Module):
 
     def __init__(self, settings: ModelSettings) -> None:
         super().__init__()
-        self.hidden = nn.Linear(settings.width, settings.width // settings.heads)
-        self.context = nn.Linear(settings.width // settings.heads, 1, bias=False)
+        self.hidden = Linear(settings.width, settings.width // settings.heads)
+        self.context = Linear(settings.width // settings.heads, 1, bias=False)
 
     def forward(self, words_BND: Tensor, members_BAN: Tensor) -> Tensor:
         scores_B1N = self.context(self.hidden(words_BND).tanh()).mT

@@ -8,7 +8,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from treeplan.model.layers import Cursor, Embedding, FeedForward, Heads, SelfAttention, bias, causal_bias
+from treeplan.model.layers import Cursor, Embedding, FeedForward, Heads, SelfAttention, argmax, bias, causal_bias
+from treeplan.model.linear import Linear
 from treeplan.settings import ModelSettings
 
 FREE = -1
@@ -36,12 +37,12 @@ class Planner(nn.Module):
         self.step = Embedding(settings.max_attributes + 1, width)
         self.attention = SelfAttention(settings, dropout)
         self.look_norm = nn.LayerNorm(width)
-        self.look_query = nn.Linear(width, width)
-        self.look_key_value = nn.Linear(width, 2 * self.heads.key_width)
-        self.look_out = nn.Linear(width, width)
+        self.look_query = Linear(width, width)
+        self.look_key_value = Linear(width, 2 * self.heads.key_width)
+        self.look_out = Linear(width, width)
         self.feed_forward = FeedForward(settings, dropout)
         self.norm = nn.LayerNorm(width)
-        self.pointer = nn.Linear(width, width, bias=False)
+        self.pointer = Linear(width, width, bias=False)
 
     def options(self, attrs_BAD: Tensor, real_BA: Tensor) -> Options:
         """No positions are added: the attributes are a set."""
@@ -74,7 +75,7 @@ class Planner(nn.Module):
     def choose(
         self, options: Options, forced_BT: Tensor, required_BA: Tensor, temperature: float = 0.0
     ) -> tuple[Tensor, Tensor]:
-        """The plan BT, greedy unless there is a temperature, and the log-probabilities BTC of the choices on the way."""
+        """The plan BT, greedy without a temperature, and the log-probabilities BTC of the choices on the way."""
         records, steps = forced_BT.shape
         row_B, step_T = torch.arange(records, device=forced_BT.device), torch.arange(steps, device=forced_BT.device)
         cache = self.attention.new_cache(records, steps, options.vectors_BCD)
@@ -88,7 +89,7 @@ class Planner(nn.Module):
             chances_BC[:, 0] += bias(~(open_BC[:, 1:] & required_BA).any(1) & (step > 0))
             if temperature:
                 chances_BC -= temperature * torch.empty_like(chances_BC).exponential_().log()
-            choice_B = torch.where(forced_BT[:, step] == FREE, chances_BC.argmax(1), forced_BT[:, step])
+            choice_B = torch.where(forced_BT[:, step] == FREE, argmax(chances_BC), forced_BT[:, step])
             last_B = choice_B if step == 0 else choice_B * (last_B > 0)
             open_BC.scatter_(1, last_B[:, None], (last_B == 0)[:, None])
             plan.append(last_B)

@@ -6,6 +6,7 @@ from torch import Tensor, nn
 from treeplan.model.boxes import Boxes
 from treeplan.model.encoder import Encoded
 from treeplan.model.layers import Embedding, FeedForward, Heads, Pooling, SelfAttention, bias, softmax
+from treeplan.model.linear import Linear
 from treeplan.settings import ModelSettings
 
 EPS = 1e-9
@@ -17,10 +18,10 @@ class TuningLayer(nn.Module):
         super().__init__()
         width = settings.width
         self.heads = Heads(settings)
-        self.affinity = nn.Linear(width, width, bias=False)
-        self.query = nn.Linear(width, width)
-        self.key = nn.Linear(width, self.heads.key_width)
-        self.gate = nn.Linear(2 * width, 1)
+        self.affinity = Linear(width, width, bias=False)
+        self.query = Linear(width, width)
+        self.key = Linear(width, self.heads.key_width)
+        self.gate = Linear(2 * width, 1)
         self.attention = SelfAttention(settings, dropout)
         self.feed_forward = FeedForward(settings, dropout)
         self.norm = nn.LayerNorm(width)

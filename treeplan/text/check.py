@@ -1,8 +1,10 @@
 """The check that every text must pass before it is `ok`."""
 
 from collections.abc import Collection, Sequence
-from itertools import pairwise
+from itertools import compress, count
+from operator import eq
 
+from treeplan.text.facts import Fact
 from treeplan.text.lexicon import Lexicon
 from treeplan.text.quotes import Reading
 from treeplan.text.tokens import is_number, is_punctuation, is_stop
@@ -65,24 +67,31 @@ def _uses(reading: Reading, index: int, word: str) -> bool:
 
 def _coverage(reading: Reading, required: Collection[str]) -> list[Fault]:
     faults = []
-    stated = set()
+    stated: dict[int, int] = {}
     for start, end, index, quote in reading.mentions:
         fact = reading.facts[index]
-        if index in stated and not fact.profile.repeats:
+        if index in stated and not _may_repeat(fact, reading.words[stated[index] : start]):
             faults.append(("repeated", fact.key))
-        stated.add(index)
+        stated[index] = end
         if quote < 0:
             words = reading.words[start:end]
             if (fact.cue < 0 and fact.profile.intact and not fact.telling.issubset(reading.words)) or (
                 fact.cue >= 0 and any(is_number(w) and words.count(w) > fact.words.count(w) for w in words)
             ):
                 faults.append(("broken", fact.key))
+            elif fact.cue >= 0 and len(words) > 3 and words[-1] in words[:-1] and not is_number(words[-1]):
+                faults.append(("repeated", fact.key))
     for index, fact in enumerate(reading.facts):
         if index not in stated and fact.key in required and not _is_covered(reading, index):
             faults.append(("missing", fact.key))
     if not stated and not faults:
         faults.append(("missing", ""))
     return faults
+
+
+def _may_repeat(fact: Fact, between: list[str]) -> bool:
+    """A name comes again in another sentence, if at all."""
+    return fact.profile.repeats and (not fact.profile.anonymous or any(map(is_stop, between)))
 
 
 def _is_covered(reading: Reading, index: int) -> bool:
@@ -92,7 +101,7 @@ def _is_covered(reading: Reading, index: int) -> bool:
 
 
 def _repeats_itself(reading: Reading) -> bool:
-    """A phrase stands twice, or a word follows itself. What happens inside a quoted value is the value's affair."""
+    """A phrase stands twice, or words follow themselves. What happens inside a quoted value is the value's affair."""
     words: list[object] = list(reading.words)
     for start, _, index, quote in reversed(reading.mentions):
         fact = reading.facts[index]
@@ -107,7 +116,12 @@ def _repeats_itself(reading: Reading) -> bool:
         within = [phrase for phrase in phrases if not any(isinstance(w, str) and is_stop(w) for w in phrase)]
         if len(set(within)) < len(within):
             return True
-    return any(a == b and isinstance(a, str) and a not in "`'-." for a, b in pairwise(words))
+    for size in range(1, PHRASE):
+        for place in compress(count(), map(eq, words, words[size:])):
+            run = words[place : place + size]
+            if run == words[place + size : place + 2 * size] and any(str(w) not in "`'-." for w in run):
+                return True
+    return False
 
 
 def _ends(lexicon: Lexicon, reading: Reading) -> bool:

@@ -36,6 +36,8 @@ class Batch(NamedTuple):
     last_BT: Tensor
     target_BT: Tensor
     real_BT: Tensor
+    stated_BT: Tensor
+    """The order of a reference text. It is the plan, unless the plan is the model's own."""
     reward_RK: Tensor | None = None
     """When the plans and texts are the model's own, K for each of R records: how good each was."""
 
@@ -73,10 +75,10 @@ class Batcher:
     def batch(self, pairs: Sequence[Pair], chance: random.Random, device: torch.device) -> Batch:
         lessons = [self._lesson(pair, chance) for pair in pairs]
         boxes = self.coder.boxes([lesson.coded for lesson in lessons], device)
-        plan_BT = _pad([[*lesson.plan, 0] for lesson in lessons], 0, device)
-        tokens_BT = _pad([lesson.tokens for lesson in lessons], END, device)
+        plan_BT = pad([[*lesson.plan, 0] for lesson in lessons], 0, device)
+        tokens_BT = pad([lesson.tokens for lesson in lessons], END, device)
         tokens_BT = torch.where(tokens_BT < 0, boxes.token_BN.gather(1, (-1 - tokens_BT).clamp(min=0)), tokens_BT)
-        return Batch(boxes, plan_BT, tokens_BT[:, :-1], tokens_BT[:, 1:], tokens_BT[:, :-1] != END)
+        return Batch(boxes, plan_BT, tokens_BT[:, :-1], tokens_BT[:, 1:], tokens_BT[:, :-1] != END, plan_BT)
 
     def _lesson(self, pair: Pair, chance: random.Random) -> _Lesson:
         facts = self.language.lexicon.facts(pair.record)
@@ -128,12 +130,12 @@ class Batcher:
             owner = owners.get(place)
             slot = None if owner is None else slots[owner].get(word)
             if owner is not None and slot is not None:
-                same = coded[owner].pieces[slot - first_slots[owner]] == piece(token)
-                targets.append(-1 - slot if same else writable.get(token, -1 - slot))
+                copied = coded[owner].fact.cue < 0 and coded[owner].pieces[slot - first_slots[owner]] == piece(token)
+                targets.append(-1 - slot if copied else writable.get(token, -1 - slot))
             else:
                 targets.append(writable.get(token, -1 - anywhere[word] if word in anywhere else UNKNOWN))
             place += 1
-        return targets
+        return self.language.vocabulary.with_phrases(targets)
 
 
 def _needs_stating(fact: Fact) -> bool:
@@ -141,6 +143,6 @@ def _needs_stating(fact: Fact) -> bool:
     return fact.profile.required and (fact.unit or fact.cue >= 0)
 
 
-def _pad(rows: list[list[int]], filler: int, device: torch.device) -> Tensor:
+def pad(rows: list[list[int]], filler: int, device: torch.device) -> Tensor:
     longest = max(map(len, rows))
     return torch.from_numpy(np.array([row + [filler] * (longest - len(row)) for row in rows])).to(device)

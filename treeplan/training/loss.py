@@ -40,7 +40,7 @@ class Objective(nn.Module):
             likelihood_BT = mixture.log_likelihood(boxes.token_BN, batch.target_BT)
             # Only where a word is written: smoothing a copy would teach the model to invent one in its place.
             likelihood_BT = likelihood_BT + SMOOTHING * mixture.spread() * (batch.target_BT < network.decoder.writable)
-            losses.append(TREE_WEIGHT * tree_loss(ties_BLAA, batch.plan_BT) - _mean(likelihood_BT, batch.real_BT))
+            losses.append(TREE_WEIGHT * tree_loss(ties_BLAA, batch.stated_BT) - _mean(likelihood_BT, batch.real_BT))
         return losses[0] if len(losses) == 1 else self.plan_weight * losses[0] + (1 - self.plan_weight) * losses[1]
 
     def _polish(self, batch: Batch, encoded: Encoded, reward_RK: Tensor) -> Tensor:
@@ -52,7 +52,7 @@ class Objective(nn.Module):
         if network.planner:
             likelihood_B = likelihood_B + torch.mul(*_plan_likelihood(network.planner, batch, encoded)).sum(1)
         lead_B = (reward_RK - reward_RK.mean(1, keepdim=True)).flatten()
-        loss = TREE_WEIGHT * tree_loss(ties_BLAA, batch.plan_BT) - (lead_B * likelihood_B).mean()
+        loss = TREE_WEIGHT * tree_loss(ties_BLAA, batch.stated_BT) - (lead_B * likelihood_B).mean()
         # The gradient is that of `loss`, whose value means nothing. The value is the reward not yet earned.
         return loss - loss.detach() + 1 - reward_RK.mean()
 

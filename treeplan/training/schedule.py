@@ -9,6 +9,7 @@ from treeplan.training.loss import Stage
 
 _FEW_PAIRS = 500
 _LEAST_STEPS = 300
+_PAIRS_TO_POLISH = 5000
 _POLISH_STEPS = 40
 _POLISH_RATE = 0.1
 """As a share of the peak rate."""
@@ -39,9 +40,11 @@ class Schedule:
         plenty = max(1.0, pairs / _FEW_PAIRS)
         batch_size = settings.batch_size or min(256, 16 * 2 ** int(math.log(plenty, 6)))
         epoch_steps = math.ceil(pairs / batch_size)
-        epochs = settings.epochs or max(3, round(30 / plenty**0.27), math.ceil(_LEAST_STEPS / epoch_steps))
+        epochs = settings.epochs or max(3, round(30 / plenty**0.4), math.ceil(_LEAST_STEPS / epoch_steps))
         dropout = max(0.1, round(0.3 / plenty**0.35, 2)) if settings.dropout is None else settings.dropout
-        rounds = min(4, epochs // 2) if settings.polish_rounds is None else settings.polish_rounds
+        # A model knows few pairs by heart, and then its own texts teach it nothing.
+        suited_rounds = min(4, epochs) if pairs >= _PAIRS_TO_POLISH else 0
+        rounds = suited_rounds if settings.polish_rounds is None else settings.polish_rounds
         stages: list[tuple[Stage, int]] = [
             ("planner", settings.separate_epochs if planner else 0),
             ("writer", settings.separate_epochs),

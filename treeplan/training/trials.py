@@ -19,8 +19,8 @@ from treeplan.settings import Steering
 from treeplan.text.language import Language
 from treeplan.text.tokens import fold, piece
 from treeplan.text.vocabulary import END, START
-from treeplan.training.batches import Batch
-from treeplan.training.pairs import same_record
+from treeplan.training.batches import Batch, pad
+from treeplan.training.pairs import Pair, same_record
 
 RECORDS = 12
 """In a step, over all workers."""
@@ -51,7 +51,16 @@ class Trials:
             for n, group in enumerate(groups)
         ]
         last_BT = nn.functional.pad(target_BT[:, :-1], (1, 0), value=START)
-        return Batch(boxes, plan_BT, last_BT, target_BT, last_BT != END, torch.tensor(rewards, device=device))
+        orders = [self._stated(case, chance.choice(groups[n // TRIALS])) for n, case in enumerate(cases)]
+        reward_RK = torch.tensor(rewards, device=device)
+        return Batch(boxes, plan_BT, last_BT, target_BT, last_BT != END, pad(orders, 0, device), reward_RK)
+
+    def _stated(self, case: Case, pair: Pair) -> list[int]:
+        """The order of a pair's text, as a plan for the case."""
+        facts = self.judge.lexicon.facts(pair.record)
+        choices = {(each.fact.key, each.fact.text): choice for choice, each in enumerate(case.request.coded, 1)}
+        stated = dict.fromkeys((facts[mention.fact].key, facts[mention.fact].text) for mention in pair.mentions)
+        return [*(choices[name] for name in stated if name in choices), 0]
 
     def _write(self, boxes: Boxes, cases: list[Case]) -> tuple[Tensor, Tensor]:
         encoded, planner = self.network.represent(boxes), self.network.planner

@@ -102,7 +102,7 @@ def profile_keys(lexicon: Lexicon, usages: dict[str, Usage], settle: Collection[
             stated=round(usage.stated / total, 4),
             quoted=profile.quoted if profile.unit else round(usage.quoted / stated, 4),
             position=round(usage.position / stated, 4),
-            repeats=not cued and usage.repeated >= 0.02 * stated,
+            repeats=not cued and usage.repeated >= (0.005 if profile.anonymous else 0.02) * stated,
             required=enough and _surely(usage.stated, total) >= USUAL,
         )
     return profiles

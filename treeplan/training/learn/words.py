@@ -9,6 +9,7 @@ from treeplan.text.lexicon import Lexicon
 from treeplan.text.quotes import Reading
 from treeplan.text.tokens import fold, is_number, is_punctuation, is_stop, piece, tokenize
 from treeplan.text.vocabulary import SPECIALS, Vocabulary
+from treeplan.training.learn.phrases import learn_phrases
 
 CONTEXT_WORDS = 1000
 COPY_ONLY = 0.9
@@ -128,8 +129,9 @@ def learn_vocabulary(lexicon: Lexicon, readings: Sequence[Reading], size: int) -
         for fact in reading.facts:
             if not fact.profile.anonymous:
                 read.update([" ".join(fact.words)] if fact.unit else set(fact.words))
-    least = min(10, max(1, len(readings) // 150), max(2, len(readings) // 3000))
+    least = min(25, max(1, len(readings) // 150), max(2, len(readings) // 1500))
     writable = _commonest(unprompted, least)[:size]
+    writable += learn_phrases(lexicon, readings, set(writable))[: size - len(writable)]
     written = {piece(token)[0] for token in writable if len(piece(token)[0]) == len(token)}
     readable = [word for word in _commonest(read, least + 2) if word not in written and word not in SPECIALS]
     keys = _commonest(Counter({key: profile.count for key, profile in lexicon.keys.items()}), min(least, 3))
