@@ -9,6 +9,7 @@ import torch
 from tests.lodges import TINY, lodge_examples
 from treeplan.generation.inputs import Coder
 from treeplan.generation.search import State, next_chances
+from treeplan.model.linear import linear
 from treeplan.model.network import TreePlan
 from treeplan.model.planner import FREE, ranks
 from treeplan.settings import PRESETS
@@ -118,3 +119,16 @@ def test_every_weight_gets_a_finite_gradient_even_with_one_attribute(lodge_langu
     alone = lodge_examples(1)[0]._replace(record=(("name", "Solo"),), references=("Solo.",))
     Objective(network, 0.4)(batch_of(lodge_language, coder, [alone, *lodge_examples(3)]), "joint").backward()
     assert all(weight.grad is not None and weight.grad.isfinite().all() for weight in network.parameters())
+
+
+@pytest.mark.parametrize("rows", [1, 64, 129, 333])
+@pytest.mark.parametrize("biased", [True, False])
+def test_the_fast_product_and_its_gradients_equal_the_plain_ones(rows, biased):
+    torch.manual_seed(rows)
+    parts = [torch.randn(*shape, requires_grad=True) for shape in ((rows, 3, 96), (80, 96), (80,))][: 2 + biased]
+
+    def results(product):
+        value = product(*[*parts, None][:3])
+        return value, *torch.autograd.grad(value.sin().sum(), parts)
+
+    torch.testing.assert_close(results(linear), results(torch.nn.functional.linear), rtol=1e-3, atol=1e-2)

@@ -16,6 +16,7 @@ from treeplan.model.boxes import Boxes
 from treeplan.model.decoder import Memory
 from treeplan.model.encoder import Encoded
 from treeplan.model.layers import NEVER
+from treeplan.model.linear import standard_rows
 from treeplan.model.network import TreePlan
 from treeplan.model.planner import FREE
 from treeplan.text.vocabulary import END
@@ -24,7 +25,7 @@ T = TypeVar("T")
 
 REMEMBERED = 50_000
 """The most searches whose result is kept for reuse."""
-_BATCH_SLOTS = {"cpu": 6_000, "cuda": 120_000}
+_BATCH_SLOTS = {"cpu": 8_000, "cuda": 120_000}
 
 
 class Request(NamedTuple):
@@ -96,7 +97,8 @@ class Drafter:
         waiting = sorted(range(len(requests)), key=sizes.__getitem__, reverse=True)
         results: dict[int, T] = {}
         while waiting:
-            batch = waiting[: max(1, self.batch_slots // (max(12, sizes[waiting[0]]) + 8 * (beams - 1)))]
+            room = self.batch_slots // (max(12, sizes[waiting[0]]) + 8 * (beams - 1))
+            batch = waiting[: standard_rows(max(1, room))]
             try:
                 with torch.inference_mode():
                     results.update(zip(batch, work([requests[index] for index in batch]), strict=True))

@@ -7,6 +7,7 @@ from torch import Tensor
 
 from treeplan.model.decoder import Memory
 from treeplan.model.layers import NEVER, Cursor, argmax, bias
+from treeplan.model.linear import standard_rows
 from treeplan.model.network import TreePlan
 from treeplan.text.check import PHRASE
 from treeplan.text.vocabulary import END, GRADES, START, UNKNOWN
@@ -41,16 +42,24 @@ class State(NamedTuple):
         caches = network.decoder.new_caches(memory, beams, steps)
         return cls(memory, allowed_B1X, caches, like.new_full((records, beams), START), found, like.new_zeros(1))
 
-    def select(self, rows: Tensor) -> "State":
-        """Only for one beam."""
+    def select(self, rows: Tensor, reach: int | None = None) -> "State":
+        """Only for one beam. With `reach`, only that many steps of the caches are kept."""
         allowed = None if self.allowed_B1X is None else self.allowed_B1X[rows]
-        caches = [cache.index_select(0, rows) for cache in self.caches]
+        caches = _select_caches(self.caches, rows, reach)
         found = Found(*(part[rows] for part in self.found))
         return State(self.memory.select(rows), allowed, caches, self.last_BK[rows], found, self.step_1)
 
     def tensors(self) -> list[Tensor]:
         allowed = [] if self.allowed_B1X is None else [self.allowed_B1X]
         return [*self.memory, *allowed, *self.caches, self.last_BK, *self.found, self.step_1]
+
+
+def _select_caches(caches: list[Tensor], rows: Tensor, reach: int | None) -> list[Tensor]:
+    *layers, used = caches
+    selected = [cache.new_empty(len(rows), *cache.shape[1:]) for cache in layers]
+    for new, cache in zip(selected, layers, strict=True):
+        new[:, :, :reach] = cache[:, :, :reach].index_select(0, rows)
+    return [*selected, used.index_select(0, rows)]
 
 
 def next_chances(network: TreePlan, state: State, reach: int | None) -> Tensor:
@@ -85,12 +94,14 @@ def greedy(network: TreePlan, state: State) -> Found:
     steps = found.tokens_BKT.shape[2]
     for step in range(steps):
         greedy_step(network, state, step + 1)
-        writing = (state.last_BK[:, 0] != END).nonzero()[:, 0]
-        if len(writing) <= _SHED * len(rows) or step == steps - 1:
+        done_B = state.last_BK[:, 0] == END
+        size = standard_rows(len(rows) - int(done_B.sum()))
+        if size <= _SHED * len(rows) or step == steps - 1:
             found.tokens_BKT[rows], found.total_BK[rows] = state.found
-            if not len(writing):
+            if not size:
                 break
-            rows, state = rows[writing], state.select(writing)
+            kept = done_B.byte().argsort(stable=True)[:size]
+            rows, state = rows[kept], state.select(kept, step + 1)
     return found
 
 
@@ -133,7 +144,7 @@ def beam_search(network: TreePlan, state: State, *, block_repeats: bool = True) 
         last_BK = token_BKK.masked_fill(done_BK[..., None], END).flatten(1).gather(1, best_BK)
         found = Found(tokens_BKT[row_B1, parent_BK], total_BKK.flatten(1).gather(1, best_BK))
         found.tokens_BKT[..., step], length_BK = last_BK, length_BK.gather(1, parent_BK)
-        caches = [cache.index_select(0, (row_B1 * beams + parent_BK).flatten()) for cache in state.caches]
+        caches = _select_caches(state.caches, (row_B1 * beams + parent_BK).flatten(), step + 1)
         state = state._replace(caches=caches, last_BK=last_BK, found=found, step_1=state.step_1 + 1)
         if (last_BK == END).all():
             break

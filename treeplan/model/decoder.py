@@ -59,9 +59,9 @@ class Mixture(NamedTuple):
 
     def probabilities(self, token_BN: Tensor) -> Tensor:
         """Over the V words, then the N slots."""
-        written_BTV = self.logits_BTV.softmax(-1) * (-self.gate_BT1).sigmoid()
+        written_BTV = self.logits_BTV.softmax(-1).mul_((-self.gate_BT1).sigmoid())
         copied_BTN = self.copy_BTN * self.gate_BT1.sigmoid()
-        both = nn.functional.pad(written_BTV, (0, token_BN.shape[1]))
+        both = torch.cat([written_BTV, torch.zeros_like(copied_BTN)], dim=-1)
         return both.scatter_add_(2, token_BN[:, None].expand_as(copied_BTN), copied_BTN)
 
 

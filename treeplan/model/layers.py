@@ -35,7 +35,7 @@ class Embedding(nn.Embedding):
         nn.init.normal_(self.weight, std=self.embedding_dim**-0.5)
 
     def forward(self, ids: Tensor) -> Tensor:
-        return super().forward(ids) * (0.5 * self.embedding_dim**0.5)
+        return super().forward(ids).mul_(0.5 * self.embedding_dim**0.5)
 
 
 class Heads:
@@ -63,7 +63,7 @@ class Heads:
         return (x_BTS if x_BTS.shape[1] == 1 else x_BTS.repeat_interleave(self.per_set, dim=1))[:, None]
 
     def attend(self, queries_BGQE: Tensor, keys_BGSE: Tensor, values_BGSE: Tensor, bias_BTS: Tensor | None) -> Tensor:
-        scores_BGQS = queries_BGQE @ keys_BGSE.mT * self.scale
+        scores_BGQS = (queries_BGQE @ keys_BGSE.mT).mul_(self.scale)
         if bias_BTS is not None:
             scores_BGQS = scores_BGQS + self.per_query(bias_BTS)
         return self.merge(softmax(scores_BGQS) @ values_BGSE)
@@ -116,7 +116,7 @@ class FeedForward(nn.Module):
         self.dropout = nn.Dropout(dropout)
 
     def forward(self, x_BTD: Tensor) -> Tensor:
-        return x_BTD + self.dropout(self.down(self.up(self.norm(x_BTD)).relu()))
+        return x_BTD + self.dropout(self.down(self.up(self.norm(x_BTD)).relu_()))
 
 
 class Pooling(nn.Module):
@@ -128,7 +128,7 @@ class Pooling(nn.Module):
         self.context = Linear(settings.width // settings.heads, 1, bias=False)
 
     def forward(self, words_BND: Tensor, members_BAN: Tensor) -> Tensor:
-        scores_B1N = self.context(self.hidden(words_BND).tanh()).mT
+        scores_B1N = self.context(self.hidden(words_BND).tanh_()).mT
         return softmax(scores_B1N + bias(members_BAN)) @ words_BND
 
 

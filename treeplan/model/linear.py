@@ -20,14 +20,23 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
     return product
 
 
+def standard_rows(rows: int) -> int:
+    """The next of four sizes in each doubling. For each new shape oneDNN compiles a kernel, and keeps 0.7 MB of it."""
+    unit = 1 << max(0, (rows - 1).bit_length() - 3)
+    return -(-rows // unit) * unit
+
+
 class Linear(nn.Linear):
     def forward(self, x: Tensor) -> Tensor:
         return linear(x, self.weight, self.bias)
 
 
 def _product(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    product: Tensor = torch.ops.mkldnn._linear_pointwise(x, weight.contiguous(), bias, "none", [], "")
-    return product
+    rows = x.flatten(0, -2)
+    if spare := standard_rows(len(rows)) - len(rows):
+        rows = torch.cat([rows, rows.new_zeros(spare, rows.shape[1])])
+    product: Tensor = torch.ops.mkldnn._linear_pointwise(rows, weight.contiguous(), bias, "none", [], "")
+    return product.resize_(*x.shape[:-1], len(weight))
 
 
 class _Product(torch.autograd.Function):
