@@ -9,7 +9,7 @@ from treeplan.errors import TreeplanError, UsageError
 from treeplan.generation.describer import Describer
 from treeplan.settings import TrainSettings
 from treeplan.training.loop import Trainer
-from treeplan.training.pairs import Pair, prepare_pairs
+from treeplan.training.pairs import prepare_pairs
 from treeplan.training.schedule import Schedule
 
 SHORT = TrainSettings(epochs=2, polish_rounds=1, batch_size=8)
@@ -94,12 +94,14 @@ def test_a_few_pairs_are_learnt_by_heart(lodge_language, tmp_path):
     assert [row.description for row in rows] == [example.references[0] for example in examples]
 
 
-def test_texts_are_graded_by_how_closely_they_keep_to_their_record(lodge_language):
-    sound = "Fox Den is in Ash. It takes pets and sits at 900 metres."
-    texts = (sound, sound.replace("sits", "perches"), sound.replace("takes", "does not take"))
-    record = (("name", "Fox Den"), ("town", "Ash"), ("pets", "true"), ("elevation", "900"))
-    example = lodge_examples(1)[0]._replace(record=record, references=texts)
-    assert [Pair.unpack(packed).grade for packed in prepare_pairs(lodge_language, [example])] == [0, 1, 2]
+def test_polishing_raises_the_reward_of_the_models_own_texts(lodge_language, toy_run):
+    pairs = prepare_pairs(lodge_language, lodge_examples(12))
+    settings = TrainSettings(1, 0, polish_rounds=5, batch_size=2, learning_rate=0.02)
+    trainer = Trainer(lodge_language, TINY, settings, pairs, len(pairs), (), torch.device("cpu"))
+    trainer.network.load_state_dict(Describer.open(toy_run).drafter.network.state_dict())
+    trainer.step = trainer.schedule.epoch_steps
+    first, *_, last = (entry["loss"] for entry in finish(trainer).history)
+    assert 0 < last < first - 0.05
 
 
 def test_more_pairs_get_fewer_epochs_and_more_steps():

@@ -12,6 +12,7 @@ from treeplan.errors import UsageError
 from treeplan.records.infobox import Example, Rejection
 from treeplan.text.align import align
 from treeplan.text.check import check
+from treeplan.text.tokens import assemble, tokenize
 from treeplan.training.study import study, understanding
 
 
@@ -32,6 +33,14 @@ def test_numbers_and_values_cannot_be_written_unprompted(lodge_language):
     assert "metres" in writable
     assert not {"April", "cabin", "skiing", "Lodge"} & writable.keys()
     assert not any(char.isdigit() for word in writable for char in word)
+
+
+def test_stock_phrases_shorten_a_text_and_spell_it_again(lodge_language):
+    vocabulary, text = lodge_language.vocabulary, "It has been open since, and does not take pets. It is a base"
+    words = [vocabulary.writable_ids[token] for token in tokenize(text)]
+    steps = vocabulary.with_phrases(words)
+    assert len(steps) < 0.7 * len(words)
+    assert assemble(map(vocabulary.piece, steps)) == text
 
 
 def test_the_table_shows_keys_as_plain_text():

@@ -97,6 +97,9 @@ class Trainer:
             torch.manual_seed(chance.getrandbits(62))
             self.network.train(place.stage != "polish")
             if place.stage == "polish":
+                if (place.epoch, place.batch) == (1, 0):
+                    self.trials.unpolished.load_state_dict(self.network.state_dict())
+                    self.optimizer.state.clear()  # The scale of the old gradients says nothing about the new ones.
                 batch = self.trials.batch(self.pairs, math.ceil(RECORDS / self.ranks), chance, self.device)
             else:
                 if place.batch == 0 or not batches:
@@ -129,8 +132,6 @@ class Trainer:
         weights: list[torch.Tensor] = list(self.network.parameters())
         torch.nn.utils.clip_grad_norm_(weights, 1.0, foreach=True)
         self.optimizer.param_groups[0]["lr"] = place.learning_rate
-        if (place.stage, place.epoch, place.batch) == ("polish", 1, 0):
-            self.optimizer.state.clear()  # The scale of the old gradients says nothing about the new ones.
         self.optimizer.step()
         averaged = place.batch + (place.epoch - 1) * place.batches if place.stage == "polish" else self.step
         with torch.no_grad():
@@ -159,7 +160,8 @@ class Trainer:
         return metrics
 
     def _checkpoint(self) -> Checkpoint:
-        return Checkpoint({"network": self.network, "average": self.average, "best": self.best}, self.optimizer)
+        modules = {"network": self.network, "average": self.average, "best": self.best}
+        return Checkpoint(modules | {"unpolished": self.trials.unpolished}, self.optimizer)
 
     def save_checkpoint(self, folder: str) -> None:
         place = self.schedule.place(max(0, self.step - 1))

@@ -14,7 +14,8 @@ Stage = Literal["planner", "writer", "joint", "polish"]
 
 SMOOTHING = 0.1
 TREE_WEIGHT = 0.1
-BREAK_EVEN = 0.4
+POLISH_TREE_WEIGHT = 0.3
+BREAK_EVEN = 0.5
 """A tie pays when its attributes stand near each other more often than this."""
 
 
@@ -45,16 +46,21 @@ class Objective(nn.Module):
 
     def _polish(self, batch: Batch, encoded: Encoded, reward_RK: Tensor) -> Tensor:
         """REINFORCE: each plan and text becomes likelier by as much as it beat the others of its record."""
-        network, boxes = self.network, batch.boxes
-        memory, ties_BLAA = network.tune(boxes, encoded, batch.plan_BT)
-        likelihood_BT = network.write(memory, batch.last_BT).log_likelihood(boxes.token_BN, batch.target_BT)
-        likelihood_B = (likelihood_BT * batch.real_BT).sum(1)
+        network = self.network
+        likelihood_B, ties_BLAA = text_likelihood(network, batch, encoded)
         if network.planner:
             likelihood_B = likelihood_B + torch.mul(*_plan_likelihood(network.planner, batch, encoded)).sum(1)
         lead_B = (reward_RK - reward_RK.mean(1, keepdim=True)).flatten()
-        loss = TREE_WEIGHT * tree_loss(ties_BLAA, batch.stated_BT) - (lead_B * likelihood_B).mean()
+        loss = POLISH_TREE_WEIGHT * tree_loss(ties_BLAA, batch.stated_BT) - (lead_B * likelihood_B).mean()
         # The gradient is that of `loss`, whose value means nothing. The value is the reward not yet earned.
         return loss - loss.detach() + 1 - reward_RK.mean()
+
+
+def text_likelihood(network: TreePlan, batch: Batch, encoded: Encoded) -> tuple[Tensor, Tensor]:
+    """The log-probability B of each text, given its plan, and the merging attention BLAA."""
+    memory, ties_BLAA = network.tune(batch.boxes, encoded, batch.plan_BT)
+    likelihood_BT = network.write(memory, batch.last_BT).log_likelihood(batch.boxes.token_BN, batch.target_BT)
+    return (likelihood_BT * batch.real_BT).sum(1), ties_BLAA
 
 
 def _plan_likelihood(planner: Planner, batch: Batch, encoded: Encoded) -> tuple[Tensor, Tensor]:

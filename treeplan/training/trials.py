@@ -1,5 +1,6 @@
 """Polishing: the model writes each record several times, and learns from which of its own texts were better."""
 
+import copy
 import math
 import random
 from collections import Counter
@@ -20,6 +21,7 @@ from treeplan.text.language import Language
 from treeplan.text.tokens import fold, piece
 from treeplan.text.vocabulary import END, START
 from treeplan.training.batches import Batch, pad
+from treeplan.training.loss import text_likelihood
 from treeplan.training.pairs import Pair, same_record
 
 RECORDS = 12
@@ -28,11 +30,14 @@ TRIALS = 6
 TEMPERATURE = 0.7
 FAULT = 0.15
 """What failing the check costs, where a text that equals a reference earns 1."""
+DRIFT = 0.03
+"""What a text pays for each nat by which polishing has made it likelier. Else overlap is bought with bad grammar."""
 
 
 class Trials:
     def __init__(self, network: TreePlan, language: Language, coder: Coder) -> None:
         self.network, self.coder, self.max_words = network, coder, language.max_words
+        self.unpolished = copy.deepcopy(network).eval().requires_grad_(False)
         self.judge = Judge(language.lexicon, coder, "")
         self.rules = Rules.of(Steering(), language.lexicon)
 
@@ -52,8 +57,10 @@ class Trials:
         ]
         last_BT = nn.functional.pad(target_BT[:, :-1], (1, 0), value=START)
         orders = [self._stated(case, chance.choice(groups[n // TRIALS])) for n, case in enumerate(cases)]
-        reward_RK = torch.tensor(rewards, device=device)
-        return Batch(boxes, plan_BT, last_BT, target_BT, last_BT != END, pad(orders, 0, device), reward_RK)
+        batch = Batch(boxes, plan_BT, last_BT, target_BT, last_BT != END, pad(orders, 0, device))
+        now_B, before_B = (text_likelihood(n, batch, n.represent(boxes))[0] for n in (self.network, self.unpolished))
+        reward_RK = torch.tensor(rewards, device=device) - DRIFT * (now_B - before_B).view(records, TRIALS)
+        return batch._replace(reward_RK=reward_RK)
 
     def _stated(self, case: Case, pair: Pair) -> list[int]:
         """The order of a pair's text, as a plan for the case."""

@@ -28,7 +28,7 @@ def assign(folder, **training):
 
 
 def test_two_workers_with_different_pairs_end_each_stage_with_equal_weights(tmp_path):
-    assignment = assign(tmp_path, batch_size=8)
+    assignment = assign(tmp_path, batch_size=8, polish_rounds=1)
 
     def loop():
         trainer, weights = assignment.trainer(), {}
@@ -41,7 +41,7 @@ def test_two_workers_with_different_pairs_end_each_stage_with_equal_weights(tmp_
     first, second = (json.loads((tmp_path / f"{rank}.json").read_text()) for rank in range(2))
     assert (first["pairs"], second["pairs"]) == (19, 18)
     assert first["weights"] == second["weights"]
-    assert first["weights"]["planner"] != first["weights"]["writer"] != first["weights"]["joint"]
+    assert len({tuple(first["weights"][stage]) for stage in ("planner", "writer", "joint", "polish")}) == 4
 
 
 def test_an_expected_failure_reaches_the_driver_with_no_retry(tmp_path, capsys):
