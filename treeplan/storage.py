@@ -38,10 +38,6 @@ def is_local(url: str) -> bool:
     return "://" not in url or url.startswith(("file://", "local://"))
 
 
-def is_relative(url: str) -> bool:
-    return "://" not in url and not os.path.isabs(os.path.expanduser(url))
-
-
 def absolute(url: str) -> str:
     """The same place, spelled so that a process in another folder finds it."""
     return resolve(url)[1] if is_local(url) else url.rstrip("/")

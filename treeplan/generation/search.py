@@ -128,12 +128,8 @@ def beam_search(network: TreePlan, state: State, *, block_repeats: bool = True) 
     for step in range(steps):
         (tokens_BKT, total_BK), done_BK = state.found, state.last_BK == END
         chances_BKX = next_chances(network, state, step + 1)
-        if block_repeats and step >= PHRASE:
-            _block_repeats(chances_BKX, tokens_BKT[..., :step])
         if block_repeats:
-            # What only the record can supply is copied once.
-            used_BKN = state.caches[-1].view(records, beams, -1)
-            chances_BKX[..., -used_BKN.shape[2] :] *= used_BKN < 0.99
+            _block_repeats(chances_BKX, tokens_BKT[..., :step], state.caches[-1].view(records, beams, -1))
         chance_BKK, token_BKK = chances_BKX.topk(beams)
         # A finished beam goes on as itself, once.
         gain_BKK = chance_BKK.log().clamp(min=NEVER).masked_fill(done_BK[..., None], NEVER)
@@ -151,8 +147,11 @@ def beam_search(network: TreePlan, state: State, *, block_repeats: bool = True) 
     return state.found
 
 
-def _block_repeats(chances_BKX: Tensor, tokens_BKT: Tensor) -> None:
-    """Rule out each token that would follow itself, or complete a phrase for the second time."""
+def _block_repeats(chances_BKX: Tensor, tokens_BKT: Tensor, used_BKN: Tensor) -> None:
+    """Rule out a slot that has been copied, and a token that would follow itself or complete a phrase again."""
+    chances_BKX[..., -used_BKN.shape[2] :] *= used_BKN < 0.99
+    if tokens_BKT.shape[2] < PHRASE:
+        return
     chances_BKX.scatter_(2, tokens_BKT[..., -1:], 0)
     phrases_BKTP = tokens_BKT.unfold(2, PHRASE, 1)
     same_BKT = (phrases_BKTP[..., :-1] == tokens_BKT[:, :, None, 1 - PHRASE :]).all(-1)
