@@ -6,7 +6,7 @@ import os
 import re
 import uuid
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import fsspec
@@ -153,6 +153,17 @@ def move(source: str, target: str) -> None:
     else:  # Not `fs.mv`, which takes brackets in a name for a pattern.
         fs.cp_file(old, new)
         fs.rm_file(old)
+
+
+def remove_folder(url: str) -> None:
+    """Delete a folder of files, if it is there. Raises the storage's own errors."""
+    fs, path = resolve(url)
+    with suppress(FileNotFoundError):
+        for name in fs.find(path):  # Not `fs.rm`, which takes brackets in a folder's name for a pattern.
+            fs.rm_file(name)
+        if not isinstance(fs, AsyncFileSystem):  # Object stores have no folders.
+            with suppress(OSError):  # Another process may have written again.
+                fs.rmdir(path)
 
 
 def _make_parent(fs: AbstractFileSystem, path: str) -> None:

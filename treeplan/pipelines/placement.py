@@ -1,13 +1,16 @@
 """Which nodes a job runs on, and whether they exist or can come."""
 
+import json
 import time
 from dataclasses import dataclass
 from typing import Any
 
 import ray
 import ray.data
+from ray._private.ray_constants import DEBUG_AUTOSCALING_STATUS
 from ray._raylet import GcsClient  # type: ignore[attr-defined]
 from ray.core.generated.autoscaler_pb2 import GetClusterStatusReply  # type: ignore[attr-defined]
+from ray.experimental.internal_kv import _internal_kv_get
 from ray.util.placement_group import placement_group, remove_placement_group
 
 from treeplan.contracts.job import Device, Job
@@ -97,8 +100,16 @@ class Placement:
         return UsageError(f"The job needs {self._wanted(workers)}, and {where} has no room.", ", or ".join(fixes) + ".")
 
 
+def _is_fixed() -> bool:
+    """Whether nodes come only by hand. Then Ray's monitor makes up a node type for each, named after it."""
+    report = json.loads(_internal_kv_get(DEBUG_AUTOSCALING_STATUS) or "{}").get("autoscaler_report", {})
+    return any(kind == f"node_{node}" for node, kind in (report.get("node_type_mapping") or {}).items())
+
+
 def _autoscaler_refuses(bundle: dict[str, float], workers: int) -> bool:
     """A cluster at zero workers reports no GPUs. Only its autoscaler knows whether some can come."""
+    if _is_fixed():
+        return True
     status = GcsClient(address=ray.get_runtime_context().gcs_address).get_cluster_status(timeout_s=30)
     refused = GetClusterStatusReply.FromString(status).autoscaling_state.infeasible_gang_resource_requests
     return any(

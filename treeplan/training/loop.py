@@ -133,10 +133,12 @@ class Trainer:
         torch.nn.utils.clip_grad_norm_(weights, 1.0, foreach=True)
         self.optimizer.param_groups[0]["lr"] = place.learning_rate
         self.optimizer.step()
-        averaged = place.batch + (place.epoch - 1) * place.batches if place.stage == "polish" else self.step
+        # Polishing starts an average of its own, and a longer one: its steps are noisier.
+        polished = place.batch + (place.epoch - 1) * place.batches
+        share = 4 / (polished + 1) if place.stage == "polish" else 12 / (self.step + 1)
         with torch.no_grad():
             self.epoch_loss += loss
-            torch._foreach_lerp_(list(self.average.parameters()), weights, min(1.0, 12 / (averaged + 1)))
+            torch._foreach_lerp_(list(self.average.parameters()), weights, min(1.0, share))
 
     def _confer(self, place: Place, late: bool) -> tuple[float, bool]:
         """The epoch's mean loss over all ranks, and whether any of them finds a checkpoint overdue."""

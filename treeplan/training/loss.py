@@ -15,7 +15,7 @@ Stage = Literal["planner", "writer", "joint", "polish"]
 SMOOTHING = 0.1
 TREE_WEIGHT = 0.1
 POLISH_TREE_WEIGHT = 0.3
-BREAK_EVEN = 0.5
+BREAK_EVEN = 0.55
 """A tie pays when its attributes stand near each other more often than this."""
 
 

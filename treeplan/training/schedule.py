@@ -11,6 +11,7 @@ _FEW_PAIRS = 500
 _LEAST_STEPS = 300
 _PAIRS_TO_POLISH = 5000
 _POLISH_STEPS = 40
+_POLISH_WARMING = 33
 _POLISH_RATE = 0.1
 """As a share of the peak rate."""
 
@@ -40,10 +41,10 @@ class Schedule:
         plenty = max(1.0, pairs / _FEW_PAIRS)
         batch_size = settings.batch_size or min(256, 16 * 2 ** int(math.log(plenty, 6)))
         epoch_steps = math.ceil(pairs / batch_size)
-        epochs = settings.epochs or max(3, round(30 / plenty**0.4), math.ceil(_LEAST_STEPS / epoch_steps))
+        epochs = settings.epochs or max(3, round(30 / plenty**0.45), math.ceil(_LEAST_STEPS / epoch_steps))
         dropout = max(0.1, round(0.3 / plenty**0.35, 2)) if settings.dropout is None else settings.dropout
         # A model knows few pairs by heart, and then its own texts teach it nothing.
-        suited_rounds = min(4, epochs) if pairs >= _PAIRS_TO_POLISH else 0
+        suited_rounds = min(8, 2 * epochs) if pairs >= _PAIRS_TO_POLISH else 0
         rounds = suited_rounds if settings.polish_rounds is None else settings.polish_rounds
         stages: list[tuple[Stage, int]] = [
             ("planner", settings.separate_epochs if planner else 0),
@@ -66,7 +67,8 @@ class Schedule:
             batches = self._batches(stage)
             steps = epochs * batches
             if step < steps:
-                rate = self.peak_rate * min(1.0, (step + 1) / min(100, 1 + steps // 5))
+                warming = _POLISH_WARMING if stage == "polish" else 100
+                rate = self.peak_rate * min(1.0, (step + 1) / min(warming, 1 + steps // 5))
                 rate *= min(1.0, 1.25 * (1 - step / steps)) if stage == "joint" else 1.0
                 rate *= _POLISH_RATE if stage == "polish" else 1.0
                 return Place(stage, step // batches + 1, step % batches, batches, rate)

@@ -15,7 +15,6 @@ from dataclasses import dataclass
 
 import pyarrow as pa
 import pyarrow.parquet as pq
-from fsspec.asyn import AsyncFileSystem
 from pydantic import ValidationError
 
 from treeplan import storage
@@ -74,13 +73,8 @@ def refuse_other_data(url: str) -> None:
 
 
 def clear_staging(url: str) -> None:
-    fs, path = storage.resolve(storage.join(url, _STAGING))
-    with storage.reaching(url, "write", TreeplanError), suppress(FileNotFoundError):
-        for name in fs.find(path):  # Not `fs.rm`, which takes brackets in a folder's name for a pattern.
-            fs.rm_file(name)
-        if not isinstance(fs, AsyncFileSystem):  # Object stores have no folders.
-            with suppress(OSError):  # An older run may have written again.
-                fs.rmdir(path)
+    with storage.reaching(url, "write", TreeplanError):
+        storage.remove_folder(storage.join(url, _STAGING))
 
 
 @dataclass(frozen=True)

@@ -80,9 +80,8 @@ class RunFolder:
         storage.write_bytes(storage.join(self.url, _METRICS), lines.encode())
 
     def tidy(self) -> None:
-        fs, path = storage.resolve(self.pairs)
         with storage.reaching(self.pairs, "delete"):
-            fs.rm(path, recursive=True)
+            storage.remove_folder(self.pairs)
 
 
 def _read_run(url: str) -> dict[str, Any] | None:
