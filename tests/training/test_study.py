@@ -52,8 +52,9 @@ def test_the_table_shows_keys_as_plain_text():
 
 def test_the_result_does_not_depend_on_the_hash_seed():
     script = (
-        "from tests.lodges import *; from treeplan.training.study import study;"
-        "print(study(lodge_examples(120), TINY).to_parts()[0])"
+        "from benchmarks.workloads import *; from treeplan.training.study import study;"
+        "stored, arrays = study(list(restaurant_examples(200, 1)), PRESETS['small'][0]).to_parts();"
+        "print(stored, [array.tobytes() for array in arrays.values()])"
     )
     runs = [
         subprocess.Popen(

@@ -101,7 +101,7 @@ def learn_roles(lexicon: Lexicon, readings: Sequence[Reading]) -> Roles:
     draft = replace(lexicon, roles=Roles(keys))
     strips = [(lay_out(draft, readings), readings)]
     # A new value of a closed key is read as a plain quote, so each such key is shown once in that way.
-    for key in set(keys) & set(lexicon.cues.keys):
+    for key in sorted(set(keys) & set(lexicon.cues.keys)):
         quoted = [r for r in readings[:4000] if any(r.facts[m.fact].key == key and m.quote >= 0 for m in r.mentions)]
         facts = [[replace(f, cue=-1, unit=True) if f.key == key else f for f in reading.facts] for reading in quoted]
         if again := align(lexicon, facts, [reading.text for reading in quoted]):
