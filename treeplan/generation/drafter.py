@@ -59,6 +59,7 @@ class Drafter:
         self.batch_slots = _BATCH_SLOTS.get(self.device.type, _BATCH_SLOTS["cpu"])
         self.fixed_steps = FixedSteps(network) if graphs else None
         self.memo: OrderedDict[Hashable, list[Draft]] | None = OrderedDict() if reuse else None
+        _keep_freed_memory()
 
     def draft(self, requests: Sequence[Request], beams: int) -> list[list[Draft]]:
         """For each request, its drafts from best to worst."""
@@ -176,6 +177,14 @@ def mask(rows: list[tuple[int, ...]], width: int, device: torch.device) -> Tenso
     marks = np.zeros((len(rows), width), bool)
     marks[np.repeat(np.arange(len(rows)), list(map(len, rows))), [column for row in rows for column in row]] = True
     return torch.from_numpy(marks).to(device)
+
+
+def _keep_freed_memory() -> None:
+    """glibc hands a batch's memory back to the system, and faulting it in again takes a tenth of the time.
+
+    Once a block of up to 32 MiB has been freed, it keeps twice that much: see M_MMAP_THRESHOLD in mallopt(3).
+    """
+    np.empty(31 << 20, np.uint8)
 
 
 def _is_out_of_memory(error: Exception) -> bool:
