@@ -10,6 +10,9 @@ import ctranslate2
 import numpy as np
 from ctranslate2.specs import attention_spec, common_spec, model_spec, transformer_spec
 
+_TRIES = 3
+"""Of each choice, so that a slow spell of the machine does not rule out a peer's best."""
+
 
 class Peer(NamedTuple):
     title: str
@@ -81,8 +84,9 @@ class Runner:
         for kind in sorted(ctranslate2.get_supported_compute_types("cpu") - {"int8_float32"}):
             translator = ctranslate2.Translator(str(folder), compute_type=kind, inter_threads=1, intra_threads=1)
             self._rate(translator, 2, 2)
-            for size in sizes:
-                rates[kind, size, translator] = self._rate(translator, size, max(size, max(sizes) // 2))
+            for size in sizes * _TRIES:
+                choice, found = (kind, size, translator), self._rate(translator, size, max(size, max(sizes) // 2))
+                rates[choice] = max(found, rates.get(choice, 0))
         self.kind, self.size, self.translator = max(rates, key=rates.get)
         self.rows = max(self.size, min(len(self.inputs), round(max(rates.values()) / self.size) * self.size))
 
