@@ -50,19 +50,16 @@ def test_the_table_shows_keys_as_plain_text():
     assert "[bold]\\x1b" in console.export_text()
 
 
-def test_the_result_does_not_depend_on_the_hash_seed():
+def test_the_result_depends_on_neither_the_hash_seed_nor_the_timing_of_threads():
     script = (
-        "from benchmarks.workloads import *; from treeplan.training.study import study;"
+        "from benchmarks.workloads import *; from treeplan.training.study import study; torch.set_num_threads(2);"
         "stored, arrays = study(list(restaurant_examples(200, 1)), PRESETS['small'][0]).to_parts();"
         "print(stored, [array.tobytes() for array in arrays.values()])"
     )
-    runs = [
-        subprocess.Popen(
-            [sys.executable, "-c", script], env=os.environ | {"PYTHONHASHSEED": seed}, stdout=subprocess.PIPE
-        )
+    first, second = (
+        subprocess.check_output([sys.executable, "-c", script], env=os.environ | {"PYTHONHASHSEED": seed})
         for seed in ("1", "2")
-    ]
-    first, second = (run.communicate()[0] for run in runs)
+    )
     assert b"vocabulary" in first
     assert first == second
 

@@ -56,7 +56,8 @@ def learn_cues(lexicon: Lexicon, classes: list[tuple[str, str]], pairs: Sequence
     shift_WC = torch.zeros_like(start_WC, requires_grad=True)
 
     def loss(context_MC: Tensor, batch: Tensor) -> Tensor:
-        odds_MC = ((start_WC + shift_WC)[words[batch]] + context_MC).clamp(max=30).exp()
+        # Not `[...]`, whose gradient several threads would add up in no fixed order.
+        odds_MC = ((start_WC + shift_WC).index_select(0, words[batch]) + context_MC).clamp(max=30).exp()
         return (odds_MC.sum(1).log1p() - (odds_MC * lift_MC[batch]).sum(1).log1p()).mean()
 
     # What a word says about one key must not sway another: that would be the data set's correlations, not language.
@@ -135,7 +136,7 @@ def _fit(
     random = torch.Generator().manual_seed(0)
     for _ in range(_STEPS):
         batch = torch.randint(len(around), (min(_BATCH, len(around)),), generator=random)
-        table = ((own_OWC + shared_2WC[side_O]) * free).flatten(0, 1)
+        table = ((own_OWC + shared_2WC.index_select(0, side_O)) * free).flatten(0, 1)
         penalty = _SHRINK * (own_OWC.square().sum() + shared_2WC.square().sum()) / (2 * len(around))
         penalty = penalty + sparsity * (own_OWC.abs().sum() + shared_2WC.abs().sum())
         optimizer.zero_grad()
