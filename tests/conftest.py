@@ -1,7 +1,10 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
+
+RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("releases/*/surface.json"))
 
 
 @pytest.fixture(scope="session")
@@ -43,3 +46,9 @@ def restaurants():
     import treeplan
 
     return treeplan.load("restaurants", reuse=False)
+
+
+@pytest.fixture(params=RELEASES, ids=lambda folder: folder.name)
+def release(request, tmp_path):
+    """A copy of what a release stored."""
+    return Path(shutil.copytree(request.param, tmp_path / "release"))
