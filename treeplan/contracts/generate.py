@@ -54,6 +54,8 @@ class GenerateJob(Job):
     guards: Guards = Guards()
     search: Annotated[SearchSettings, Flags()] = SearchSettings()
     actors: Annotated[ActorSettings, Flags()] = ActorSettings()
+    require_gpu: bool = False
+    """Fail if torch cannot use an actor's GPU, instead of working on the CPU. Makes cuda the default device."""
 
     _output_template: str = PrivateAttr("")
 
@@ -64,8 +66,9 @@ class GenerateJob(Job):
 
     @model_validator(mode="wrap")
     @classmethod
-    def _keep_template(cls, given: Any, validate: ModelWrapValidatorHandler[Self]) -> Self:
+    def _complete(cls, given: Any, validate: ModelWrapValidatorHandler[Self]) -> Self:
         job = validate(given)
+        job.device = job.device or ("cuda" if job.require_gpu else None)
         if isinstance(given, dict):
             job._output_template = given["output"]
         return job

@@ -99,3 +99,5 @@ class Manifest(_Entry):
     """How many rows have each of the commonest issues."""
     key_counts: KeyCounts
     timings: Timings
+    devices: dict[str, int] = {}
+    """How many of the generated rows were described on `cpu`, and how many on `cuda`."""

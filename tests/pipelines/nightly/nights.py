@@ -31,6 +31,7 @@ class InProcess:
 
     @contextmanager
     def hire(self, job, reads, output):
+        self.device = job.device or "cpu"
         yield self
 
     def map(self, step, items, *shared):
@@ -38,7 +39,7 @@ class InProcess:
 
     def describe(self, backlogs, assignment):
         self.opened_model = True
-        writer = Writer(assignment, "cpu")
+        writer = Writer(assignment, self.device)
         for backlog in backlogs:
             for lot in backlog.lots(10):
                 for report in writer.write(lot):

@@ -6,10 +6,12 @@ import shutil
 from importlib.resources import files
 
 import pytest
+import torch
 
 from tests.pipelines.nightly.nights import Crash, InProcess, crash_after, published, run, snapshot, staged, texts, write
 from treeplan.errors import TreeplanError
 from treeplan.pipelines.nightly.folder import Folder
+from treeplan.pipelines.nightly.summary import summarise
 
 
 @pytest.fixture
@@ -136,3 +138,17 @@ def test_a_worker_with_another_model_than_the_drivers_writes_nothing(table, toy_
     with pytest.raises(TreeplanError, match="where the driver found"):
         run(model, table, tmp_path / "out", Replaced())
     assert not staged(tmp_path / "out")
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="torch can use this GPU")
+def test_an_unusable_gpu_is_an_error_on_request_and_else_the_cpu_is_named(night, table, tmp_path):
+    out = tmp_path / "out"
+    with pytest.raises(TreeplanError, match=f"NVIDIA driver.* CUDA {torch.version.cuda or ''}".strip()):
+        night(table, out, require_gpu=True)
+    assert not staged(out)
+    with pytest.raises(Crash):
+        night(table, out, crash_after(2), device="cuda")
+    manifest = night(table, out, device="cpu", require_gpu=True)
+    assert (manifest.resumed, manifest.devices) == (20, {"cpu": 40})
+    assert "Described on cpu (40)." in summarise(manifest, "out")
+    assert night(table, tmp_path / "next", previous=str(out)).devices == {}

@@ -113,9 +113,9 @@ class Folder:
                 "Use storage that every node can reach, leave the folder alone during a run, and run again.",
             )
 
-    def stage(self, table: pa.Table, *, carried: bool) -> str:
+    def stage(self, table: pa.Table, *, carried: bool, device: str = "") -> str:
         """Write a part, and return its name."""
-        name, content = part_name(table, self.run_id, carried=carried), encode(table)
+        name, content = part_name(table, self.run_id, carried=carried), encode(table, device)
         self.check_owner()
         storage.write_bytes(self._at(_STAGING, name), content)
         return name

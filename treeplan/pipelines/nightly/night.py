@@ -60,7 +60,7 @@ def run_night(job: GenerateJob, hire: Hire) -> Manifest:
         ledger = Ledger(sort_fingerprints(censuses))
         resumed = night.resume(ledger)
         removed = night.carry(previous, ledger)
-        written = night.describe(censuses, ledger, job.actors.reuse)
+        written = night.describe(censuses, ledger, job)
         parts = night.verify([*ledger.names, *written], Ledger(ledger.ordered))
         manifest = night.manifest(parts, previous, len(removed), resumed, key_counts)
         if job.limit is None:
@@ -147,7 +147,7 @@ class _Night:
                 meter.update(done := done + carried.rows_read)
         return pa.concat_tables(removed)
 
-    def describe(self, censuses: Sequence[Census], ledger: Ledger, reuse: bool) -> list[str]:
+    def describe(self, censuses: Sequence[Census], ledger: Ledger, job: GenerateJob) -> list[str]:
         """Stage the rows that the ledger lacks, and return the names of their files."""
         request, seconds = self._request, self._clock.seconds
         if not len(ledger.ordered) and not ledger.names:
@@ -155,7 +155,15 @@ class _Night:
         backlogs = [b for census in censuses if (b := Backlog(census.piece, ledger.lacks(census.fingerprints))).rows]
         if not backlogs:
             return []
-        assignment = Assignment(request.model, request.settings, reuse, request.recipe, self._schema, self._folder)
+        assignment = Assignment(
+            request.model,
+            request.settings,
+            job.actors.reuse,
+            request.recipe,
+            self._schema,
+            self._folder,
+            job.require_gpu,
+        )
         rows, done, names = sum(backlog.rows for backlog in backlogs), 0, []
         say(f"Describing {rows:,} of {len(ledger.ordered):,} rows.")
         started = time.monotonic()
@@ -185,7 +193,9 @@ class _Night:
     ) -> Manifest:
         statuses: Counter[str] = Counter()
         issues: Counter[str] = Counter()
+        devices: Counter[str] = Counter()
         for part in parts:
+            devices.update({part.device: part.file.rows} if part.device else {})
             statuses.update(part.statuses)
             issues.update(part.issues)
         rows, carried = statuses.total(), sum(part.file.rows for part in parts if part.is_carried)
@@ -203,6 +213,7 @@ class _Night:
             issues=dict(issues.most_common(MOST_ISSUES)),
             key_counts=key_counts,
             timings=self._clock.timings(),
+            devices=dict(devices),
         )
 
     def _admit(self, urls: Iterable[str], ledger: Ledger) -> list[Part]:

@@ -16,6 +16,7 @@ from treeplan.pipelines.nightly.fingerprints import Fingerprints, from_text
 PART_NAME = re.compile(r"(?P<kind>carried|generated)-\d{8}T\d{6}Z-[0-9a-f]{8}-(?P<first>\w+)\.parquet")
 MOST_ISSUES = 100
 """An issue may name any key, so only the commonest are counted."""
+_DEVICE = b"treeplan.device"
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,8 @@ class Part:
     file: OutputFile
     statuses: Counter[str]
     issues: Counter[str]
+    device: str = ""
+    """What described its rows, if the file says so."""
 
     @property
     def is_carried(self) -> bool:
@@ -42,9 +45,12 @@ def renamed(name: str, run_id: str) -> str:
     return PART_NAME.sub(rf"\g<kind>-{run_id}-\g<first>.parquet", name)
 
 
-def encode(table: pa.Table) -> bytes:
+def encode(table: pa.Table, device: str = "") -> bytes:
+    """The device goes in the footer, where the run that resumes this one finds it."""
     sink = pa.BufferOutputStream()
-    pq.write_table(table, sink, compression="zstd", write_page_checksum=True)
+    with pq.ParquetWriter(sink, table.schema, compression="zstd", write_page_checksum=True) as writer:
+        writer.write_table(table)
+        writer.add_key_value_metadata({_DEVICE: device})
     return sink.getvalue().to_pybytes()
 
 
@@ -70,7 +76,8 @@ def examine(url: str, schema: pa.Schema) -> tuple[Part, Fingerprints] | None:
         return None
     file = OutputFile(name=url.rpartition("/")[2], size=len(content), rows=len(table))
     issues = Counter(dict(_count(pc.list_flatten(table["issues"])).most_common(MOST_ISSUES)))
-    return Part(file, _count(table["status"]), issues), fingerprints
+    device = (pq.read_metadata(pa.BufferReader(content)).metadata or {}).get(_DEVICE, b"").decode(errors="replace")
+    return Part(file, _count(table["status"]), issues, device), fingerprints
 
 
 def _count(column: pa.ChunkedArray) -> Counter[str]:

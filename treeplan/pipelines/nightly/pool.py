@@ -79,7 +79,7 @@ def describe_in_pool(
         for report in _unpack(block):
             if report.device != placement.device and not warned:
                 warned = True
-                say("warning: an actor holds a GPU that torch cannot use, and runs on the CPU. Install a CUDA build.")
+                say("warning: an actor holds a GPU that torch cannot use, and runs on the CPU. See --require-gpu.")
             yield report
 
 

@@ -12,6 +12,8 @@ def summarise(manifest: Manifest, output: str) -> str:
         f"{counts.generated:,} generated, {counts.carried:,} carried, {counts.removed:,} removed, "
         f"in {manifest.timings.total:,.0f} seconds.",
     ]
+    if manifest.devices:
+        lines.append(f"Described on {commonest(manifest.devices)}.")
     if manifest.issues:
         lines.append(f"Commonest issues: {commonest(manifest.issues)}.")
     if manifest.key_counts.unknown:

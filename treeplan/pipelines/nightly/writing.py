@@ -15,6 +15,7 @@ from treeplan.contracts.output import output_table
 from treeplan.errors import TreeplanError
 from treeplan.pipelines.nightly.fingerprints import Mask, Recipe, to_text
 from treeplan.pipelines.nightly.folder import Folder
+from treeplan.pipelines.nightly.gpu import gpu_fault
 from treeplan.pipelines.nightly.pieces import Piece
 from treeplan.records.infobox import Record, Rejection
 
@@ -69,6 +70,7 @@ class Assignment:
     recipe: Recipe
     schema: pa.Schema
     folder: Folder
+    require_gpu: bool = False
 
 
 class Report(NamedTuple):
@@ -85,13 +87,16 @@ class Writer:
     """One copy of the model, which describes lots and stages them."""
 
     def __init__(self, assignment: Assignment, device: Device) -> None:
-        # Here, so that the driver does not import torch.
-        import torch
+        from treeplan.generation.describer import Describer  # Here, so that the driver does not import torch.
 
-        from treeplan.generation.describer import Describer
-
+        fault = gpu_fault() if device == "cuda" else None
+        if fault and assignment.require_gpu:
+            raise TreeplanError(
+                f"An actor holds a GPU that torch cannot use. {fault}",
+                "Give the node a driver and a build of torch that fit each other, or leave out --require-gpu.",
+            )
         self._assignment = assignment
-        self._device: Device = device if torch.cuda.is_available() else "cpu"
+        self._device: Device = "cpu" if fault else device
         model, search = assignment.model, assignment.settings.search
         self._describer = Describer.open(model.path, device=self._device, reuse=assignment.reuse, search=search)
         if (loaded := self._describer.card.model_id) != model.model_id:
@@ -111,7 +116,9 @@ class Writer:
             fingerprints = to_text(task.recipe.fingerprint(ids, records))
             tables.append(output_table(task.schema, ids, rows, fingerprints, task.folder.run_id))
             is_last = start + step >= len(lot.ids)
-            staged = task.folder.stage(pa.concat_tables(tables), carried=False) if is_last else None
+            staged = (
+                task.folder.stage(pa.concat_tables(tables), carried=False, device=self._device) if is_last else None
+            )
             yield Report(len(ids), time.monotonic() - began, self._device, staged)
 
 
