@@ -1,5 +1,14 @@
 """Failures that are expected. Each prints as its cause and its fix, and has its own exit status."""
 
+import errno
+
+_MISTAKES = {"ENOENT", "EACCES", "EPERM", "EROFS", "EEXIST", "EISDIR", "ENOTDIR", "ELOOP", "ENAMETOOLONG", "EINVAL"}
+_LOST_ON_THE_WAY = {  # By name, since the cloud clients are optional.
+    *("ConnectionError", "TimeoutError", "ClientConnectionError", "ClientPayloadError", "HTTPClientError"),
+    *("IncompleteReadError", "ResponseParserError", "FlexibleChecksumError", "TransportError", "ChecksumError"),
+}
+_GARBLED = {"RequestTimeout", "BadDigest", "XAmzContentSHA256Mismatch"}
+
 
 class TreeplanError(Exception):
     """A run failed for a known reason."""
@@ -25,3 +34,18 @@ class GuardError(TreeplanError):
     """A guard stopped a commit, or a score fell below its minimum."""
 
     exit_status = 3
+
+
+def is_outage(error: BaseException) -> bool:
+    """Whether a storage fault is none of the user's doing, so that the same request may succeed later."""
+    for link in error, error.__cause__:  # s3fs and fsspec put an OSError in front of the client's own error.
+        status = getattr(link, "status", None) or getattr(link, "code", None)
+        if isinstance(answer := getattr(link, "response", None), dict):
+            if answer.get("Error", {}).get("Code") in _GARBLED:
+                return True
+            status = answer.get("ResponseMetadata", {}).get("HTTPStatusCode")
+        if isinstance(status, int):  # S3 may find a copy's fault only after it has answered 200.
+            return status in (200, 408, 429) or (status >= 500 and status != 501)
+        if any(kind.__name__ in _LOST_ON_THE_WAY for kind in type(link).__mro__):
+            return True
+    return isinstance(error, OSError) and bool(error.errno) and errno.errorcode.get(error.errno or 0) not in _MISTAKES

@@ -14,7 +14,7 @@ from fsspec import AbstractFileSystem
 from fsspec.asyn import AsyncFileSystem
 from fsspec.implementations.local import LocalFileSystem
 
-from treeplan.errors import TreeplanError, UsageError
+from treeplan.errors import TreeplanError, UsageError, is_outage
 
 _EXTRAS = {"s3": "s3", "s3a": "s3", "gs": "gcs", "gcs": "gcs"}
 _CLIENT_LIBRARIES = {"botocore", "aiobotocore", "aiohttp", "gcsfs", "google", "azure", "requests"}
@@ -65,6 +65,10 @@ def resolve(url: str) -> tuple[AbstractFileSystem, str]:
         raise UsageError(f"The package that reads {protocol}:// is not installed.", fix) from error
     except ValueError as error:
         raise UsageError(f"Cannot use {url}: {error}", "Give a path, or a URL such as s3://bucket/folder.") from error
+    if protocol in ("s3", "s3a"):
+        from treeplan.s3 import PatientS3
+
+        fs = PatientS3(**fs.storage_options)
     fs.invalidate_cache()
     return fs, path.rstrip("/") or path
 
@@ -76,17 +80,20 @@ def is_fault(error: BaseException) -> bool:
 
 @contextmanager
 def reaching(url: str, action: str = "read", kind: type[TreeplanError] = UsageError) -> Iterator[None]:
-    """Turn a storage fault into an error of `kind` that names `url`."""
+    """Turn a storage fault into an error that names `url`: of `kind`, unless it is an outage or a full disk."""
     try:
         yield
     except Exception as error:
         if not is_fault(error):
             raise
+        reason = str(getattr(error, "strerror", None) or error).rstrip(".") or type(error).__name__
+        if is_outage(error):
+            check = "the disk and its free space" if is_local(url) else "the storage service and the network"
+            raise TreeplanError(f"Cannot {action} {url}: {reason}.", f"Check {check}, and run again.") from error
         if isinstance(error, FileNotFoundError) and action == "read":
             raise kind(f"{url} does not exist.", "Check the path.") from error
-        reason = getattr(error, "strerror", None) or str(error) or type(error).__name__
-        fix = "its permissions and the free space" if is_local(url) else "the credentials and the network"
-        raise kind(f"Cannot {action} {url}: {reason}.", f"Check the path, {fix}.") from error
+        fix = "its permissions" if is_local(url) else "the credentials"
+        raise kind(f"Cannot {action} {url}: {reason}.", f"Check the path and {fix}.") from error
 
 
 def version(info: Mapping[str, Any]) -> str:

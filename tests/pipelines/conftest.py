@@ -1,6 +1,5 @@
 """Real Ray clusters and a real S3 server, all kept to loopback. Tests of one module share a cluster."""
 
-import logging
 import os
 import secrets
 import shutil
@@ -44,25 +43,28 @@ _TOKEN = secrets.token_hex(32)  # Ray reads the token once in a process.
 
 
 @pytest.fixture(scope="session")
-def _s3_endpoint():
-    from moto.server import ThreadedMotoServer
+def _s3():
+    from tests.faulty_s3 import FaultyS3
 
-    logging.getLogger("werkzeug").setLevel(logging.ERROR)
-    server = ThreadedMotoServer("127.0.0.1", port=0, verbose=False)
-    server.start()
-    yield "http://{}:{}".format(*server.get_host_and_port())
-    server.stop()
+    with FaultyS3() as server:
+        yield server
 
 
 @pytest.fixture(scope="module")
-def s3_server(private_machine, _s3_endpoint):
+def s3_server(private_machine, _s3):
     """Point this process, and any that it starts from now on, at the local S3 server."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("AWS_ENDPOINT_URL", _s3_endpoint)
-        patch.setenv("AWS_ACCESS_KEY_ID", "test")
-        patch.setenv("AWS_SECRET_ACCESS_KEY", "test")
-        patch.setenv("AWS_DEFAULT_REGION", "us-east-1")
-        yield _s3_endpoint
+        for name, value in _s3.variables.items():
+            patch.setenv(name, value)
+        yield _s3.endpoint
+
+
+@pytest.fixture
+def s3_faults(s3_server, _s3):
+    """The server's switches: see tests/faulty_s3.py. Set TREEPLAN_RETRY_SECONDS to give up on a fault sooner."""
+    _s3.clear()
+    yield _s3
+    _s3.clear()
 
 
 @pytest.fixture
