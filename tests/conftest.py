@@ -4,6 +4,9 @@ from pathlib import Path
 
 import pytest
 
+# The tests' tensors are small, and on a busy machine torch's threads spend their time waiting for each other.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("releases/*/surface.json"))
 
 

@@ -6,7 +6,6 @@ With the release installed:  python tests/releases/write_fixtures.py tests/relea
 import json
 import os
 import shutil
-import subprocess
 import sys
 import time
 from pathlib import Path
