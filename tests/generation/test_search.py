@@ -4,12 +4,13 @@ import pytest
 import torch
 
 from tests.lodges import lodge_records
-from treeplan.generation import drafter
+from treeplan.generation import drafter, graphs
 from treeplan.generation.describer import Describer
 from treeplan.generation.folder import load_model
 from treeplan.generation.graphs import FixedSteps
 from treeplan.generation.search import State, beam_search, greedy
 from treeplan.generation.tree import components, merges
+from treeplan.model.decoder import Memory
 from treeplan.text.check import PHRASE
 from treeplan.text.vocabulary import END, START
 
@@ -71,6 +72,55 @@ def test_fixed_shapes_that_disagree_are_given_up_with_a_warning(prepared):
     with pytest.warns(RuntimeWarning, match="CUDA graphs are off"):
         found = Faulty(prepared[0]).greedy(prepared[1], None, STEPS)
     assert torch.equal(found.tokens_BKT, greedy(prepared[0], start(prepared, 1)).tokens_BKT)
+
+
+def repeated(memory, rows):
+    return Memory(*(part[torch.arange(rows) % len(part)] for part in memory))
+
+
+def kept_bytes(fixed):
+    return sum(tensor.nbytes for state, _ in fixed.slots.values() for tensor in state.tensors())
+
+
+def test_fixed_shapes_are_few_keep_to_their_budget_and_are_dropped_only_together(prepared):
+    network, memory = prepared
+    fixed, plain = FixedSteps(network), greedy(network, State.start(network, memory, None, 1, 4)).tokens_BKT
+    fixed.greedy(memory, None, 4)
+    fixed.budget, kept = 8.5 * kept_bytes(fixed), []
+    for rows in 128, 256, 512, 1024, 200, 100, 20:
+        assert torch.equal(fixed.greedy(repeated(memory, rows), None, 4).tokens_BKT[:20], plain)
+        assert kept_bytes(fixed) <= fixed.budget
+        kept.append([shape[0] for shape in fixed.slots])
+    assert kept == [[64, 128], [64, 128, 256], [512], [512], [512], [128], [128]]
+
+
+def test_a_later_shape_that_fails_falls_back_too(prepared, monkeypatch):
+    def fail(*_):
+        raise RuntimeError("operation failed due to a previous error during capture")
+
+    network, memory = prepared
+    fixed = FixedSteps(network)
+    first = fixed.greedy(memory, None, 4)
+    monkeypatch.setattr(graphs, "greedy_step", fail)
+    with pytest.warns(RuntimeWarning, match="CUDA graphs are off.*during capture"):
+        found = fixed.greedy(repeated(memory, 100), None, 4)
+    assert torch.equal(found.tokens_BKT[:20], first.tokens_BKT)
+    assert not fixed.slots and not fixed.trusted
+
+
+@pytest.mark.parametrize("message", ["CUDA error: out of memory", "CUDA error: CUBLAS_STATUS_ALLOC_FAILED when"])
+def test_a_full_gpu_drops_the_graphs_before_the_batch_is_halved(toy_run, message):
+    records, cramped = lodge_records(10, 6), Describer(*load_model(toy_run), graphs=True, reuse=False)
+    expected, fixed, kept = texts(cramped.describe(records)), cramped.drafter.fixed_steps, []
+
+    def fail_once(module, args):
+        kept.append(len(fixed.slots))
+        if len(kept) == 1:
+            raise RuntimeError(message)
+
+    cramped.drafter.network.encoder.register_forward_pre_hook(fail_once)
+    assert texts(cramped.describe(records)) == expected
+    assert kept[0] > kept[1] == 0 and fixed.trusted
 
 
 def test_a_batch_that_runs_out_of_memory_is_split(toy_run):

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from treeplan.generation.graphs import FixedSteps
+from treeplan.generation.graphs import FixedSteps, is_out_of_memory
 from treeplan.generation.inputs import Coded, Coder
 from treeplan.generation.search import Found, State, beam_search, greedy
 from treeplan.generation.tree import components
@@ -104,8 +104,10 @@ class Drafter:
                 with torch.inference_mode():
                     results.update(zip(batch, work([requests[index] for index in batch]), strict=True))
             except (MemoryError, RuntimeError) as error:
-                if len(batch) == 1 or not _is_out_of_memory(error):
+                if len(batch) == 1 or not is_out_of_memory(error):
                     raise
+                if self.fixed_steps:
+                    self.fixed_steps.clear()
                 # Later batches stay smaller too.
                 self.batch_slots = min(self.batch_slots, len(batch) * max(12, sizes[batch[0]])) // 2
                 continue
@@ -185,7 +187,3 @@ def _keep_freed_memory() -> None:
     Once a block of up to 32 MiB has been freed, it keeps twice that much: see M_MMAP_THRESHOLD in mallopt(3).
     """
     np.empty(31 << 20, np.uint8)
-
-
-def _is_out_of_memory(error: Exception) -> bool:
-    return isinstance(error, MemoryError | torch.OutOfMemoryError) or "allocate memory" in str(error)
