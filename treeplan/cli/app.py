@@ -1,8 +1,11 @@
 """The command line: finds the command, and turns expected failures into messages and exit statuses."""
 
 import io
+import signal
 import sys
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NoReturn
 
@@ -22,6 +25,7 @@ _COMMANDS = {
     "describe": "Describe one record, without Ray.",
     "explain": "Show the plan, the tree and the sources of one text.",
 }
+_AGAIN = "Run the same command again: a job resumes."
 
 
 def build_app(defaults: dict[str, dict[str, str]] | None = None) -> App:
@@ -34,6 +38,7 @@ def build_app(defaults: dict[str, dict[str, str]] | None = None) -> App:
         default_parameter=Parameter(negative=()),
         print_error=False,
         exit_on_error=False,
+        suppress_keyboard_interrupt=False,
         result_action="return_value",
     )
     for place, (name, summary) in enumerate(_COMMANDS.items()):
@@ -55,13 +60,42 @@ def _run(app: App, argv: Sequence[str]) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A terminal that lacks a letter must not end the command.
     try:
-        app(list(argv))
+        with _stoppable():
+            app(list(argv))
     except CycloptsError as error:
         error.verbose = False
         command = f" {argv[0]}" if argv and argv[0] in _COMMANDS else ""
         _fail(UsageError(str(error), f"Run `treeplan{command} --help` to see what it takes."))
     except TreeplanError as error:
         _fail(error)
+    except KeyboardInterrupt:
+        print(f"error: Stopped by Ctrl-C. {_AGAIN}", file=sys.stderr)
+        sys.exit(130)
+
+
+@contextmanager
+def _stoppable() -> Iterator[None]:
+    """SIGTERM unwinds the command as Ctrl-C does, so that it stops what it started. A second one changes nothing."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    stopping = False
+
+    def stop(*_: object) -> None:
+        nonlocal stopping
+        if not stopping:
+            stopping = True
+            raise KeyboardInterrupt  # Ray's blocking calls let this through.
+
+    before = signal.signal(signal.SIGTERM, stop)
+    try:
+        yield
+    except BaseException:
+        if stopping:  # Whatever failed on the way out, this is the cause.
+            raise TreeplanError(f"Stopped by SIGTERM. {_AGAIN}") from None
+        raise
+    finally:
+        signal.signal(signal.SIGTERM, before)
 
 
 def _fail(error: TreeplanError) -> NoReturn:
