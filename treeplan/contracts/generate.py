@@ -22,7 +22,7 @@ class Guards:
     max_removed: Share = 0.5
     """The greatest share of the previous output's ids that may be gone."""
     allow_missing_keys: bool = False
-    """Commit even if a key that was in half of the previous rows is gone."""
+    """Commit even if a key that was in half of the previous rows is gone, or has fallen to a tenth."""
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """One night, and one night after another, with the real model and no cluster."""
 
 import json
+import shutil
 from pathlib import Path
 
 import jsonschema
@@ -199,6 +200,83 @@ def test_an_output_among_other_data_is_refused(night, table, records, tmp_path):
         with pytest.raises(UsageError, match=cause):
             night(table, output)
     assert snapshot(tmp_path) == before
+
+
+@pytest.mark.parametrize(
+    ("input", "output", "refused"),
+    [
+        ("in", "far/../in/text", True),
+        ("far/../in", "in/text", True),
+        ("in", "to-in/text", True),
+        ("to-in", "in/text", True),
+        ("in", "far/text", True),
+        ("in", "in/_dt=2026-03-01", True),
+        ("in/*", "in/text", True),
+        ("in/*", "far/text", True),
+        ("in/*/*.parquet", "in/text", True),
+        ("in/**/*.parquet", "to-in/a/text", True),
+        ("in", "in/../text", False),
+        ("in", "in-text", False),
+        ("in", "in/_text/dt=2026-03-01", False),
+        ("in/*/0.parquet", "in/text", False),
+        ("in/a*", "in/text", False),
+    ],
+)
+def test_an_output_that_the_next_night_would_read_is_refused(night, records, tmp_path, input, output, refused):
+    write(tmp_path / "in/a/0.parquet", records[:1])
+    (tmp_path / "far").mkdir()
+    (tmp_path / "to-in").symlink_to("in")
+    (tmp_path / "in/a/to-far").symlink_to(tmp_path / "far")
+    before = snapshot(tmp_path)
+    if refused:
+        with pytest.raises(UsageError, match="within the input"):
+            night(tmp_path / input, tmp_path / output)
+        assert snapshot(tmp_path) == before
+    else:
+        assert night(tmp_path / input, tmp_path / output) == night(tmp_path / input, tmp_path / output)
+
+
+@pytest.mark.parametrize("place", ["_staging", "_meta"])
+def test_nothing_is_read_from_where_a_run_deletes(night, records, tmp_path, place):
+    out, table = tmp_path / "out", write(tmp_path / "in.parquet", records[:2])
+    night(table, out / place)
+    model = shutil.copytree(Path(storage.__file__).parent / "models/restaurants", out / place / "_run")
+    (tmp_path / "link.parquet").symlink_to(write(out / place / "_in.parquet", records[:2]))
+    before = snapshot(tmp_path)
+    for refused in (
+        lambda: night(out / place, out),
+        lambda: night(tmp_path / "link.parquet", out),
+        lambda: night(table, out, previous=str(out / place)),
+        lambda: run(model, table, out),
+    ):
+        with pytest.raises(UsageError, match=f"deletes or overwrites .*{place}"):
+            refused()
+    assert snapshot(tmp_path) == before
+
+
+def test_a_run_deletes_only_what_a_run_wrote(night, records, tmp_path):
+    out = tmp_path / "out"
+    for name in "_input/0.parquet", "_staging/mine.parquet", "_staging/mine.pending", "_staging/a/b", "_meta/mine":
+        write(out / name, records[:2])
+    theirs, torn = snapshot(out), out / "_staging/.carried-20260301T000000Z-0123abcd-ff.parquet.0123abcd.partial"
+    torn.touch()
+    for limit in 1, None, None:
+        night(out / "_input", out, limit=limit)
+    assert theirs.items() <= snapshot(out).items()
+    assert snapshot(out / "_staging").keys() <= theirs.keys()
+
+
+def test_a_key_that_is_nearly_gone_stops_the_commit_but_drift_and_a_change_of_size_do_not(night, tmp_path):
+    def follow(rows, with_key, **settings):
+        table = [{"id": id, "name": "Aromi", "food": "French" if id < with_key else None} for id in range(rows)]
+        name = f"{rows}-{with_key}"
+        night(write(tmp_path / f"{name}.parquet", table), tmp_path / name, guards={"max_removed": 1}, **settings)
+
+    follow(20, 20)
+    for rows, with_key in (20, 8), (1, 1), (300, 20):
+        follow(rows, with_key, previous=f"{tmp_path}/20-20")
+    with pytest.raises(GuardError, match=r"nearly gone: food \(20\)"):
+        follow(20, 1, previous=f"{tmp_path}/20-20")
 
 
 def test_a_key_reaches_the_terminal_as_text(night, records, tmp_path):

@@ -3,12 +3,14 @@
 import itertools
 import os
 import shutil
+from contextlib import suppress
 from importlib.resources import files
 
 import pytest
 import torch
 
 from tests.pipelines.nightly.nights import Crash, InProcess, crash_after, published, run, snapshot, staged, texts, write
+from treeplan import storage
 from treeplan.errors import TreeplanError
 from treeplan.pipelines.nightly.folder import Folder
 from treeplan.pipelines.nightly.summary import summarise
@@ -125,6 +127,38 @@ def test_a_newer_run_takes_the_folder_at_any_moment(night, records, tmp_path, mo
             night(write(tmp_path / "in.parquet", records[:12]), out)
     assert published(out).keys() == {record["id"] for record in records[rival_rows]}
     assert night(rival, out).counts.rows == len(records[rival_rows])
+
+
+@pytest.mark.parametrize("last_move", ["generated-", "removed.parquet", "_manifest.json"])
+def test_a_slow_trial_deletes_nothing_of_the_run_that_took_its_folder(night, table, tmp_path, monkeypatch, last_move):
+    out, move, theirs = tmp_path / "out", storage.move, {}
+
+    def then_a_real_run_starts(source, target):
+        move(source, target)
+        if last_move in target:
+            monkeypatch.setattr(storage, "move", move)
+            with pytest.raises(Crash):
+                night(table, out, crash_after(1))
+            theirs.update(snapshot(out / "_staging"))
+
+    monkeypatch.setattr(storage, "move", then_a_real_run_starts)
+    with suppress(TreeplanError):
+        night(table, out, limit=2)
+    assert theirs and theirs.items() <= snapshot(out).items()
+
+
+def test_a_slow_claim_deletes_nothing_of_the_run_that_took_its_folder(night, table, tmp_path, monkeypatch):
+    out, write_json = tmp_path / "out", storage.write_json
+    pending = out / "_staging/_20990101T000000Z-0123abcd.pending"
+
+    def then_a_newer_run_nearly_commits(url, owner):
+        write_json(url, owner | {"run_id": pending.stem[1:]})
+        pending.touch()
+
+    monkeypatch.setattr(storage, "write_json", then_a_newer_run_nearly_commits)
+    with pytest.raises(TreeplanError, match="Another run has taken over"):
+        night(table, out)
+    assert pending.exists()
 
 
 def test_a_worker_with_another_model_than_the_drivers_writes_nothing(table, toy_run, tmp_path):

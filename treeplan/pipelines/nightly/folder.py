@@ -2,11 +2,13 @@
 
 Storage has no locks, and a run may stand still between seeing that it owns the folder and acting on it. So a file
 reaches the folder only by a move out of `_staging`, and a newer run first takes away all that an older one could move
-or delete: it removes the pending files, and gives the parts new names.
+or delete: it removes the pending files, and gives the parts new names. A run deletes only what it listed before it last
+saw that it owns the folder, which cannot be a newer run's, or what runs left in a committed folder.
 """
 
 import datetime
 import json
+import re
 import uuid
 from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
@@ -20,11 +22,12 @@ from pydantic import ValidationError
 from treeplan import storage
 from treeplan.contracts.manifest import Manifest
 from treeplan.errors import TreeplanError, UsageError
-from treeplan.pipelines.nightly.parts import PART_NAME, encode, part_name, renamed
+from treeplan.pipelines.nightly.parts import PART_NAME, RUN_ID, encode, part_name, renamed
 
 _STAGING, _MANIFEST, _SUCCESS, _REMOVED = "_staging", "_manifest.json", "_SUCCESS", "_meta/removed.parquet"
 _OWNER = f"{_STAGING}/_owner.json"
-_PENDING = ".pending"
+_PENDING = re.compile(rf"_{RUN_ID}\.pending")
+_WRITTEN_BY_A_RUN = re.compile(rf"\.?({PART_NAME.pattern}|{_PENDING.pattern}|_owner\.json)(\.\w+\.partial)?")
 _MOVERS = 16
 
 
@@ -72,9 +75,29 @@ def refuse_other_data(url: str) -> None:
             )
 
 
+def overwritten(url: str) -> list[str]:
+    """Where a run on this folder deletes, moves or replaces files."""
+    names = _STAGING, _REMOVED.partition("/")[0], _MANIFEST, _SUCCESS
+    return [*(storage.join(url, name) for name in names), *find_parts(url).values()]
+
+
 def clear_staging(url: str) -> None:
-    with storage.reaching(url, "write", TreeplanError):
-        storage.remove_folder(storage.join(url, _STAGING))
+    """Delete what runs left in `_staging`, once the folder is committed. Until then it may be a newer run's."""
+    if not is_committed(url):
+        return
+    staging = storage.join(url, _STAGING)
+    for name in filter(_WRITTEN_BY_A_RUN.fullmatch, storage.listing(staging)):
+        _remove(storage.join(staging, name))
+    fs, path = storage.resolve(staging)
+    if not fs.async_impl:  # Object stores have no folders.
+        with suppress(OSError):  # It may hold files of others.
+            fs.rmdir(path)
+
+
+def _remove(url: str) -> None:
+    fs, path = storage.resolve(url)
+    with storage.reaching(url, "delete", TreeplanError), suppress(FileNotFoundError):
+        fs.rm_file(path)
 
 
 @dataclass(frozen=True)
@@ -95,9 +118,8 @@ class Folder:
                 "Give the trial another --output, or leave out --limit to finish that run.",
             )
         storage.write_json(folder._at(_OWNER), {"run_id": folder.run_id, "trial": trial})
-        for name in storage.listing(folder._at(_STAGING)):
-            if name.endswith(_PENDING):
-                folder._remove(folder._at(_STAGING, name))
+        if pending := list(filter(_PENDING.fullmatch, storage.listing(folder._at(_STAGING)))):
+            folder._remove_all([folder._at(_STAGING, name) for name in pending])
         return folder
 
     def check_owner(self) -> None:
@@ -127,10 +149,7 @@ class Folder:
 
     def keep_only(self, names: Collection[str]) -> None:
         kept = set(names)
-        dropped = [url for name, url in find_parts(self.url).items() if name not in kept]
-        self.check_owner()
-        for url in dropped:
-            self._remove(url)
+        self._remove_all([url for name, url in find_parts(self.url).items() if name not in kept])
 
     def commit(self, manifest: Manifest, removed: pa.Table) -> None:
         """Any step may be the last before a crash: the next run adopts the parts from either place."""
@@ -147,7 +166,7 @@ class Folder:
         clear_staging(self.url)
 
     def _publish(self, name: str, content: bytes) -> None:
-        pending = self._at(_STAGING, f"_{self.run_id}{_PENDING}")
+        pending = self._at(_STAGING, f"_{self.run_id}.pending")
         storage.write_bytes(pending, content)
         self._move_all({self._at(name): pending})
 
@@ -173,10 +192,10 @@ class Folder:
         except (ValueError, TypeError):
             return {}
 
-    def _remove(self, url: str) -> None:
-        fs, path = storage.resolve(url)
-        with storage.reaching(url, "delete", TreeplanError), suppress(FileNotFoundError):
-            fs.rm_file(path)
+    def _remove_all(self, urls: list[str]) -> None:
+        self.check_owner()
+        for url in urls:
+            _remove(url)
 
     def _at(self, *names: str) -> str:
         return storage.join(self.url, *names)

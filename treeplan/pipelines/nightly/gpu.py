@@ -13,9 +13,10 @@ def gpu_fault() -> str | None:
     try:
         torch.ones(1, device="cuda").item()
     except (RuntimeError, AssertionError) as error:  # A build without CUDA asserts.
+        reason = str(error).strip().partition("\n")[0]
         version = re.search(r"\d+(\.\d+)+", _DRIVER.read_text()) if _DRIVER.exists() else None
         driver = f"the NVIDIA driver {version[0]}" if version else "no NVIDIA driver"
         build = f"for CUDA {torch.version.cuda}" if torch.version.cuda else "without CUDA"
-        reason = str(error).strip().partition("\n")[0]
-        return f"The node has {driver}, and torch {torch.__version__} is built {build}. It says: {reason}"
+        if "out of memory" not in reason:  # Other work may be filling it for a moment.
+            return f"The node has {driver}, and torch {torch.__version__} is built {build}. It says: {reason}"
     return None

@@ -25,10 +25,10 @@ def apply_guards(guards: Guards, night: Manifest, before: Manifest | None) -> No
     }
     notes = [f"Commonest issues: {commonest(night.issues)}."] if tripped.keys() - {"--max-removed"} else []
     if before and not guards.allow_missing_keys and (missing := _missing_keys(night, before)):
-        new = _keys_not_in(night, before)
-        tripped["--allow-missing-keys"] = f"Keys that half of the previous rows had are gone: {commonest(missing)}." + (
-            f" New keys: {commonest(new)}." if new else ""
-        )
+        old = set(map(canonical_key, _keys(before)))
+        new = {key: rows for key, rows in _keys(night).items() if canonical_key(key) not in old}
+        gone = f"Keys that half of the previous rows had are gone or nearly gone: {commonest(missing)}."
+        tripped["--allow-missing-keys"] = f"{gone} New keys: {commonest(new)}." if new else gone
     if tripped:
         raise GuardError(
             "\n".join(["A guard stopped the commit.", *tripped.values(), *notes]),
@@ -37,10 +37,15 @@ def apply_guards(guards: Guards, night: Manifest, before: Manifest | None) -> No
 
 
 def _missing_keys(night: Manifest, before: Manifest) -> dict[str, int]:
-    return {key: rows for key, rows in _keys_not_in(before, night).items() if 2 * rows >= before.counts.rows}
+    """Common keys that fell to a tenth both in rows and in share, so that a table may shrink or grow."""
+    now = {canonical_key(key): rows for key, rows in _keys(night).items()}
+    size = min(night.counts.rows, before.counts.rows)
+    return {
+        key: rows
+        for key, rows in _keys(before).items()
+        if 2 * rows >= before.counts.rows and 10 * now.get(canonical_key(key), 0) * before.counts.rows <= rows * size
+    }
 
 
-def _keys_not_in(one: Manifest, other: Manifest) -> dict[str, int]:
-    others = set(map(canonical_key, other.key_counts.known | other.key_counts.unknown))
-    keys = one.key_counts.known | one.key_counts.unknown
-    return {key: rows for key, rows in keys.items() if canonical_key(key) not in others}
+def _keys(manifest: Manifest) -> dict[str, int]:
+    return manifest.key_counts.known | manifest.key_counts.unknown

@@ -83,8 +83,7 @@ def _minding_the_owner(folder: Folder) -> Iterator[None]:
     try:
         yield
     except TreeplanError:
-        if is_committed(folder.url):
-            clear_staging(folder.url)  # What this run wrote too late.
+        clear_staging(folder.url)  # What this run wrote too late.
         folder.check_owner()
         raise
 

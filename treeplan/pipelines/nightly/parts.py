@@ -13,7 +13,8 @@ from treeplan.contracts.manifest import OutputFile
 from treeplan.contracts.output import output_schema
 from treeplan.pipelines.nightly.fingerprints import Fingerprints, from_text
 
-PART_NAME = re.compile(r"(?P<kind>carried|generated)-\d{8}T\d{6}Z-[0-9a-f]{8}-(?P<first>\w+)\.parquet")
+RUN_ID = r"\d{8}T\d{6}Z-[0-9a-f]{8}"
+PART_NAME = re.compile(rf"(?P<kind>carried|generated)-{RUN_ID}-(?P<first>\w+)\.parquet")
 MOST_ISSUES = 100
 """An issue may name any key, so only the commonest are counted."""
 _DEVICE = b"treeplan.device"

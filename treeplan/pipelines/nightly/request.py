@@ -9,6 +9,8 @@ from treeplan.errors import UsageError
 from treeplan.generation.card import PACKAGED, read_card
 from treeplan.generation.rows import BEHAVIOUR_VERSION
 from treeplan.pipelines.nightly.fingerprints import Recipe
+from treeplan.pipelines.nightly.folder import overwritten
+from treeplan.pipelines.overlap import refuse_output_in_input, refuse_reading_from
 from treeplan.pipelines.reach import lasting_output
 from treeplan.records.parquet import Source, survey
 
@@ -26,17 +28,14 @@ class Request:
     def of(cls, job: GenerateJob) -> "Request":
         """Read the model's card and the input's footers."""
         output, input = lasting_output(job.output), storage.absolute(job.input)
-        below = output.removeprefix(input)
-        if not below or (below != output and below.startswith("/") and "/_" not in below and "/." not in below):
-            raise UsageError(
-                f"The output {output} lies within the input, so the next run would read it as records.",
-                "Give --output a folder of its own.",
-            )
+        refuse_output_in_input(output, input)
         path = job.model if job.model == PACKAGED else storage.absolute(job.model)
         card = read_card(path)
         card.check_steering(job.steering)
         source = survey(input, job.columns)
         spell = str if storage.is_local(input) else storage.resolve(input)[0].unstrip_protocol
+        others = [url for url in (path, job.previous) if url and url not in (PACKAGED, "latest")]
+        refuse_reading_from(overwritten(output), [*(spell(file.path) for file in source.files), *others])
         return cls(
             source,
             [InputFile(path=spell(f.path), size=f.size, version=f.version, rows=f.rows) for f in source.files],
