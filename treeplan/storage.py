@@ -4,6 +4,7 @@ import datetime
 import json
 import os
 import re
+import traceback
 import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -75,7 +76,10 @@ def resolve(url: str) -> tuple[AbstractFileSystem, str]:
 
 def is_fault(error: BaseException) -> bool:
     """Whether an error comes from storage. Cloud clients raise their own kinds besides OSError."""
-    return isinstance(error, OSError) or type(error).__module__.partition(".")[0] in _CLIENT_LIBRARIES
+    module = type(error).__module__
+    if type(error) is ValueError and (frames := list(traceback.walk_tb(error.__traceback__))):  # GCS's HTTP 400.
+        module = frames[-1][0].f_globals.get("__name__", "")
+    return isinstance(error, OSError) or module.partition(".")[0] in _CLIENT_LIBRARIES
 
 
 @contextmanager

@@ -1,11 +1,17 @@
 import datetime as dt
+import os
+import tempfile
+from contextlib import contextmanager
 from pathlib import Path
 
+import fsspec
 import pyarrow as pa
 import pytest
+from fsspec.implementations.local import LocalFileSystem
+from fsspec.spec import AbstractBufferedFile
 
 from tests.records.files import write
-from treeplan.errors import UsageError
+from treeplan.errors import TreeplanError, UsageError
 from treeplan.records.examples import load_examples, record_digest
 from treeplan.records.infobox import Example, Rejection
 from treeplan.records.parquet import survey
@@ -36,6 +42,102 @@ def test_linked_files_and_folders_are_followed(tmp_path):
     (tmp_path / "picked").mkdir()
     (tmp_path / "picked" / "a.parquet").symlink_to(tmp_path / "real" / "a.parquet")
     assert records(tmp_path / "latest") == records(tmp_path / "picked") == records(tmp_path / "real")
+
+
+@pytest.mark.parametrize("pattern", ["", "*", "*/*.parquet", "**/*.parquet", "?/*", "**"])
+def test_a_linked_subfolder_is_read_and_no_file_twice(tmp_path, pattern):
+    root = tmp_path / "in"
+    write(root / "b" / "1.parquet", GOOD)
+    write(tmp_path / "elsewhere" / "2.parquet", {"id": [2], "name": ["Cotto"]})
+    for link, target in {"a": "b", "b/loop": "..", "b/0.parquet": "1.parquet", "c": "../elsewhere", "d": "c"}.items():
+        (root / link).symlink_to(target)
+    (root / "_stale").symlink_to("nowhere")
+    assert [file.name for file in survey(str(root / pattern), Columns()).files][:1] == ["b/1.parquet"]
+    assert [id for id, _ in records(root / pattern)] == [1, 2]
+
+
+@pytest.mark.parametrize("target", ["nowhere", "link"])
+def test_a_link_that_leads_nowhere_is_named(tmp_path, target):
+    write(tmp_path / "a.parquet", GOOD)
+    (tmp_path / "link").symlink_to(target)
+    with pytest.raises(UsageError, match=f"{tmp_path}/link"):
+        records(tmp_path)
+
+
+@contextmanager
+def not_root():
+    user = os.geteuid()
+    os.seteuid(user or 65534)
+    try:
+        yield
+    finally:
+        os.seteuid(user)
+
+
+@pytest.mark.parametrize("mode", [0o000, 0o111, 0o444])
+@pytest.mark.parametrize("pattern", ["", "*/*.parquet", "**/*.parquet"])
+def test_a_subfolder_that_may_not_be_read_is_named(mode, pattern):
+    with tempfile.TemporaryDirectory() as folder:  # Only its owner may enter tmp_path.
+        root = Path(folder)
+        root.chmod(0o755)
+        for name in ("open", "shut", "_temporary"):
+            write(root / name / "a.parquet", GOOD)
+        (root / "shut").chmod(mode)
+        (root / "_temporary").chmod(mode)
+        with not_root():
+            assert len(records(root / "o*" / "*.parquet")) == 1
+            with pytest.raises(UsageError, match=r"Cannot read .*/shut.*Permission denied"):
+                records(root / pattern)
+
+
+def numbered(count, letter="a"):
+    return {"id": range(count), "name": [f"{number:05}{letter * 200}" for number in range(count)]}
+
+
+@pytest.mark.parametrize("midway", [False, True])
+@pytest.mark.parametrize("in_place", [False, True])
+@pytest.mark.parametrize("rows", [0, 5000, 20_000, 30_000])
+def test_no_row_comes_from_a_file_that_changed_after_the_survey(tmp_path, rows, in_place, midway):
+    """With as many rows, it also has the same size and mtime."""
+    options = {"compression": "none", "row_group_size": 6000}
+    file = write(tmp_path / "a.parquet", numbered(20_000), **options)
+    old, tables = os.stat(file), survey(file, Columns()).batches()
+    names = next(tables)["name"].to_pylist() if midway else []
+    if rows:
+        new = write(tmp_path / ("a.parquet" if in_place else "b.parquet"), numbered(rows, "b"), **options)
+        os.utime(new, ns=(old.st_atime_ns, old.st_mtime_ns))
+        os.replace(new, file)
+    else:
+        os.truncate(file, 0) if in_place else os.remove(file)
+    with pytest.raises(TreeplanError, match=r"a\.parquet was rewritten or removed") as caught:
+        for table in tables:
+            names += table["name"].to_pylist()
+    assert caught.value.exit_status == 1 and not any("b" in name for name in names)
+
+
+@pytest.mark.parametrize(
+    ("error", "exit_status"),
+    [("OSError('Forbidden: a')", 2), ("ValueError('Bad Request: a')", 2), ("OSError(5, 'Input/output error')", 1)],
+)
+def test_an_error_from_the_stream_is_not_damage(tmp_path, error, exit_status):
+    """The first two are what `gcsfs.retry.validate_response` raises for a 403 and a 400. GCS has no local server."""
+
+    class Refusing(AbstractBufferedFile):
+        def _fetch_range(self, start, end):
+            exec(f"raise {error}", {"__name__": "gcsfs.retry"})
+
+    class Store(LocalFileSystem):
+        @classmethod
+        def _strip_protocol(cls, path):
+            return path.removeprefix("refusing://")
+
+        def _open(self, path, mode, **options):
+            return Refusing(self, path)
+
+    fsspec.register_implementation("refusing", Store, clobber=True)
+    with pytest.raises(TreeplanError, match=r"^Cannot read .*a\.parquet: (Forbidden|Bad Request|Input)") as caught:
+        records("refusing://" + write(tmp_path / "a.parquet", GOOD))
+    assert caught.value.exit_status == exit_status
 
 
 @pytest.mark.parametrize(("keep", "reason"), [(0, "zero bytes"), (3, "cut off"), (-20, "cut off")])

@@ -1,21 +1,22 @@
-"""Parquet input: which files there are, whether they fit together, and their rows."""
+"""Parquet input: whether its files fit together, and their rows."""
 
-import posixpath
+import platform
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import Any
+from contextlib import AbstractContextManager, contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from typing import Any, BinaryIO
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 from fsspec import AbstractFileSystem
 
 from treeplan import storage
-from treeplan.errors import UsageError
+from treeplan.errors import TreeplanError, UsageError
 from treeplan.records import layout
 from treeplan.records.arrow import optional_ids, read_records
 from treeplan.records.infobox import Record, Rejection, canonical_key
+from treeplan.records.listing import list_files
 from treeplan.settings import Columns
 
 BATCH_ROWS = 8192
@@ -35,6 +36,8 @@ class InputFile:
     """Changes when the file is written again."""
     row_groups: tuple[int, ...]
     """The rows in each."""
+    ctimes: dict[str, object] = field(default_factory=dict, compare=False)
+    """As the host that made the survey saw it, under that host's name."""
 
     @property
     def rows(self) -> int:
@@ -104,10 +107,10 @@ def survey(url: str, columns: Columns, *, ids: bool = True, texts: bool = False)
 
 def read_footers(url: str) -> list[tuple[InputFile, pa.Schema]]:
     """Every data file at a URL, in order of name, with its schema."""
-    fs, root = storage.resolve(url)
-    listed = _list_files(fs, root, url)
+    fs, _ = storage.resolve(url)
+    listed = list_files(url)
     with ThreadPoolExecutor(_FOOTER_READERS) as pool:
-        return list(pool.map(lambda name: _read_footer(fs, name, listed[name]), sorted(listed)))
+        return list(pool.map(lambda name: _read_footer(fs, name, listed[name]), listed))
 
 
 def read_batches(
@@ -120,10 +123,15 @@ def read_batches(
     only: Sequence[str] | None = None,
     batch_rows: int = BATCH_ROWS,
 ) -> Iterator[pa.Table]:
-    """A file's ids and attributes (and `texts`), or `only` the named columns, a bounded batch at a time."""
+    """A file's ids and attributes (and `texts`), or `only` the named columns, a bounded batch at a time.
+
+    Fails rather than give a row of a file that has changed since the survey.
+    """
     if not file.rows:
         return
-    with _open(fs, file.path, file.name) as parquet:
+    # A table is handed on only once the file is seen to be unchanged. Small ones share a look, which is a request.
+    held, size = [], 0
+    with _open(fs, file) as parquet:
         schema = parquet.schema_arrow
         if only is None:
             attributes = [schema.names[i] for i in layout.attribute_columns(schema, columns)]
@@ -134,66 +142,83 @@ def read_batches(
             stored = parquet.metadata.row_group(group)
             rows = max(1, min(batch_rows, BATCH_BYTES * stored.num_rows // max(1, stored.total_byte_size)))
             for batch in parquet.iter_batches(rows, [group], names, use_threads=False):
-                yield pa.Table.from_batches([batch])
+                held.append(pa.Table.from_batches([batch]))
+                if (size := size + batch.nbytes) > _READ_BUFFER:
+                    _check_unchanged(fs, file)
+                    yield from held
+                    held, size = [], 0
+    _check_unchanged(fs, file)
+    yield from held
 
 
 @contextmanager
-def _open(fs: AbstractFileSystem, path: str, name: str) -> Iterator[pq.ParquetFile]:
-    with storage.reaching(path), fs.open(path, "rb") as stream:
-        try:
-            # In nanoseconds, the default, a Spark timestamp outside 1677 to 2262 wraps round to another date.
-            yield pq.ParquetFile(
-                stream,
-                coerce_int96_timestamp_unit="us",
-                page_checksum_verification=True,
-                buffer_size=_READ_BUFFER,
-                pre_buffer=False,
-            )
-        except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
-            # Arrow reports damage as a bare OSError. One with a number or a subclass comes from the storage.
-            from_storage = isinstance(error, OSError) and (error.errno or type(error) is not OSError)
-            if from_storage or isinstance(error, MemoryError):
+def _open(fs: AbstractFileSystem, file: InputFile) -> Iterator[pq.ParquetFile]:
+    # Arrow takes turns among the columns of a large group, so what is read ahead would be fetched again and again.
+    cache = "readahead" if file.size < _READ_BUFFER * len(file.row_groups) else "none"
+    try:
+        with _reaching(fs, file.path), fs.open(file.path, block_size=_READ_BUFFER, cache_type=cache) as stream:
+            try:
+                # In nanoseconds, the default, a Spark timestamp outside 1677 to 2262 wraps round to another date.
+                yield pq.ParquetFile(
+                    _Stream(stream, fs, file.path),
+                    coerce_int96_timestamp_unit="us",
+                    page_checksum_verification=True,
+                    buffer_size=_READ_BUFFER,
+                    pre_buffer=False,
+                )
+            except MemoryError:
                 raise
-            raise UsageError(
-                f"{name} is damaged, cut off or not Parquet: {str(error).strip()}",
-                "Write it again or move it away. `treeplan prepare table` converts CSV, TSV and JSON Lines.",
-            ) from None
+            except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
+                raise UsageError(
+                    f"{file.name} is damaged, cut off or not Parquet: {str(error).strip()}",
+                    "Write it again or move it away. `treeplan prepare table` converts CSV, TSV and JSON Lines.",
+                ) from None
+    except Exception:  # A file that changes under its reader may fail in any way.
+        _check_unchanged(fs, file)
+        raise
 
 
-def _list_files(fs: AbstractFileSystem, root: str, url: str) -> dict[str, dict[str, Any]]:
-    """Data files by name. As in Spark and Hive, a name that starts with `_` or `.` is not data."""
-    with storage.reaching(url):
-        if "*" not in root:
-            if (info := fs.info(root))["type"] == "file":
-                return {posixpath.basename(root): info | {"name": root}}
-            found = fs.find(root, detail=True)
-        else:
-            found = {}
-            for path in fs.glob(root):
-                found |= fs.find(path, detail=True)
-            root = posixpath.dirname(root[: root.index("*")])
-        found = {path: fs.info(path) if info.get("islink") else info for path, info in found.items()}
-    files = {
-        name: info
-        for path, info in found.items()
-        if info["type"] == "file" and _is_data(name := path.removeprefix(root).lstrip("/"))
-    }
-    if not files:
-        raise UsageError(f"{url} holds no data files.", "Name a Parquet file, or a folder of them.")
-    return files
+class _Stream:
+    """Names the storage's errors before Arrow sees them: both a refusal by GCS and damage are a bare OSError."""
+
+    def __init__(self, stream: BinaryIO, fs: AbstractFileSystem, path: str) -> None:
+        self._stream, self._fs, self._path = stream, fs, path
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+    def read(self, size: int = -1) -> bytes:
+        with _reaching(self._fs, self._path):
+            return self._stream.read(size)
 
 
-def _is_data(name: str) -> bool:
-    hidden = any(part.startswith(("_", ".")) and "=" not in part for part in name.split("/"))
-    return bool(name) and not hidden and not name.endswith(("/", ".crc", "_$folder$"))
+def _reaching(fs: AbstractFileSystem, path: str) -> AbstractContextManager[None]:
+    return storage.reaching(fs.unstrip_protocol(path).removeprefix("file://"))
 
 
-def _read_footer(fs: AbstractFileSystem, name: str, info: dict[str, Any]) -> tuple[InputFile, pa.Schema]:
+def _check_unchanged(fs: AbstractFileSystem, file: InputFile) -> None:
+    fs.invalidate_cache(file.path)
+    with _reaching(fs, file.path), suppress(FileNotFoundError):
+        info = fs.info(file.path)
+        # A copy may keep its source's mtime, but not its ctime. Another node may have a copy of its own.
+        touched = file.ctimes.get(platform.node(), info.get("created")) != info.get("created")
+        if (info["size"], storage.version(info)) == (file.size, file.version) and not touched:
+            return
+    raise TreeplanError(
+        f"{file.name} was rewritten or removed: the input changed during the run.",
+        "Run the same command again once its writer has finished.",
+    )
+
+
+def _read_footer(fs: AbstractFileSystem, name: str, path: str) -> tuple[InputFile, pa.Schema]:
+    with _reaching(fs, path):
+        info = fs.info(path)
     if info["size"] == 0:
         raise UsageError(f"{name} has zero bytes: its writer did not finish.", "Write it again, or remove it.")
-    with _open(fs, info["name"], name) as parquet:
+    file = InputFile(path, name, info["size"], storage.version(info), (), {platform.node(): info.get("created")})
+    with _open(fs, file) as parquet:
         groups = tuple(parquet.metadata.row_group(i).num_rows for i in range(parquet.num_row_groups))
-        return InputFile(info["name"], name, info["size"], storage.version(info), groups), parquet.schema_arrow
+        return replace(file, row_groups=groups), parquet.schema_arrow
 
 
 def _check_same_keys(footers: list[tuple[InputFile, pa.Schema]], columns: Columns) -> None:

@@ -53,8 +53,9 @@ def _byte_lines(url: str) -> Iterator[bytes]:
 def write_rows(url: str, schema: pa.Schema, rows: Iterable[Mapping[str, object]]) -> int:
     """Write a Parquet file and count its rows. It takes its name only when it is whole."""
     fs, path = storage.resolve(url)
-    if fs.isdir(path):
-        raise UsageError(f"{url} is a folder.", "Name a file, such as records.parquet.")
+    with storage.reaching(url, "write"):
+        if fs.isdir(path):
+            raise UsageError(f"{url} is a folder.", "Name a file, such as records.parquet.")
     folder, _, name = path.rpartition("/")
     partial = f"{folder}/.{name}.{uuid.uuid4().hex[:8]}.partial"
     count, remaining = 0, iter(rows)

@@ -1,0 +1,63 @@
+"""The data files at a path, a folder or a glob. As in Spark and Hive, a name that starts with `_` or `.` is not one."""
+
+import heapq
+import os
+import posixpath
+import re
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+
+from treeplan import storage
+from treeplan.errors import UsageError
+
+
+def list_files(url: str) -> dict[str, str]:
+    """Each file's path by its name within the input, in order."""
+    fs, root = storage.resolve(url)
+    top = posixpath.dirname(re.split(r"[*?[]", root)[0]) if "*" in root else root
+    with storage.reaching(url):
+        if "*" not in root and fs.info(root)["type"] == "file":
+            return {posixpath.basename(root): root}
+        if storage.is_local(storage.expand(url)):
+            paths = list(_walk(top, root.removeprefix(top)))
+        else:
+            paths = [path for match in (fs.glob(root) if "*" in root else [root]) for path in fs.find(match)]
+    files = {name: path for path in sorted(paths) if _is_data(name := path.removeprefix(top).lstrip("/"))}
+    if not files:
+        raise UsageError(f"{url} holds no data files.", "Name a Parquet file, or a folder of them.")
+    return files
+
+
+def _walk(top: str, glob: str) -> Iterator[str]:
+    """fsspec's own walk passes over a linked or unreadable folder without a word.
+
+    Links come last, so a file that is reached twice is found once and under its own name, and a loop ends.
+    """
+    waiting, seen = [(0, top, tuple(filter(None, glob.split("/"))))], set()
+    while waiting:
+        links, path, patterns = heapq.heappop(waiting)
+        if (place := (os.path.realpath(path), patterns)) in seen:
+            continue
+        seen.add(place)
+        first, rest = patterns[0] if patterns else "*", patterns[1:]
+        if first == "**":
+            heapq.heappush(waiting, (links, path, rest))
+            first, rest = "*", patterns
+        with storage.reaching(path):
+            try:
+                names = os.listdir(path)
+            except NotADirectoryError:
+                yield from [path] if not patterns and os.path.isfile(path) else []
+                continue
+        for name in names:
+            if fnmatchcase(name, first) and not _is_hidden(name):
+                below = posixpath.join(path, name)
+                heapq.heappush(waiting, (links + os.path.islink(below), below, rest))
+
+
+def _is_hidden(name: str) -> bool:
+    return name.startswith(("_", ".")) and "=" not in name
+
+
+def _is_data(name: str) -> bool:
+    return bool(name) and not any(map(_is_hidden, name.split("/"))) and not name.endswith(("/", ".crc", "_$folder$"))
