@@ -135,7 +135,9 @@ def test_a_disk_that_takes_no_more_is_status_1(night, records, tmp_path, capsys,
 
 
 @pytest.mark.parametrize("group_rows", [20_000, 500])
-def test_an_input_on_s3_is_fetched_about_once(tmp_path, s3_bucket, s3_faults, group_rows):
+def test_an_input_on_s3_is_fetched_about_once(tmp_path, s3_bucket, s3_faults, monkeypatch, group_rows):
+    """A model of a 118 MB row group: its size, and the 50 MB that s3fs reads ahead, are both cut to about a tenth."""
+    monkeypatch.setattr("s3fs.S3FileSystem.default_block_size", 4 << 20)
     rows, noise = 20_000, random.Random(0)
     columns = {f"key{number}": [noise.randbytes(60).hex() for _ in range(rows)] for number in range(4)}
     options = {"compression": "none", "row_group_size": group_rows}
