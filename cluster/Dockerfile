@@ -1,5 +1,8 @@
-# From the project's root:  docker build -f cluster/Dockerfile -t YOUR_REGISTRY/treeplan:0.1.0 .
-FROM rayproject/ray:2.61.0-py311-cu128
+# From the project's root, with a new tag for each build:
+#   docker build --platform linux/amd64 -f cluster/Dockerfile -t YOUR_REGISTRY/treeplan:YOUR_TAG .
+
+# The CUDA version is that of the torch in constraints.txt. It needs NVIDIA driver 580 or later.
+FROM rayproject/ray:2.61.0-py311-cu130
 
 # Ray starts in this folder, and a submitted command runs where the head started.
 # That is how `ray job submit -- python jobs/train.py` finds its file without uploading anything.

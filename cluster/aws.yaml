@@ -15,7 +15,7 @@ auth:
   ssh_user: ubuntu
 
 docker:
-  image: YOUR_REGISTRY/treeplan:0.1.0
+  image: YOUR_REGISTRY/treeplan:YOUR_TAG
   container_name: treeplan
   pull_before_run: true
   run_options:
@@ -26,6 +26,10 @@ docker:
     - --env TREEPLAN_TRAIN_NODE_LABEL=pool=train
     - --env TREEPLAN_GENERATE_DEVICE=cuda
     - --env TREEPLAN_GENERATE_NODE_LABEL=pool=generate
+  head_run_options:
+    - --env TREEPLAN_GENERATE_REQUIRE_GPU=true
+  worker_run_options:
+    - --gpus all  # Left to itself, Ray starts a worker whose driver is broken, and still advertises its GPU.
 
 head_node_type: head
 available_node_types:
@@ -33,6 +37,8 @@ available_node_types:
     resources: {CPU: 0}  # It runs the jobs' drivers, and none of their tasks.
     node_config:
       InstanceType: m6i.xlarge
+      # Without an image of your own, Ray picks one whose NVIDIA driver is too old. docs/cluster.md finds the id.
+      ImageId: &image YOUR_AMI
       IamInstanceProfile: {Name: YOUR_HEAD_PROFILE}
       # Without a group of your own, Ray makes one that opens SSH to every address.
       SecurityGroupIds: &groups [YOUR_SECURITY_GROUP]
@@ -47,17 +53,32 @@ available_node_types:
     labels: {pool: train}
     node_config:
       InstanceType: g6.xlarge
+      ImageId: *image
       IamInstanceProfile: &workers {Name: YOUR_WORKER_PROFILE}
       SecurityGroupIds: *groups
       BlockDeviceMappings: *disks
 
   generate:  # Spot, since a lost worker costs only the rows that it had in hand.
     min_workers: 0
-    max_workers: 8
+    max_workers: 4
     resources: {CPU: 8, GPU: 1}
     labels: {pool: generate}
     node_config:
       InstanceType: g6.2xlarge
+      ImageId: *image
+      InstanceMarketOptions: {MarketType: spot}
+      IamInstanceProfile: *workers
+      SecurityGroupIds: *groups
+      BlockDeviceMappings: *disks
+
+  generate_g5:  # The same pool. One spot type alone is often out of stock.
+    min_workers: 0
+    max_workers: 4
+    resources: {CPU: 8, GPU: 1}
+    labels: {pool: generate}
+    node_config:
+      InstanceType: g5.2xlarge
+      ImageId: *image
       InstanceMarketOptions: {MarketType: spot}
       IamInstanceProfile: *workers
       SecurityGroupIds: *groups
@@ -75,7 +96,7 @@ worker_setup_commands: []
 head_start_ray_commands:
   - ray stop
   - >-
-    cd /opt/treeplan && ray start --head --port=6379 --object-manager-port=8076
+    cd /opt/treeplan && ray start --head --port=6379 --object-manager-port=8076 --disable-usage-stats
     --dashboard-host=127.0.0.1 --autoscaling-config=~/ray_bootstrap_config.yaml
 worker_start_ray_commands:
   - ray stop

@@ -1,15 +1,33 @@
-# Generation on KubeRay, once. nightly.yaml runs this file every night. Label your spot GPU nodes pool=generate.
-# Replace each YOUR_ value, then:  kubectl apply -f cluster/kubernetes/generate.yaml
+# Generation on KubeRay, once. Label your spot GPU nodes pool=generate, and on-demand CPU nodes pool=head.
+# nightly.sh runs this file every night, with its own name, date, retries and deadline.
+# Replace each YOUR_ value. A finished RayJob stays, and applying it again starts nothing, so:
+#   kubectl delete --ignore-not-found --cascade=foreground -f cluster/kubernetes/generate.yaml
+#   kubectl apply -f cluster/kubernetes/generate.yaml
 apiVersion: ray.io/v1
 kind: RayJob
 metadata:
   name: treeplan-generate
 spec:
-  entrypoint: python jobs/generate.py --device cuda --node-label pool=generate
+  # With the date fixed, a retry after midnight resumes the same folder.
+  entrypoint: python jobs/generate.py --device cuda --require-gpu --node-label pool=generate --date YOUR_DATE
   backoffLimit: 2  # Each retry gets a new cluster, and resumes from storage.
   activeDeadlineSeconds: 72000
   shutdownAfterJobFinishes: true
   ttlSecondsAfterFinished: 60
+  submitterPodTemplate:  # KubeRay's own has the default account, and so none of your pull secrets.
+    metadata: &keep  # Losing this pod or the head can end the run.
+      annotations: {cluster-autoscaler.kubernetes.io/safe-to-evict: "false", karpenter.sh/do-not-disrupt: "true"}
+    spec:
+      serviceAccountName: treeplan
+      nodeSelector: &on-demand {pool: head}
+      tolerations: &tolerations []  # For the taints of those nodes.
+      restartPolicy: Never
+      containers:
+        - name: submitter
+          image: YOUR_REGISTRY/treeplan:YOUR_TAG
+          resources:
+            requests: {cpu: 500m, memory: 200Mi}
+            limits: {cpu: "1", memory: 1Gi}
   rayClusterSpec:
     rayVersion: "2.61.0"
     authOptions:
@@ -22,11 +40,14 @@ spec:
       rayStartParams:
         num-cpus: "0"  # It runs the job's driver, and none of its tasks.
       template:
+        metadata: *keep
         spec:
           serviceAccountName: treeplan
+          nodeSelector: *on-demand
+          tolerations: *tolerations
           containers:
             - name: head
-              image: YOUR_REGISTRY/treeplan:0.1.0
+              image: YOUR_REGISTRY/treeplan:YOUR_TAG
               env:
                 - {name: TREEPLAN_STORAGE, value: "s3://YOUR_BUCKET/treeplan"}
               resources:
@@ -47,7 +68,7 @@ spec:
               - {key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}
             containers:
               - name: worker
-                image: YOUR_REGISTRY/treeplan:0.1.0
+                image: YOUR_REGISTRY/treeplan:YOUR_TAG
                 resources:
                   requests: {cpu: "7", memory: 24Gi, nvidia.com/gpu: 1}
                   limits: {cpu: "7", memory: 24Gi, nvidia.com/gpu: 1}

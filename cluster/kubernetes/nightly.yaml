@@ -12,8 +12,14 @@ spec:
   failedJobsHistoryLimit: 7
   jobTemplate:
     spec:
-      backoffLimit: 3  # A new pod finds the same RayJob, and goes on waiting for it.
-      activeDeadlineSeconds: 75600  # An hour after the RayJob's own deadline.
+      backoffLimit: 3  # Each retry gets a new cluster, and resumes from storage.
+      activeDeadlineSeconds: 75600  # nightly.sh ends the night an hour before this.
+      podFailurePolicy:
+        rules:
+          - action: Ignore  # After an eviction, a new pod finds the same RayJob and goes on waiting for it.
+            onPodConditions: [{type: DisruptionTarget, status: "True"}]
+          - action: FailJob  # Another try would end in the same way.
+            onExitCodes: {operator: In, values: [2, 3, 4]}
       template:
         spec:
           serviceAccountName: treeplan-nightly
@@ -51,7 +57,9 @@ metadata:
 rules:
   - apiGroups: [ray.io]
     resources: [rayjobs]
-    verbs: [create, get, patch]
+    verbs: [create, get, list, delete]
+  - {apiGroups: [batch], resources: [jobs], verbs: [get]}
+  - {apiGroups: [""], resources: [pods, pods/log], verbs: [get, list]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

@@ -1,37 +1,21 @@
 """The files in cluster/, checked offline."""
 
-import os
+import copy
+import itertools
 import re
 import shlex
 import subprocess
-from pathlib import Path
+from types import SimpleNamespace
 
-import jsonschema
 import pytest
 import yaml
+from jsonschema import Draft4Validator as Validator
+from jsonschema import ValidationError
 
-from treeplan.cli.app import build_app
-from treeplan.cli.config import read_job
-from treeplan.contracts.generate import GenerateJob
-from treeplan.contracts.train import TrainJob
+from tests.cluster.files import JOBS, KUBERNETES, ROOT, load, parse
 
-ROOT = Path(__file__).parents[2]
-KUBERNETES = ROOT / "cluster/kubernetes"
-JOBS = {"train": TrainJob, "generate": GenerateJob}
-
-
-def load(path):
-    return yaml.safe_load(path.read_text())
-
-
-def parse(command):
-    """The config that a `python jobs/NAME.py ...` command would run with."""
-    python, script, *flags = shlex.split(command)
-    script = ROOT / script
-    assert python == "python" and script.is_file()
-    app = build_app({script.stem: {"config": str(script.with_suffix(".toml"))}})
-    given = dict(app.parse_args([script.stem, *flags])[1].arguments)
-    return read_job(JOBS[script.stem], given.pop("config"), given)
+TORCH_CUDA = {"2.13.0": ("cu130", 580)}
+"""The CUDA version of PyPI's Linux wheel of torch, and the first NVIDIA driver that runs it."""
 
 
 @pytest.fixture(scope="module")
@@ -66,24 +50,80 @@ def test_ray_start_accepts_the_start_commands(aws):
         assert f"WORKDIR {folder.removeprefix('cd ')}\n" in (ROOT / "cluster/Dockerfile").read_text()
         options = start.make_context("start", shlex.split(command)[2:]).params
         assert options["head"] == (role == "head")
+        # `ray up` sets RAY_USAGE_STATS_ENABLED=1 on the head, over the image's 0. Only this flag beats it.
+        assert options["disable_usage_stats"] or role == "worker"
+
+
+@pytest.mark.parametrize("region", ["us-west-2", "eu-central-2"])
+def test_ray_picks_no_machine_image_of_its_own(aws, region):
+    from ray.autoscaler._private.aws.config import DEFAULT_AMI, _check_ami
+
+    config = copy.deepcopy(aws)
+    config["provider"]["region"] = region
+    _check_ami(config)
+    assert not {node["node_config"]["ImageId"] for node in config["available_node_types"].values()} & {
+        *DEFAULT_AMI.values()
+    }
+
+
+def docker_run(aws, *, head, running=None):
+    """The words of the `docker run` that Ray sends to a machine whose nvidia-smi fails, if it sends one."""
+    from ray.autoscaler._private.command_runner import DockerCommandRunner
+
+    sent = []
+    answers = {
+        "command -v docker": "/usr/bin/docker",
+        ".State.Running": "true" if running else "false",
+        ".Config.Image": running,
+        ".Runtimes": "nvidia-container-runtime",
+        "/proc/meminfo": "MemAvailable: 16000000 kB",
+    }
+
+    def run(command, *_, **__):
+        if command == "nvidia-smi":
+            raise subprocess.CalledProcessError(9, command)
+        sent.append(command)
+        return next((answer for asked, answer in answers.items() if asked in command), "[]").encode()
+
+    machine = {"log_prefix": "", "node_id": "i-1", "provider": None, "process_runner": None, "use_internal_ip": True}
+    runner = DockerCommandRunner(aws["docker"], auth_config=aws["auth"], cluster_name=aws["cluster_name"], **machine)
+    runner.ssh_command_runner = SimpleNamespace(run=run, ssh_user="ubuntu", cluster_name=aws["cluster_name"])
+    runner.run_init(as_head=head, file_mounts={}, sync_run_yet=True)
+    return next((shlex.split(command) for command in sent if command.startswith("docker run")), None)
+
+
+def test_a_worker_gets_its_gpus_or_does_not_start(aws):
+    assert "--gpus all" in " ".join(docker_run(aws, head=False))
+    assert "--gpus" not in docker_run(aws, head=True)
+
+
+def test_ray_up_keeps_a_head_with_an_older_image_as_the_cluster_page_warns(aws):
+    assert docker_run(aws, head=True, running="registry/treeplan:older") is None
 
 
 def test_the_aws_cluster_is_closed_and_costs_little_when_idle(aws):
     nodes = aws["available_node_types"]
     assert aws["auth_mode"] == "token" and "0.0.0.0" not in yaml.dump(aws)
     assert all(node["node_config"]["SecurityGroupIds"] for node in nodes.values())
-    assert nodes["train"]["min_workers"] == nodes["generate"]["min_workers"] == 0 < aws["idle_timeout_minutes"]
-    assert [name for name, node in nodes.items() if "InstanceMarketOptions" in node["node_config"]] == ["generate"]
+    assert not any(node.get("min_workers") for node in nodes.values()) and aws["idle_timeout_minutes"] > 0
+
+
+def test_only_generation_is_on_spot_and_it_has_a_second_type(aws):
+    nodes = aws["available_node_types"].values()
+    spot = [node for node in nodes if "InstanceMarketOptions" in node["node_config"]]
+    assert spot == [node for node in nodes if node.get("labels") == {"pool": "generate"}]
+    assert len({node["node_config"]["InstanceType"] for node in spot}) > 1
+    assert sum(node.get("max_workers", 0) for node in nodes) <= aws["max_workers"]  # Neither pool starves the other.
 
 
 @pytest.mark.parametrize("name", JOBS)
 def test_on_aws_the_bare_command_picks_its_own_pool(aws, name, monkeypatch):
-    for option in aws["docker"]["run_options"]:
-        if option.startswith("--env "):
-            monkeypatch.setenv(*option.removeprefix("--env ").split("=", 1))
+    for flag, value in itertools.pairwise(docker_run(aws, head=True)):
+        if flag == "--env":
+            monkeypatch.setenv(*value.split("=", 1))
     job = parse(f"python jobs/{name}.py")
     assert (job.device, job.labels) == ("cuda", aws["available_node_types"][name]["labels"])
-    assert job.output.startswith("s3://")
+    assert job.output.startswith("s3://") and (name == "train" or job.require_gpu)
 
 
 @pytest.mark.parametrize("name", JOBS)
@@ -92,6 +132,7 @@ def test_a_rayjob_runs_a_real_command_on_its_own_pool(name):
     job, cluster = parse(spec["entrypoint"]), spec["rayClusterSpec"]
     [group] = cluster["workerGroupSpecs"]
     assert job.device == "cuda" and job.labels == group["labels"] == group["template"]["spec"]["nodeSelector"]
+    assert name == "train" or job.require_gpu
     assert group["minReplicas"] == 0 and group["maxReplicas"] >= (job.workers or 1)
     assert cluster["enableInTreeAutoscaling"] and cluster["authOptions"]["mode"] == "token"
 
@@ -114,50 +155,54 @@ def rayjob_schema(public_data):
 @pytest.mark.parametrize("name", JOBS)
 def test_kuberay_accepts_the_rayjobs(rayjob_schema, name):
     rayjob = load(KUBERNETES / f"{name}.yaml")
-    jsonschema.validate(rayjob, rayjob_schema)
+    Validator(rayjob_schema).validate(rayjob)
     rayjob["spec"]["rayClusterSpec"]["authOption"] = {}
-    with pytest.raises(jsonschema.ValidationError):
-        jsonschema.validate(rayjob, rayjob_schema)
+    with pytest.raises(ValidationError):
+        Validator(rayjob_schema).validate(rayjob)
 
 
-def test_the_cronjob_forbids_overlap_and_outlives_its_rayjob(rayjob_schema):
+def test_the_cronjob_forbids_overlap_and_has_a_valid_pod(rayjob_schema):
     cron = next(yaml.safe_load_all((KUBERNETES / "nightly.yaml").read_text()))["spec"]
     job = cron["jobTemplate"]["spec"]
-    jsonschema.validate(job["template"], rayjob_schema["properties"]["spec"]["properties"]["submitterPodTemplate"])
+    Validator(rayjob_schema["properties"]["spec"]["properties"]["submitterPodTemplate"]).validate(job["template"])
     assert cron["concurrencyPolicy"] == "Forbid"
-    assert job["activeDeadlineSeconds"] > load(KUBERNETES / "generate.yaml")["spec"]["activeDeadlineSeconds"]
 
 
-@pytest.mark.parametrize(
-    ("name", "ending", "status"),
-    [
-        ("treeplan-nightly-32130840", "Complete SUCCEEDED", 0),
-        ("rerun-2031-02-03", "Failed FAILED", 1),
-        ("rerun-2031-02-03", "Complete STOPPED", 1),
-    ],
-)
-def test_the_nightly_script_fixes_the_date_and_waits_for_the_end(tmp_path, name, ending, status):
-    (tmp_path / "states").write_text(f" \nRunning RUNNING\nRetrying FAILED\n{ending}\n")
-    programs = {
-        "kubectl": '[ "$1" = apply ] && exec cat >applied; head -1 states; tail -n +2 states >rest; mv rest states',
-        "sleep": "test -s states",
-    }
-    for program, body in programs.items():
-        (tmp_path / program).write_text(f"#!/bin/sh\n{body}\n")
-        (tmp_path / program).chmod(0o755)
-    variables = {"PATH": f"{tmp_path}:{os.environ['PATH']}", "JOB_NAME": name, "JOB_UID": "a-1"}
-    done = subprocess.run(["sh", KUBERNETES / "nightly.sh"], cwd=tmp_path, env=variables)
-    assert (done.returncode, (tmp_path / "states").read_text()) == (status, "")
-    rayjob = load(tmp_path / "applied")
-    assert rayjob["metadata"]["name"] == rayjob["metadata"]["ownerReferences"][0]["name"] == name
-    assert str(parse(rayjob["spec"]["entrypoint"]).date) == "2031-02-03"
+@pytest.mark.parametrize("name", JOBS)
+def test_the_submitter_runs_wherever_the_head_can_and_neither_on_a_pool_of_workers(name):
+    """KubeRay's GetSubmitterTemplate takes the template as it is, and copies nothing from the head."""
+    spec = load(KUBERNETES / f"{name}.yaml")["spec"]
+    head = spec["rayClusterSpec"]["headGroupSpec"]["template"]["spec"]
+    assert head["nodeSelector"]["pool"] not in JOBS
+    submitter = spec["submitterPodTemplate"]["spec"]
+    for key in ("serviceAccountName", "imagePullSecrets", "nodeSelector", "tolerations"):
+        assert submitter.get(key) == head.get(key)
+    assert submitter["restartPolicy"] == "Never"  # A Job refuses a pod's default.
+    assert submitter["containers"][0]["image"] == head["containers"][0]["image"]
+    assert "command" not in submitter["containers"][0]  # KubeRay would run it in place of the entrypoint.
+
+
+def test_a_retry_of_the_one_off_job_writes_to_the_same_folder_on_any_day():
+    assert "2020-01-02" in parse(load(KUBERNETES / "generate.yaml")["spec"]["entrypoint"]).output
+
+
+def test_the_base_image_has_the_cuda_of_the_pinned_torch():
+    cuda, driver = TORCH_CUDA[re.search(r"^torch==(\S+)", (ROOT / "constraints.txt").read_text(), re.MULTILINE)[1]]
+    assert re.search(r"^FROM \S+-(cu\d+)$", (ROOT / "cluster/Dockerfile").read_text(), re.MULTILINE)[1] == cuda
+    assert f"driver {driver}" in (ROOT / "docs/cluster.md").read_text()
+
+
+def test_the_cluster_page_explains_each_value_to_fill_in():
+    text = "\n".join(path.read_text() for path in (ROOT / "cluster").rglob("*") if path.is_file())
+    explained = re.findall(r"`(YOUR_\w+)`", (ROOT / "docs/cluster.md").read_text())
+    assert set(re.findall(r"YOUR_\w+", text)) == set(explained)
 
 
 def test_one_ray_version_and_one_image_throughout():
     pinned = re.search(r"^ray==(\S+)", (ROOT / "constraints.txt").read_text(), re.MULTILINE)[1]
     text = "\n".join(path.read_text() for path in (ROOT / "cluster").rglob("*") if path.is_file())
     assert set(re.findall(r'(?:rayproject/ray:|rayVersion: ")([\d.]+)', text)) == {pinned}
-    assert len(set(re.findall(r"YOUR_REGISTRY/\S+", text))) == 1
+    assert set(re.findall(r"YOUR_REGISTRY/\S+", text)) == {"YOUR_REGISTRY/treeplan:YOUR_TAG"}
 
 
 def test_the_image_copies_only_what_exists():
