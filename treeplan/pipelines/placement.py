@@ -1,22 +1,22 @@
 """Which nodes a job runs on, and whether they exist or can come."""
 
-import json
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import ray
 import ray.data
-from ray._private.ray_constants import DEBUG_AUTOSCALING_STATUS
-from ray._raylet import GcsClient  # type: ignore[attr-defined]
-from ray.core.generated.autoscaler_pb2 import GetClusterStatusReply  # type: ignore[attr-defined]
-from ray.experimental.internal_kv import _internal_kv_get
 from ray.util.placement_group import placement_group, remove_placement_group
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from treeplan.contracts.job import Device, Job
 from treeplan.errors import TreeplanError, UsageError
 from treeplan.pipelines.progress import say
+from treeplan.pipelines.ray_compat import autoscaler_refuses
 from treeplan.pipelines.runtime import is_own_cluster
+
+T = TypeVar("T")
 
 NODE_MINUTES = 30
 """How long a cloud may take to start a node and pull its image."""
@@ -45,6 +45,16 @@ class Placement:
             for node in ray.nodes()
             if node["Alive"] and node["Resources"].get(needed) and self.labels.items() <= node["Labels"].items()
         ]
+
+    def on_each_node(self, function: Callable[..., T], *arguments: Any, **options: Any) -> list[tuple[str, T]]:
+        """The host name of each node, with what `function` returns there."""
+        nodes, task = self.nodes(), ray.remote(num_cpus=0, **options)(function)
+        places = (NodeAffinitySchedulingStrategy(node["NodeID"], soft=True) for node in nodes)
+        try:
+            results = ray.get([task.options(scheduling_strategy=place).remote(*arguments) for place in places])
+        except ray.exceptions.RayTaskError as error:
+            raise error.cause if isinstance(error.cause, TreeplanError) else error from None
+        return [(node["NodeManagerHostname"], result) for node, result in zip(nodes, results, strict=True)]
 
     def total(self, resource: str) -> int:
         """How many of "CPU" or "GPU" the pool has now."""
@@ -76,7 +86,7 @@ class Placement:
             start = possible = time.monotonic()
             while self.room(cpus) < workers:
                 time.sleep(1)
-                if not _autoscaler_refuses(bundle, workers):
+                if not autoscaler_refuses(bundle, workers):
                     possible = time.monotonic()
                 if time.monotonic() - possible > _REFUSED_SECONDS:
                     raise self._no_room(workers, "the cluster, with all the nodes that it may add,")
@@ -98,20 +108,3 @@ class Placement:
         ways["check --node-label"] = bool(self.labels)
         fixes = ["Use a cluster that has such nodes", *(way for way, helps in ways.items() if helps)]
         return UsageError(f"The job needs {self._wanted(workers)}, and {where} has no room.", ", or ".join(fixes) + ".")
-
-
-def _is_fixed() -> bool:
-    """Whether nodes come only by hand. Then Ray's monitor makes up a node type for each, named after it."""
-    report = json.loads(_internal_kv_get(DEBUG_AUTOSCALING_STATUS) or "{}").get("autoscaler_report", {})
-    return any(kind == f"node_{node}" for node, kind in (report.get("node_type_mapping") or {}).items())
-
-
-def _autoscaler_refuses(bundle: dict[str, float], workers: int) -> bool:
-    """A cluster at zero workers reports no GPUs. Only its autoscaler knows whether some can come."""
-    if _is_fixed():
-        return True
-    status = GcsClient(address=ray.get_runtime_context().gcs_address).get_cluster_status(timeout_s=30)
-    refused = GetClusterStatusReply.FromString(status).autoscaling_state.infeasible_gang_resource_requests
-    return any(
-        dict(gang.requests[0].resources_bundle) == bundle for gang in refused if 0 < len(gang.requests) <= workers
-    )

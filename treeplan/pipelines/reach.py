@@ -4,9 +4,6 @@ import os
 import uuid
 from collections.abc import Sequence
 
-import ray
-from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
-
 from treeplan import storage
 from treeplan.errors import UsageError
 from treeplan.pipelines.placement import Placement
@@ -31,24 +28,17 @@ def check_storage(placement: Placement, *, read: Sequence[str], write: str) -> N
     Waits for a first node if the pool has none.
     """
     placement.await_room()
-    nodes = placement.nodes()
     probe = storage.join(storage.absolute(write), f".probe-{uuid.uuid4().hex}")
     storage.write_bytes(probe, b"driver")
     try:
-        visits = [
-            _visit.options(scheduling_strategy=NodeAffinitySchedulingStrategy(node["NodeID"], soft=True)).remote(
-                [storage.absolute(url) for url in read if "*" not in url], probe
-            )
-            for node in nodes
-        ]
-        for node, fault in zip(nodes, ray.get(visits), strict=True):
+        urls = [storage.absolute(url) for url in read if "*" not in url]
+        for host, fault in placement.on_each_node(_visit, urls, probe):
             if fault:
-                raise UsageError(f"On the node {node['NodeManagerHostname']}: {fault}", _SHARE)
+                raise UsageError(f"On the node {host}: {fault}", _SHARE)
     finally:
         _remove(probe)
 
 
-@ray.remote(num_cpus=0)
 def _visit(read: list[str], probe: str) -> str | None:
     """What is wrong on this node, if anything."""
     try:

@@ -1,5 +1,6 @@
 """A checkpoint: safetensors and JSON, so that resuming never unpickles."""
 
+import json
 from typing import Any, NamedTuple
 
 import safetensors.torch
@@ -11,6 +12,18 @@ from treeplan.errors import UsageError
 
 FORMAT_VERSION = 1
 _TENSORS, _POSITION = "state.safetensors", "position.json"
+
+
+def saved_step(folder: str) -> int | None:
+    """The step of the checkpoint in `folder`, or None if a file is missing or torn. A storage fault is raised."""
+    if not storage.listing(folder).keys() >= {_TENSORS, _POSITION}:
+        return None
+    position, tensors = (storage.read_bytes(storage.join(folder, name)) for name in (_POSITION, _TENSORS))
+    try:
+        safetensors.deserialize(tensors)
+        return int(json.loads(position)["step"])
+    except (SafetensorError, ValueError, KeyError, TypeError):
+        return None
 
 
 class Checkpoint(NamedTuple):

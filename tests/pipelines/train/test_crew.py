@@ -1,51 +1,48 @@
 import json
+import multiprocessing
 
 import pytest
-import ray.train
 import torch
 
-from treeplan.contracts.train import TrainJob
-from treeplan.demo.catalogue import write_catalogue
-from treeplan.errors import TreeplanError
-from treeplan.pipelines.placement import Placement
-from treeplan.pipelines.train.corpus import Corpus
-from treeplan.pipelines.train.crew import Crew
-from treeplan.pipelines.train.folder import RunFolder
-from treeplan.pipelines.train.watch import run_and_watch
-from treeplan.pipelines.train.worker import Assignment
-from treeplan.records.parquet import survey
-
-pytestmark = [pytest.mark.ray, pytest.mark.usefixtures("ray_cluster")]
+from tests.lodges import TINY, lodge_examples
+from treeplan.settings import TrainSettings
+from treeplan.training.loop import Trainer
+from treeplan.training.pairs import prepare_pairs
+from treeplan.training.study import study
 
 
-def assign(folder, **training):
-    data = str(folder / "pairs.parquet")
-    write_catalogue(data, 41, references=1)  # 37 pairs, so two workers' shares differ in size.
-    job = TrainJob(train=data, output=str(folder / "run"), model={"width": 16}, training={"epochs": 1} | training)
-    source = survey(data, job.columns, ids=False, texts=True)
-    corpus, run = Corpus.read(source, model=job.model), RunFolder.open(job, [source])
-    return Assignment(job.model, job.training, corpus.language, corpus.align(run.pairs), corpus.valid, run)
+def train_as(rank, language, pairs, folder):
+    torch.set_num_threads(1)
+    torch.distributed.init_process_group("gloo", f"file://{folder}/store", rank=rank, world_size=2)
+    settings, weights = TrainSettings(epochs=1, polish_rounds=1, batch_size=18), {}
+    trainer = Trainer(language, TINY, settings, pairs[rank::2], len(pairs), [], torch.device("cpu"))
+    for progress in trainer.run():
+        weights[progress.stage] = torch.nn.utils.parameters_to_vector(trainer.network.parameters()).tolist()
+    (folder / f"{rank}.json").write_text(json.dumps(weights))
 
 
+@pytest.mark.slow
 def test_two_workers_with_different_pairs_end_each_stage_with_equal_weights(tmp_path):
-    assignment = assign(tmp_path, batch_size=8, polish_rounds=1)
-
-    def loop():
-        trainer, weights = assignment.trainer(), {}
-        for progress in trainer.run():
-            weights[progress.stage] = torch.nn.utils.parameters_to_vector(trainer.network.parameters()).tolist()
-        rank = ray.train.get_context().get_world_rank()
-        (tmp_path / f"{rank}.json").write_text(json.dumps({"pairs": len(trainer.pairs), "weights": weights}))
-
-    Crew.gather(Placement("cpu", {}), 2).run(loop, assignment.folder.url)
+    language = study(lodge_examples(24), TINY)
+    pairs = prepare_pairs(language, lodge_examples(24))[:17]  # So the two shares differ in size.
+    with multiprocessing.get_context("spawn").Pool(2) as pool:
+        pool.starmap(train_as, [(rank, language, pairs, tmp_path) for rank in range(2)], chunksize=1)
     first, second = (json.loads((tmp_path / f"{rank}.json").read_text()) for rank in range(2))
-    assert (first["pairs"], second["pairs"]) == (19, 18)
-    assert first["weights"] == second["weights"]
-    assert len({tuple(first["weights"][stage]) for stage in ("planner", "writer", "joint", "polish")}) == 4
+    assert first == second
+    assert len({tuple(first[stage]) for stage in ("planner", "writer", "joint", "polish")}) == 4
 
 
-def test_an_expected_failure_reaches_the_driver_with_no_retry(tmp_path, capsys):
-    assignment = assign(tmp_path, learning_rate=1e30, batch_size=8)
-    with pytest.raises(TreeplanError, match=r"^Training diverged"):
-        run_and_watch(assignment, Crew.gather(Placement("cpu", {}), None))
-    assert "Worker 0 stopped" not in capsys.readouterr().err
+def test_each_restart_may_wait_half_an_hour_for_nodes_but_not_for_ever():
+    """Against Ray's own policy. Each attempt to start the workers lasts a minute."""
+    import ray.train  # Here, since each spawned worker imports this file.
+    from ray.train.v2._internal.exceptions import WorkerGroupStartupTimeoutError
+    from ray.train.v2._internal.execution.failure_handling import FailureDecision, create_failure_policy
+
+    from treeplan.pipelines.train.crew import FAILURES
+
+    policy = create_failure_policy(FAILURES)
+    no_nodes = ray.train.ControllerError(WorkerGroupStartupTimeoutError(num_workers=2))
+    lost = ray.train.WorkerGroupError("lost", {0: RuntimeError()})
+    events = [no_nodes] * 30 + ([lost] + [no_nodes] * 30) * 5
+    assert {policy.make_decision(event) for event in events} == {FailureDecision.RETRY}
+    assert policy.make_decision(no_nodes) == policy.make_decision(lost) == FailureDecision.RAISE

@@ -3,30 +3,34 @@
 import logging
 import math
 import os
+import socket
 import tempfile
 import uuid
 from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import Any
 
-import pyarrow.fs
 import ray
 import ray.train
 import torch
-from ray.train.torch import config
-from ray.train.v2.api.config import CheckpointConfig, FailureConfig, LoggingConfig, RunConfig, ScalingConfig
-from ray.train.v2.torch.torch_trainer import TorchTrainer
+from ray.train.backend import Backend
+from ray.train.collective import broadcast_from_rank_zero
+from ray.train.torch import TorchConfig, TorchTrainer
 
-from treeplan import storage
+from treeplan.errors import TreeplanError
+from treeplan.pipelines import ray_compat
+from treeplan.pipelines.nightly.gpu import gpu_fault
 from treeplan.pipelines.placement import NODE_MINUTES, Placement
 from treeplan.pipelines.runtime import is_own_cluster
-from treeplan.pipelines.train.folder import CHECKPOINTS
 
 _RESTARTS = 5
+FAILURES = ray.train.FailureConfig(_RESTARTS, controller_failure_limit=NODE_MINUTES * (1 + _RESTARTS))
+"""An attempt to get the workers' nodes lasts a minute, and Ray Train counts the attempts over all restarts."""
 _MOST_THREADS = 8
 """A step's tensors are small. To use more cores, add workers."""
-_COLLECTIVE_SECONDS = 15 * 60
-"""How long a worker waits for the others. They wait for the whole of a validation, too."""
+_COLLECTIVE_TIMEOUT = timedelta(minutes=15)
+"""How long a worker waits for the others. They wait for the whole of a validation or a checkpoint, too."""
 
 
 @dataclass(frozen=True)
@@ -53,44 +57,58 @@ class Crew:
         each = "a GPU" if self.placement.device == "cuda" else f"{self.cpus:g} core{'s' * (self.cpus != 1)}"
         return f"1 worker with {each}" if self.workers == 1 else f"{self.workers} workers with {each} each"
 
-    def run(self, loop: Callable[[], None], output: str, *callbacks: ray.train.UserCallback) -> None:
-        """Run `loop` on each worker, and again from the last checkpoint whenever a worker or its node is lost."""
-        # Ray Train takes one report at each health check, so the default of 2 seconds would hold up short epochs.
-        os.environ.setdefault("RAY_TRAIN_HEALTH_CHECK_INTERVAL_S", "0.5")
-        os.environ.setdefault("RAY_TRAIN_ENABLE_PREEMPTION_WATCHER", "0")  # The loop does not ask it.
-        on_gpu = self.placement.device == "cuda"
-        filesystem, path = _arrow_filesystem(output)
+    def check_gpus(self) -> None:
+        """Have torch try the GPU of each node. Ray counts a GPU whether or not its driver suits torch."""
+        if self.placement.device == "cuda":
+            self.placement.on_each_node(_require_gpu, max_calls=1)  # Ending the process frees the GPU.
+
+    def run(self, loop: Callable[[], None], tell: Callable[[str], None]) -> None:
+        """Run `loop` on each worker, and again whenever a worker or its node is lost, which `tell` hears of.
+
+        A `TreeplanError` on any worker stops them all and is raised here, since a restart would not mend it.
+        """
+        on_gpu, alone = self.placement.device == "cuda", is_own_cluster()
+        backend = "nccl" if on_gpu else "gloo"
+        # torch's usual store listens on every address of its machine. So one worker has no process group, and
+        # on a cluster of our own the workers meet in a file.
+        config = _NoProcessGroup if alone or self.workers == 1 else TorchConfig
 
         def on_worker() -> None:
             logging.getLogger().setLevel(logging.WARNING)
             torch.set_num_threads(math.ceil(self.cpus))
+            if on_gpu:  # This node may have come since `check_gpus`.
+                _require_gpu()
+            if alone and self.workers > 1:
+                url = broadcast_from_rank_zero(f"file://{scratch}/{uuid.uuid4().hex}")
+                rank = ray.train.get_context().get_world_rank()
+                torch.distributed.init_process_group(backend, url, _COLLECTIVE_TIMEOUT, self.workers, rank)
             loop()
 
         with tempfile.TemporaryDirectory() as scratch:
-            _TorchTrainer(
+            trainer = TorchTrainer(
                 on_worker,
-                torch_config=_Rendezvous(
-                    backend="nccl" if on_gpu else "gloo",
-                    timeout_s=_COLLECTIVE_SECONDS,
-                    folder=scratch if is_own_cluster() else None,
-                ),
-                scaling_config=ScalingConfig(
+                torch_config=config(backend=backend, timeout_s=_COLLECTIVE_TIMEOUT.seconds),
+                scaling_config=ray.train.ScalingConfig(
                     num_workers=self.workers,
                     use_gpu=on_gpu,
                     resources_per_worker=self.placement.bundle(self.cpus),
                     label_selector=self.placement.labels or None,
                 ),
-                run_config=RunConfig(
-                    name=CHECKPOINTS,
-                    storage_path=path,
-                    storage_filesystem=filesystem,
-                    checkpoint_config=CheckpointConfig(num_to_keep=2),
-                    # Each attempt to start the workers lasts a minute. By default Ray Train would try for ever.
-                    failure_config=FailureConfig(_RESTARTS, controller_failure_limit=NODE_MINUTES),
-                    logging_config=LoggingConfig("ERROR"),
-                    callbacks=list(callbacks),
+                run_config=ray.train.RunConfig(
+                    storage_path=scratch,  # Ray Train is given no checkpoints: see checkpoints.py.
+                    failure_config=FAILURES,
+                    logging_config=ray.train.LoggingConfig("CRITICAL"),  # It would log each error that it also raises.
+                    callbacks=[_OnFailure(tell)],
                 ),
-            ).fit()
+            )
+            try:
+                ray_compat.fit(trainer)
+            except (ray.train.TrainingFailedError, ray.exceptions.RayError) as error:
+                if isinstance(own := getattr(error, "controller_failure", None), TreeplanError):
+                    raise own from None
+                raise TreeplanError(
+                    f"Training stopped. {str(error).strip()}", "Mend the cause. The same command then resumes the run."
+                ) from error
 
 
 def _most_threads() -> int:
@@ -99,42 +117,32 @@ def _most_threads() -> int:
     return int(asked) if asked.isdecimal() and is_own_cluster() else _MOST_THREADS
 
 
-def _arrow_filesystem(url: str) -> tuple[pyarrow.fs.FileSystem, str]:
-    fs, path = storage.resolve(url)
-    if storage.is_local(url):
-        return pyarrow.fs.LocalFileSystem(), path
-    # Workers write what the controller deletes, so neither may trust an old listing.
-    fresh = type(fs)(*fs.storage_args, **fs.storage_options | {"use_listings_cache": False})
-    return pyarrow.fs.PyFileSystem(pyarrow.fs.FSSpecHandler(fresh)), path
+def _require_gpu() -> None:
+    if (fault := gpu_fault()) and "out of memory" not in fault:  # Other work may be filling it for now.
+        raise TreeplanError(
+            f"torch cannot use the GPU of {socket.gethostname()}. {fault}",
+            "Give the node a driver and a build of torch that fit each other, or use --device cpu.",
+        )
 
 
-class _TorchTrainer(TorchTrainer):
-    def _create_default_callbacks(self) -> list[Any]:
-        """The cleaner needs a dashboard, and stalls without one. The workers' reservation ends with the job anyway."""
-        callbacks = super()._create_default_callbacks()
-        return [callback for callback in callbacks if type(callback).__name__ != "PlacementGroupCleanerCallback"]
+class _OnFailure(ray.train.UserCallback):
+    """Runs in Ray Train's controller, which ends the run without a restart when a callback raises."""
+
+    def __init__(self, tell: Callable[[str], None]) -> None:
+        self._tell = tell
+
+    def after_exception(self, run_context: Any, worker_exceptions: dict[int, Exception]) -> None:
+        for error in worker_exceptions.values():
+            if isinstance(error, TreeplanError):
+                raise error
+        for rank, error in worker_exceptions.items():
+            reason = str(error).strip().partition("\n")[0]
+            self._tell(f"Worker {rank} stopped: {reason}")
 
 
-@dataclass
-class _Rendezvous(config.TorchConfig):
-    """How the workers find each other. torch's usual store listens on every address of its machine.
-
-    So one worker has no process group, and several meet in a file if there is a `folder` that all can see.
-    """
-
-    folder: str | None = None
-
-    @property
-    def backend_cls(self) -> type[config._TorchBackend]:
-        return _Backend
+class _NoSetUp(Backend):
+    share_cuda_visible_devices = True
 
 
-class _Backend(config._TorchBackend):
-    def on_start(self, worker_group: Any, backend_config: Any) -> None:
-        count = len(worker_group)
-        if count > 1 and backend_config.folder is None:
-            super().on_start(worker_group, backend_config)
-        elif count > 1:
-            url = f"file://{backend_config.folder}/{uuid.uuid4().hex}"
-            join, backend, timeout = config._setup_torch_process_group, backend_config.backend, backend_config.timeout_s
-            ray.get([worker_group.execute_single_async(i, join, backend, i, count, url, timeout) for i in range(count)])
+class _NoProcessGroup(TorchConfig):
+    backend_cls = _NoSetUp

@@ -1,8 +1,8 @@
-"""A training run's folder. Ray would resume any run that it finds there, so this makes sure that it is the same one.
+"""A training run's folder. A command resumes the run that it finds there, so this makes sure that it is the same one.
 
 DIR/run.json         the data and the settings
 DIR/metrics.jsonl    one line for each epoch
-DIR/checkpoints/     Ray Train's last checkpoints
+DIR/checkpoints/     the last two checkpoints
 DIR/_pairs/          the aligned pairs, until the run is finished
 DIR/model/           written last
 """
@@ -20,8 +20,7 @@ from treeplan.pipelines.reach import lasting_output
 from treeplan.records.parquet import Source
 
 FORMAT_VERSION = 1
-CHECKPOINTS = "checkpoints"
-_RUN, _METRICS = "run.json", "metrics.jsonl"
+_RUN, _METRICS, _CHECKPOINTS = "run.json", "metrics.jsonl", "checkpoints"
 _START_AFRESH = "Choose another --output, or delete that folder to start again."
 
 
@@ -55,6 +54,10 @@ class RunFolder:
     @property
     def pairs(self) -> str:
         return storage.join(self.url, "_pairs")
+
+    @property
+    def checkpoints(self) -> str:
+        return storage.join(self.url, _CHECKPOINTS)
 
     def has_same_files(self) -> bool:
         """If not, the data may be the same all the same: only `claim` can tell."""
@@ -91,7 +94,7 @@ def _read_run(url: str) -> dict[str, Any] | None:
             raise UsageError(f"The output {url} is a file.", "Give a folder as --output.")
     names = storage.listing(url)
     if _RUN not in names:
-        if taken := sorted(names.keys() & {"model", CHECKPOINTS, _METRICS}):
+        if taken := sorted(names.keys() & {"model", _CHECKPOINTS, _METRICS}):
             raise UsageError(f"{url} already holds {taken[0]}, and no {_RUN} to say which run wrote it.", _START_AFRESH)
         return None
     run = storage.read_json(storage.join(url, _RUN))

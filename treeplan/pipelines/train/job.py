@@ -24,6 +24,7 @@ def train_model(job: TrainJob) -> str:
         with connect():
             placement = Placement.choose(job)
             crew = Crew.gather(placement, job.workers)
+            crew.check_gpus()
             check_storage(placement, read=urls, write=folder.url)
             say(f"Reading and studying {sources[0].rows:,} rows.")
             corpus = Corpus.read(*sources, model=job.model)
@@ -31,6 +32,7 @@ def train_model(job: TrainJob) -> str:
             if not folder.is_finished():
                 _train(job, corpus, folder, crew)
                 return folder.url
+    folder.tidy()  # The run may have been stopped just after it wrote the model.
     say(f"The run in {folder.url} is already finished.")
     return folder.url
 

@@ -1,14 +1,16 @@
 """What each Ray Train worker runs: the plain training loop, with its checkpoints and its news passed on."""
 
-import tempfile
 import time
 from dataclasses import dataclass
 
 import ray.train
 import ray.train.torch
+from ray.train.collective import broadcast_from_rank_zero
 from ray.util.queue import Queue
 
-from treeplan.errors import TreeplanError
+from treeplan import storage
+from treeplan.errors import TreeplanError, UsageError
+from treeplan.pipelines.train.checkpoints import Checkpoints
 from treeplan.pipelines.train.folder import RunFolder
 from treeplan.pipelines.train.shares import StagedPairs
 from treeplan.records.infobox import Example
@@ -37,39 +39,37 @@ class Assignment:
 
 
 def work(assignment: Assignment, news: Queue) -> None:
-    """`news` takes text and `Progress` to the driver. Expected failures go too, since a retry would not mend them."""
+    """`news` takes text and `Progress` to the driver."""
     try:
         _train(assignment, news)
-    except TreeplanError as error:
-        news.put(error)
+    except UsageError as error:
+        if error.__cause__ and storage.is_fault(error.__cause__):  # It passed the checks, so the command is not wrong.
+            raise TreeplanError(error.cause, f"{error.fix} The same command then resumes the run.") from None
+        raise
 
 
 def _train(assignment: Assignment, news: Queue) -> None:
     leads = ray.train.get_context().get_world_rank() == 0
-    trainer = assignment.trainer()
-    if checkpoint := ray.train.get_checkpoint():
-        with checkpoint.as_directory() as folder:
-            trainer.load_checkpoint(folder)
+    trainer, folder = assignment.trainer(), assignment.folder
+    checkpoints = Checkpoints(folder.checkpoints)
+    resumed = broadcast_from_rank_zero(checkpoints.find_newest(news.put) if leads else None)
+    if resumed:
+        trainer.load_checkpoint(storage.join(checkpoints.url, resumed))
     told = None
     for progress in trainer.run():
-        if leads and told is None and checkpoint:
+        if not leads:
+            continue
+        if told is None and resumed:
             news.put(
                 f"Resumed from the last checkpoint: {progress.stage} epoch {progress.epoch}, step {progress.step}."
             )
         if progress.checkpoint_due:
-            _checkpoint(trainer, progress.step, leads)
-        if leads and progress.metrics:
-            assignment.folder.write_metrics(trainer.history)
-        if leads and (progress.metrics or told is None or time.monotonic() - told > _NEWS_SECONDS):
+            checkpoints.save(trainer)
+        if progress.metrics:
+            folder.write_metrics(trainer.history)
+        if progress.metrics or told is None or time.monotonic() - told > _NEWS_SECONDS:
             news.put(progress)
             told = time.monotonic()
     if leads:
-        assignment.folder.write_metrics(trainer.history)
-        trainer.save_best(assignment.folder.url)
-
-
-def _checkpoint(trainer: Trainer, step: int, leads: bool) -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        if leads:
-            trainer.save_checkpoint(folder)
-        ray.train.report({"step": step}, ray.train.Checkpoint.from_directory(folder) if leads else None)
+        folder.write_metrics(trainer.history)
+        trainer.save_best(folder.url)
