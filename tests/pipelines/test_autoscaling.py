@@ -81,18 +81,15 @@ def pools(*, alive):
     return [node["Labels"]["pool"] for node in nodes]
 
 
-def test_generation_takes_its_own_pool_from_zero_and_back(autoscaling, tmp_path):
+def test_generation_takes_its_own_pool_from_zero_and_back_and_another_pool_is_refused(autoscaling, tmp_path):
     write_catalogue(str(tmp_path / "records.parquet"), 20_000)
     flags = "--model", "restaurants", "--input", tmp_path / "records.parquet", "--output", tmp_path / "text/{date}"
     assert pools(alive=False) == []
     with Command(tmp_path / "log", sys.executable, ROOT / "jobs/generate.py", *flags) as job:
         job.until(lambda: ray.cluster_resources().get("GPU") == 2, "two GPU nodes")
         assert job.process.wait() == 0
+    with pytest.raises(UsageError, match="1 GPU worker with the label pool=other"):  # While the nodes idle.
+        Placement.choose(Job(device="cuda", node_label=["pool=other"])).await_room()
     wait_until(lambda: not pools(alive=True), "the idle nodes to go")
     assert set(pools(alive=False)) == {"generate"}
     assert pq.read_table(tmp_path / "text").num_rows == 20_000
-
-
-def test_a_pool_that_the_cluster_lacks_is_refused(autoscaling):
-    with pytest.raises(UsageError, match="1 GPU worker with the label pool=other"):
-        Placement.choose(Job(device="cuda", node_label=["pool=other"])).await_room()

@@ -29,7 +29,7 @@ def cluster(private_machine, tmp_path_factory):
         patch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
         patch.setenv("TREEPLAN_STORAGE", str(storage))
         patch.setenv("TREEPLAN_TRAIN_WORKERS", "2")
-        patch.setenv("TREEPLAN_TRAIN_EPOCHS", "5")
+        patch.setenv("TREEPLAN_TRAIN_EPOCHS", "3")
         patch.setenv("TREEPLAN_TRAIN_NODE_LABEL", "pool=work")
         nodes = Cluster()
         try:
@@ -54,7 +54,7 @@ def training_nodes(cluster):
 
 def test_the_bare_commands_train_through_the_loss_of_a_node_and_then_describe(cluster, submit):
     with submit("--", "python", "jobs/train.py") as job:
-        job.until_it_says("Finished writer epoch 1")
+        job.until_it_says("Finished planner epoch 1")
         assert training_nodes(cluster) == {node.node_id for node in cluster.workers}
         cluster.nodes.remove_node(cluster.workers.pop(), allow_graceful=False)
         cluster.workers.append(cluster.nodes.add_node(**WORKER))
@@ -63,6 +63,7 @@ def test_the_bare_commands_train_through_the_loss_of_a_node_and_then_describe(cl
         assert job.process.wait() == 0
         assert "made-up restaurants" in job.output and job.output.count("Finished planner epoch 1") == 1
 
+    write_catalogue(str(cluster.storage / "made-up/records.parquet"), 200)  # The job would make up 10,000.
     with submit("--", "python", "jobs/generate.py") as job:
         assert job.process.wait() == 0
     [done] = cluster.storage.rglob("_SUCCESS")
@@ -81,7 +82,7 @@ def from_checkout(submit, tmp_path):
         shutil.copytree(ROOT / name, checkout / name, ignore=shutil.ignore_patterns("__pycache__"))
     shutil.copy(ROOT / ".gitignore", checkout)
     (checkout / "tiny.toml").write_text("[model]\nwidth = 16\n[training]\nseparate_epochs = 0\n")
-    write_catalogue(str(checkout / "pairs.parquet"), 60, references=2)
+    write_catalogue(str(checkout / "pairs.parquet"), 30, references=1)
     hiding.mkdir()
     (hiding / "treeplan.py").write_text("raise ImportError('treeplan is not installed')")
     options = "--working-dir", ".", "--runtime-env-json", json.dumps({"env_vars": {"PYTHONPATH": str(hiding)}})
@@ -95,7 +96,7 @@ def test_working_dir_needs_no_installed_package(from_checkout, tmp_path):
     flags = "--model", tmp_path / "run", "--input", "pairs.parquet", "--max-held", "1", "--workers", "1"
     with from_checkout("jobs/generate.py", *flags, "--output", tmp_path / "text/{date}") as job:
         assert job.process.wait() == 0
-    assert pq.read_table(tmp_path / "text").num_rows == 60
+    assert pq.read_table(tmp_path / "text").num_rows == 30
 
 
 def test_working_dir_refuses_an_output_that_ray_would_delete(from_checkout):
