@@ -71,6 +71,8 @@ def test_the_declared_range_is_the_minor_version_that_runs_here():
         (node.Node.start_head_processes, "self.start_api_server("),
         (ray_compat.StreamingExecutor.shutdown, "(self, force: bool"),
         (ray_compat.StreamingExecutor.__init__, '"StreamingExecutor-'),
+        (ray.data.Dataset._execute_to_iterator, "executor = self._create_executor()"),
+        (ray.data.Dataset._execute_to_iterator, "self._build_bundle_iterator(executor)"),
         (metadata_fetcher, 'name="ray-data-metadata-prefetch"'),
         (util.iter_threaded, 'name="iter_threaded"'),
     ],

@@ -71,6 +71,23 @@ def declare_no_dashboard() -> None:
     _internal_kv_put(ray_constants.DASHBOARD_ADDRESS, "", namespace=ray_constants.KV_NAMESPACE_DASHBOARD)
 
 
+def blocks(dataset: Any) -> Iterator[Any]:
+    """Run a dataset. However this ends, its actors are killed and its thread is joined.
+
+    `iter_batches` would add threads of its own, and let busy actors go on writing.
+    """
+    executor = dataset._create_executor()
+    shutdown = executor.shutdown
+    executor.shutdown = lambda force, exception=None: shutdown(True, exception)
+    try:
+        for bundle in dataset._build_bundle_iterator(executor):
+            yield from ray.get(bundle.block_refs)
+    finally:
+        shutdown(True)
+        if executor.is_alive():
+            executor.join(_STOP_SECONDS)
+
+
 def stop_datasets() -> None:
     """Stop Ray Data's threads. An unfinished iteration leaves them running, and `ray.shutdown` does not wait.
 

@@ -1,13 +1,12 @@
 from functools import cache, partial
 
 import pytest
-import torch
 
 from tests.pipelines.nightly.nights import restaurants, run, write
-from treeplan.generation import describer
+from treeplan.generation.describer import Describer
 
-_load = describer.load_model
-_load_once = cache(_load)
+_open = Describer.open
+_shared = cache(_open)
 
 
 @pytest.fixture
@@ -22,9 +21,8 @@ def table(tmp_path, records):
 
 @pytest.fixture
 def night(monkeypatch):
-    """Runs a night in this process, with the packaged model, which is loaded once."""
-    monkeypatch.setattr(describer, "load_model", lambda model: (_load_once if model == "restaurants" else _load)(model))
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)  # As in an actor. On a busy machine, threads that wait for each other are far slower.
-    yield partial(run, "restaurants")
-    torch.set_num_threads(threads)
+    """Runs a night in this process. All share one copy of the packaged model, which remembers its searches."""
+    monkeypatch.setattr(
+        Describer, "open", lambda model, **how: (_shared if model == "restaurants" else _open)(model, **how)
+    )
+    return partial(run, "restaurants")

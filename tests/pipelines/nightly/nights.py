@@ -9,12 +9,14 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from tests.pipelines.commands import Command
+from tests.pipelines.commands import ROOT, Command
 from treeplan import load
 from treeplan.contracts.generate import GenerateJob
 from treeplan.demo.catalogue import KEYS, make_restaurants
 from treeplan.pipelines.nightly.night import run_night
 from treeplan.pipelines.nightly.writing import Writer
+
+OTHER_MODEL = ROOT / "tests/releases/06b97e3/model"
 
 
 class Crash(BaseException):

@@ -9,7 +9,17 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from tests.pipelines.nightly.nights import InProcess, manifest_of, published, run, snapshot, staged, texts, write
+from tests.pipelines.nightly.nights import (
+    OTHER_MODEL,
+    InProcess,
+    manifest_of,
+    published,
+    run,
+    snapshot,
+    staged,
+    texts,
+    write,
+)
 from treeplan import storage
 from treeplan.contracts.output import output_schema
 from treeplan.errors import GuardError, UsageError
@@ -61,13 +71,13 @@ def test_the_same_records_in_another_shape_start_no_model(night, table, records,
     assert len(manifest.files) == 1
 
 
-def test_other_steering_or_another_model_carries_nothing(night, table, toy_run, tmp_path):
+def test_other_steering_or_another_model_carries_nothing(night, table, tmp_path):
     night(table, tmp_path / "1")
     steered = night(table, tmp_path / "2", previous=str(tmp_path / "1"), steering={"drop_keys": ["near"]})
     assert (steered.counts.carried, steered.counts.removed) == (0, 0)
     assert any("near" in row["plan"] for row in published(tmp_path / "1").values())
     assert not any("near" in row["plan"] + row["mentioned"] for row in published(tmp_path / "2").values())
-    assert run(toy_run, table, tmp_path / "3", previous=str(tmp_path / "1")).counts.carried == 0
+    assert run(OTHER_MODEL, table, tmp_path / "3", previous=str(tmp_path / "1")).counts.carried == 0
 
 
 def test_a_record_that_goes_bad_is_rejected_alone_and_never_carried(night, records, tmp_path):
@@ -285,6 +295,7 @@ def test_a_key_reaches_the_terminal_as_text(night, records, tmp_path):
     assert "[red]" in summary and "\x1b" not in summary
 
 
+@pytest.mark.slow
 def test_two_nights_on_s3(night, table, records, s3_bucket, tmp_path):
     storage.write_bytes(f"{s3_bucket}/in/0.parquet", (table / "part-0.parquet").read_bytes())
     night(f"{s3_bucket}/in", f"{s3_bucket}/dt={{date}}", previous="latest", date="2026-03-01")

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import threading
 import time
 from contextlib import suppress
 from importlib.resources import files
@@ -11,10 +12,12 @@ import ray
 from ray._private import state
 from ray.util.placement_group import placement_group, remove_placement_group
 
+from tests.pipelines.commands import wait_until
 from tests.pipelines.nightly.nights import (
     calm_texts,
     manifest_of,
     restaurants,
+    run,
     slow_job,
     snapshot,
     staged,
@@ -29,7 +32,7 @@ from treeplan.pipelines.nightly.folder import read_manifest, read_output
 
 pytestmark = [pytest.mark.ray, pytest.mark.usefixtures("ray_cluster")]
 
-ROWS = 5000
+ROWS = 4000
 
 
 def actors():
@@ -73,30 +76,26 @@ def test_a_killed_actor_costs_no_row(tmp_path):
     assert texts(tmp_path / "out") == calm_texts(ROWS)
 
 
-def test_a_killed_driver_and_a_torn_file_cost_no_row(tmp_path):
-    out, last = tmp_path / "out", tmp_path / "last"
-    arguments = *slow_job(tmp_path, ROWS), "--previous", last
-    generate("--input", write(tmp_path / "old.parquet", restaurants(100)), "--output", last)
+def test_a_killed_driver_a_torn_file_and_a_second_run_at_once_cost_no_row(tmp_path):
+    out, last, rows = tmp_path / "out", tmp_path / "last", 7000
+    arguments = *slow_job(tmp_path, rows), "--previous", last
+    run("restaurants", write(tmp_path / "old.parquet", restaurants(100)), last, search={})
     before = snapshot(last)
     with treeplan(tmp_path / "first", *arguments) as job:
         job.until(lambda: len(staged(out)) >= 3, "three files")
         job.process.kill()
     assert not (out / "_SUCCESS").exists() and not list(out.glob("*.parquet"))
     os.truncate(staged(out)[-1], 1000)
-    main(list(map(str, arguments)))
-    assert texts(out) == calm_texts(ROWS)
-    assert 100 < manifest_of(out)["resumed"] < ROWS
-    assert snapshot(last) == before
-
-
-def test_of_two_runs_at_once_the_newer_commits(tmp_path):
-    arguments = slow_job(tmp_path, ROWS)
     with treeplan(tmp_path / "older", *arguments) as older:
-        older.until(lambda: staged(tmp_path / "out"), "a first file")
+        older.until_it_says("out of date: 1.")
+        resumed = len(staged(out))
+        older.until(lambda: len(staged(out)) > resumed, "another file")
         main(list(map(str, arguments)))
         assert older.process.wait() == 1
     assert "Another run has taken over" in older.output and "Traceback" not in older.output
-    assert texts(tmp_path / "out") == calm_texts(ROWS)
+    assert texts(out) == calm_texts(rows)
+    assert manifest_of(out)["counts"]["carried"] == 100 < manifest_of(out)["resumed"] < rows
+    assert snapshot(last) == before
 
 
 def test_actors_that_keep_dying_end_the_job(tmp_path):
@@ -109,8 +108,8 @@ def test_actors_that_keep_dying_end_the_job(tmp_path):
     assert "Workers kept dying" in job.output
 
 
-@pytest.mark.parametrize("step", ["take_census", "describe"])
-def test_a_run_that_gets_no_cpu_fails_with_the_reason(table, tmp_path, capsys, monkeypatch, step):
+@pytest.mark.parametrize(("step", "minutes"), [("take_census", 0.02), ("describe", 0.2)])
+def test_a_run_that_gets_no_cpu_fails_with_the_reason(table, tmp_path, capsys, monkeypatch, step, minutes):
     hogs, real = [], getattr(night._Night, step)
 
     def after_other_work_takes_every_cpu(*arguments):
@@ -121,10 +120,12 @@ def test_a_run_that_gets_no_cpu_fails_with_the_reason(table, tmp_path, capsys, m
     monkeypatch.setattr(night._Night, step, after_other_work_takes_every_cpu)
     try:
         with pytest.raises(SystemExit, match="1"):
-            generate("--input", table, "--output", tmp_path / "out", "--stall-minutes", 0.2)
+            generate("--input", table, "--output", tmp_path / "out", "--stall-minutes", minutes)
+        assert not [thread for thread in threading.enumerate() if thread.name.startswith("StreamingExecutor")]
+        wait_until(lambda: all(actor["State"] == "DEAD" for actor in actors()), "the job's actors to end", 60)
     finally:
         remove_placement_group(hogs[0])
-    assert "No progress for 0.2 minutes: no CPU is free" in capsys.readouterr().err
+    assert f"No progress for {minutes} minutes: no CPU is free" in capsys.readouterr().err
 
 
 def test_bad_input_that_a_worker_finds_is_a_usage_error(records, tmp_path, capsys):

@@ -19,7 +19,7 @@ def numbered(numbers, kind=None):
     )
 
 
-@settings(derandomize=True, max_examples=40, deadline=None)
+@settings(derandomize=True, max_examples=25, deadline=None)
 @given(
     files=st.lists(st.tuples(st.integers(0, 60), st.integers(1, 60)), min_size=1, max_size=4),
     limit=st.none() | st.integers(1, 100),

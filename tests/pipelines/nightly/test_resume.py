@@ -9,18 +9,31 @@ from importlib.resources import files
 import pytest
 import torch
 
-from tests.pipelines.nightly.nights import Crash, InProcess, crash_after, published, run, snapshot, staged, texts, write
+from tests.pipelines.nightly.nights import (
+    OTHER_MODEL,
+    Crash,
+    InProcess,
+    crash_after,
+    published,
+    restaurants,
+    run,
+    snapshot,
+    staged,
+    texts,
+    write,
+)
 from treeplan import storage
 from treeplan.errors import TreeplanError
 from treeplan.pipelines.nightly.folder import Folder
 from treeplan.pipelines.nightly.summary import summarise
 
 
-@pytest.fixture
-def calm(night, table, tmp_path):
+@pytest.fixture(scope="module")
+def calm(tmp_path_factory):
     """The texts of an undisturbed run."""
-    night(table, tmp_path / "calm")
-    return texts(tmp_path / "calm")
+    folder = tmp_path_factory.mktemp("calm")
+    run("restaurants", write(folder / "in.parquet", restaurants(40)), folder / "out")
+    return texts(folder / "out")
 
 
 def cut_off(file):
@@ -161,8 +174,8 @@ def test_a_slow_claim_deletes_nothing_of_the_run_that_took_its_folder(night, tab
     assert pending.exists()
 
 
-def test_a_worker_with_another_model_than_the_drivers_writes_nothing(table, toy_run, tmp_path):
-    model = shutil.copytree(toy_run, tmp_path / "run")
+def test_a_worker_with_another_model_than_the_drivers_writes_nothing(table, tmp_path):
+    model = shutil.copytree(OTHER_MODEL, tmp_path / "run")
 
     class Replaced(InProcess):
         def describe(self, backlogs, assignment):

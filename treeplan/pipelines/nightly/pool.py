@@ -19,6 +19,7 @@ from ray.data.block import BlockMetadata
 from treeplan.contracts.generate import GenerateJob
 from treeplan.contracts.job import Device
 from treeplan.errors import TreeplanError
+from treeplan.pipelines import ray_compat
 from treeplan.pipelines.nightly.writing import LOT_CHARACTERS, Assignment, Backlog, Report, Writer, lot_rows
 from treeplan.pipelines.placement import Placement
 from treeplan.pipelines.progress import say
@@ -75,7 +76,7 @@ def describe_in_pool(
             max_task_retries=_ATTEMPTS,
         )
     warned = False
-    for block in reports.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0):
+    for block in ray_compat.blocks(reports):
         for report in _unpack(block):
             if report.device != placement.device and not warned:
                 warned = True
