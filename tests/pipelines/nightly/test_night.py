@@ -248,8 +248,9 @@ def test_an_output_that_the_next_night_would_read_is_refused(night, records, tmp
 
 @pytest.mark.parametrize("place", ["_staging", "_meta"])
 def test_nothing_is_read_from_where_a_run_deletes(night, records, tmp_path, place):
-    out, table = tmp_path / "out", write(tmp_path / "in.parquet", records[:2])
+    out, table = tmp_path / "2026-03-02", write(tmp_path / "in.parquet", records[:2])
     night(table, out / place)
+    (tmp_path / "2026-03-01").symlink_to(out / place)
     model = shutil.copytree(Path(storage.__file__).parent / "models/restaurants", out / place / "_run")
     (tmp_path / "link.parquet").symlink_to(write(out / place / "_in.parquet", records[:2]))
     before = snapshot(tmp_path)
@@ -257,6 +258,7 @@ def test_nothing_is_read_from_where_a_run_deletes(night, records, tmp_path, plac
         lambda: night(out / place, out),
         lambda: night(tmp_path / "link.parquet", out),
         lambda: night(table, out, previous=str(out / place)),
+        lambda: night(table, out, previous="latest"),
         lambda: run(model, table, out),
     ):
         with pytest.raises(UsageError, match=f"deletes or overwrites .*{place}"):

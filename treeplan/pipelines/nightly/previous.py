@@ -14,9 +14,10 @@ from treeplan.contracts.generate import GenerateJob
 from treeplan.contracts.manifest import Manifest, OutputFile
 from treeplan.errors import UsageError
 from treeplan.pipelines.nightly.fingerprints import Fingerprints, concatenate, has_id
-from treeplan.pipelines.nightly.folder import Folder, is_committed, read_manifest
+from treeplan.pipelines.nightly.folder import Folder, is_committed, overwritten, read_manifest
 from treeplan.pipelines.nightly.ledger import Ledger
 from treeplan.pipelines.nightly.parts import decode
+from treeplan.pipelines.overlap import refuse_reading_from
 from treeplan.pipelines.progress import say
 
 _DATE = r"\d{4}-\d\d-\d\d"
@@ -37,6 +38,7 @@ class Previous:
         if not dated:
             say("--output holds no date, so --previous latest has no earlier night to find. Nothing is carried over.")
         elif url := _latest(*dated):
+            refuse_reading_from(overwritten(storage.absolute(job.output)), [url])  # It may be a link.
             say(f"The previous night is {url}.")
             return cls.open(url)
         else:
