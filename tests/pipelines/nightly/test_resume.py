@@ -89,7 +89,10 @@ def test_an_input_that_changes_during_the_run_is_not_committed(night, table, rec
 
     with pytest.raises(TreeplanError, match="the input changed"):
         night(table, tmp_path / "out", Overtaken())
-    assert night(table, tmp_path / "out").resumed == 40
+    assert not (tmp_path / "out/_SUCCESS").exists()
+    night(table, tmp_path / "out")
+    rows = published(tmp_path / "out")
+    assert len(rows) == 40 and "Late" in rows[records[0]["id"]]["description"]
 
 
 def interrupt(monkeypatch, at, action):
