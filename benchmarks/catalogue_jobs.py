@@ -17,8 +17,9 @@ import pyarrow.parquet as pq
 from treeplan.contracts.manifest import Manifest
 from treeplan.pipelines.nightly.folder import read_manifest
 
+PROGRAM = [sys.executable, "-c", "from treeplan.cli.app import main; main()"]
 ALONE = {"RAY_ADDRESS": "local"}
-"""Each run starts its own Ray, so that all of its processes can be measured, or killed."""
+"""Each run starts its own Ray, so that all of its processes can be measured."""
 
 
 @dataclass(frozen=True)
@@ -39,8 +40,7 @@ class Run:
 
 
 def command(model: str, input: Path, output: Path, *flags: str) -> list[str]:
-    program = [sys.executable, "-c", "from treeplan.cli.app import main; main()", "generate"]
-    return [*program, "--model", model, "--input", str(input), "--output", str(output), *flags]
+    return [*PROGRAM, "generate", "--model", model, "--input", str(input), "--output", str(output), *flags]
 
 
 def without_reuse(folder: Path) -> list[str]:
