@@ -14,13 +14,13 @@ from collections import defaultdict
 from pathlib import Path
 
 from benchmarks.slot_errors import slot_errors
-from treeplan.generation.describer import Describer
+from treeplan.align.aligner import align
+from treeplan.align.check import check
+from treeplan.inference.engine import Engine
 from treeplan.records.e2e import parse_meaning
 from treeplan.records.examples import load_examples
 from treeplan.reports.predictions import read_predictions
 from treeplan.settings import Columns
-from treeplan.text.align import align
-from treeplan.text.check import check
 
 
 def is_sound(record, text):
@@ -30,17 +30,17 @@ def is_sound(record, text):
     )
 
 
-def plant(record, text, values, chance):
+def plant(record, text, values, rng):
     """For each kind of fault that this record allows, a changed record that, by the patterns, the text gets wrong."""
     slots = dict(record)
-    key = chance.choice([key for key in slots if key != "familyFriendly"])
-    lost, absent = chance.choice(list(slots)), sorted(values.keys() - slots.keys())
+    key = rng.choice([key for key in slots if key != "familyFriendly"])
+    lost, absent = rng.choice(list(slots)), sorted(values.keys() - slots.keys())
     changed = {
-        "wrong value": slots | {key: chance.choice(values[key])},
+        "wrong value": slots | {key: rng.choice(values[key])},
         "added value": {key: value for key, value in slots.items() if key != lost},
     }
     if absent:
-        changed["dropped attribute"] = slots | {(key := chance.choice(absent)): chance.choice(values[key])}
+        changed["dropped attribute"] = slots | {(key := rng.choice(absent)): rng.choice(values[key])}
     if "familyFriendly" in slots:
         changed["flipped yes/no"] = slots | {"familyFriendly": "no" if slots["familyFriendly"] == "yes" else "yes"}
     if "near" in slots:
@@ -57,12 +57,12 @@ def main():
     parser.add_argument("--show", type=int, default=0, metavar="N", help="print N mistakes of each kind")
     args = parser.parse_args()
 
-    lexicon = Describer.open(args.model).language.lexicon
+    lexicon = Engine.open(args.model).language.lexicon
     required = {key for key, profile in lexicon.keys.items() if profile.required}
 
     def held(pairs, expected):
-        readings = align(lexicon, [lexicon.facts(record) for record, _ in pairs], [text for _, text in pairs])
-        faults = [check(lexicon, reading, required) for reading in readings]
+        alignments = align(lexicon, [lexicon.facts(record) for record, _ in pairs], [text for _, text in pairs])
+        faults = [check(lexicon, alignment, required) for alignment in alignments]
         mistakes = [(pair, found) for pair, found in zip(pairs, faults, strict=True) if bool(found) != expected]
         for (record, text), found in random.Random(0).sample(mistakes, min(args.show, len(mistakes))):
             print(f"    {[value for _, value in record]}\n    {text} {found}")
@@ -75,9 +75,9 @@ def main():
     values = defaultdict(list)
     for key, value in sorted({attribute for example in examples for attribute in example.record}):
         values[key].append(value)
-    planted, chance = defaultdict(list), random.Random(0)
+    planted, rng = defaultdict(list), random.Random(0)
     for record, text in sound:
-        for kind, changed in plant(record, text, values, chance).items():
+        for kind, changed in plant(record, text, values, rng).items():
             planted[kind].append((changed, text))
 
     print(f"| Human references | Held |\n|---|---|\n| sound | {held(sound, False)} |")

@@ -12,25 +12,25 @@ import torch
 
 from benchmarks import workloads
 from benchmarks.workloads import rate, spread
-from treeplan.generation.describer import Describer
-from treeplan.generation.folder import load_model
+from treeplan.inference.engine import Engine
+from treeplan.inference.folder import load_model
 from treeplan.settings import ModelSettings, TrainSettings
 from treeplan.training.local import local_trainer
 
 
 def generation(device, rows):
     records = [example.record for example in workloads.restaurant_examples(rows)]
-    expected = Describer.open("restaurants").describe(records[:2000])
+    expected = Engine.open("restaurants").describe(records[:2000])
     sound = True
     for graphs in (False, True):
         card, language, network = load_model("restaurants")
-        describer = Describer(card, language, network.to(device), reuse=False, graphs=graphs)
-        found = describer.describe(records)
+        engine = Engine(card, language, network.to(device), reuse=False, graphs=graphs)
+        found = engine.describe(records)
         changed = sum(a.description != b.description for a, b in zip(found, expected, strict=False)) / len(expected)
-        rates = [rate(lambda describer=describer: describer.describe(records), rows) for _ in range(3)]
+        rates = [rate(lambda engine=engine: engine.describe(records), rows) for _ in range(3)]
         steps = "fixed shapes" if graphs else "plain steps"
         print(f"Generation, {steps}: {spread(rates)} rows a second; {changed:.2%} of texts differ from the CPU's")
-        sound &= changed <= 0.005 and (not graphs or describer.drafter.fixed_steps.trusted)
+        sound &= changed <= 0.005 and (not graphs or engine.runner.fixed_steps.trusted)
     return sound
 
 

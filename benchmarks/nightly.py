@@ -73,16 +73,16 @@ def usual_night(model: str, folder: Path, input: Path, previous: Path, *flags: s
 def model_rate(model: str, batch: int) -> float:
     import torch
 
-    from treeplan.generation.describer import Describer
+    from treeplan.inference.engine import Engine
 
     torch.set_num_threads(1)
-    describer = Describer.open(model, reuse=False)
+    engine = Engine.open(model, reuse=False)
     records = [read_record(row | {"id": None}) for row in make_restaurants(6 * batch)]
     assert not any(isinstance(record, Rejection) for record in records)
     rates = []
     for start in range(0, len(records), batch):
         began = time.perf_counter()
-        describer.describe(records[start : start + batch])
+        engine.describe(records[start : start + batch])
         rates.append(batch / (time.perf_counter() - began))
     return statistics.median(rates[1:])
 

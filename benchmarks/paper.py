@@ -16,13 +16,13 @@ from pathlib import Path
 
 import torch
 
-from treeplan.generation.describer import Describer
+from treeplan.align.study import study
+from treeplan.inference.engine import Engine
 from treeplan.metrics.scores import score
 from treeplan.records.examples import load_examples
 from treeplan.settings import PRESETS, Columns
-from treeplan.training.loop import Trainer
 from treeplan.training.pairs import prepare_pairs
-from treeplan.training.study import study
+from treeplan.training.trainer import Trainer
 
 VARIANTS = {
     "whole": {},
@@ -32,8 +32,8 @@ VARIANTS = {
 }
 
 
-def measure(describer, examples):
-    rows = describer.describe([example.record for example in examples])
+def measure(engine, examples):
+    rows = engine.describe([example.record for example in examples])
     scores = score([row.description or row.draft or "" for row in rows], examples).overall()
 
     def numbers(text):
@@ -47,16 +47,16 @@ def measure(describer, examples):
     return scores | {"ok": 100 * sum(row.status == "ok" for row in rows) / len(rows), "invented": invented}
 
 
-def ten_orders(describer, examples):
+def ten_orders(engine, examples):
     """BLEU with the attributes in the order of the first reference, and in nine random orders."""
 
     def gold(example):
-        stated = describer.stated_order(example.record, example.references[0])
+        stated = engine.stated_order(example.record, example.references[0])
         return sorted(example.record, key=lambda attribute: [*stated, attribute[0]].index(attribute[0]))
 
-    chance = random.Random(0)
-    orders = [gold] + [lambda example: chance.sample(example.record, len(example.record))] * 9
-    return [measure(describer, [e._replace(record=tuple(order(e))) for e in examples])["bleu"] for order in orders]
+    rng = random.Random(0)
+    orders = [gold] + [lambda example: rng.sample(example.record, len(example.record))] * 9
+    return [measure(engine, [e._replace(record=tuple(order(e))) for e in examples])["bleu"] for order in orders]
 
 
 def main():
@@ -87,7 +87,7 @@ def main():
             for _ in trainer.run():
                 pass
             trainer.save_best(str(run))
-        return Describer.open(str(run), reuse=False)
+        return Engine.open(str(run), reuse=False)
 
     print(
         "| Model | BLEU of each seed | Mean | ROUGE-4 | PARENT | `ok` | `ok` with a foreign number |\n"

@@ -32,10 +32,10 @@ T5_SMALL = Peer("T5-small on CTranslate2", 512, 8, (6, 6), 2048, 32_128, t5=True
 def build(peer, folder):
     t5 = {"relative_attention_bias": True, "rms_norm": True} if peer.t5 else {}
     spec = transformer_spec.TransformerSpec.from_config(peer.layers, peer.heads, **t5)
-    chance, width = np.random.default_rng(0), peer.width
+    rng, width = np.random.default_rng(0), peer.width
 
     def weights(*shape):
-        return chance.standard_normal(shape, np.float32) * shape[-1] ** -0.5
+        return rng.standard_normal(shape, np.float32) * shape[-1] ** -0.5
 
     def linear(part, rows, columns):
         part.weight = weights(rows, columns)
@@ -77,8 +77,8 @@ class Runner:
 
     def __init__(self, peer, folder, words_in, words_out, sizes):
         build(peer, folder)
-        chance = np.random.default_rng(0)
-        self.inputs = chance.integers(peer.words - 3, size=(4 * max(sizes), words_in)).astype(str).tolist()
+        rng = np.random.default_rng(0)
+        self.inputs = rng.integers(peer.words - 3, size=(4 * max(sizes), words_in)).astype(str).tolist()
         self.words_out = words_out
         rates = {}
         for kind in sorted(ctranslate2.get_supported_compute_types("cpu") - {"int8_float32"}):

@@ -10,7 +10,7 @@ import itertools
 import random
 
 from benchmarks.slot_errors import find_matches, slot_errors
-from treeplan.generation.describer import Describer
+from treeplan.inference.engine import Engine
 from treeplan.metrics.scores import score
 from treeplan.records.examples import load_examples
 from treeplan.settings import Columns, Steering
@@ -27,15 +27,15 @@ CUISINES = [
 ]
 
 
-def with_unseen_values(record, chance):
-    name, near = chance.sample(NAMES, 2)
-    unseen = {"name": name, "near": near, "food": chance.choice(CUISINES)}
+def with_unseen_values(record, rng):
+    name, near = rng.sample(NAMES, 2)
+    unseen = {"name": name, "near": near, "food": rng.choice(CUISINES)}
     return tuple((key, unseen.get(key, value)) for key, value in record)
 
 
-def subset(record, chance, keep_name):
+def subset(record, rng, keep_name):
     pool = [attribute for attribute in record if not keep_name or attribute[0] != "name"]
-    kept = chance.sample(pool, chance.randint(2 - keep_name, len(pool) - 1))
+    kept = rng.sample(pool, rng.randint(2 - keep_name, len(pool) - 1))
     return tuple(attribute for attribute in record if attribute in kept or attribute not in pool)
 
 
@@ -80,10 +80,10 @@ def main():
     parser.add_argument("--show", type=int, default=0, metavar="N", help="print N held or faulty rows of each set")
     args = parser.parse_args()
 
-    describer = Describer.open(args.model, reuse=False)
+    engine = Engine.open(args.model, reuse=False)
     examples = load_examples(args.input, Columns())
-    records, chance = [example.record for example in examples], random.Random(0)
-    rows = describer.describe(records)
+    records, rng = [example.record for example in examples], random.Random(0)
+    rows = engine.describe(records)
     scores = score([row.description or row.draft or "" for row in rows], examples).overall()
     print(", ".join(f"{name} {value:.2f}" for name, value in scores.items()))
     merged, others = adjacency(examples, rows)
@@ -95,16 +95,16 @@ def main():
         + "|"
     )
     report("As they are", records, rows, args.show)
-    unseen = [with_unseen_values(record, chance) for record in records]
+    unseen = [with_unseen_values(record, rng) for record in records]
     for title, changed in {
         "Unseen names, landmarks and cuisines": unseen,
-        "Subsets that keep the name": [subset(record, chance, True) for record in unseen],
-        "Any subsets": [subset(record, chance, False) for record in unseen],
+        "Subsets that keep the name": [subset(record, rng, True) for record in unseen],
+        "Any subsets": [subset(record, rng, False) for record in unseen],
     }.items():
-        report(title, changed, describer.describe(changed), args.show)
-    orders = [tuple(chance.sample(list(dict(record)), 2)) for record in records]
+        report(title, changed, engine.describe(changed), args.show)
+    orders = [tuple(rng.sample(list(dict(record)), 2)) for record in records]
     steered = [
-        describer.describe([r], Steering(order=order))[0] for r, order in zip(records[::3], orders[::3], strict=True)
+        engine.describe([r], Steering(order=order))[0] for r, order in zip(records[::3], orders[::3], strict=True)
     ]
     report("Two random keys ordered first", records[::3], steered, args.show)
 

@@ -21,7 +21,7 @@ from sacrebleu.tokenizers.tokenizer_13a import Tokenizer13a
 
 from benchmarks import peers, workloads
 from benchmarks.workloads import rate, spread
-from treeplan.generation.describer import Describer
+from treeplan.inference.engine import Engine
 
 ROWS = 4000
 
@@ -52,12 +52,12 @@ def line(workload, system, rates, ratio=""):
 
 def catalogue_rates(count, repeats):
     """One pass from a cold cache, timed in equal parts. Making up the records is not timed."""
-    describer, examples = Describer.open("restaurants"), workloads.restaurant_examples(count)
+    engine, examples = Engine.open("restaurants"), workloads.restaurant_examples(count)
     seconds = [0.0] * repeats
     for start in range(0, count, 2000):
         records = [example.record for example in itertools.islice(examples, 2000)]
         started = time.perf_counter()
-        describer.describe(records)
+        engine.describe(records)
         seconds[start * repeats // count] += time.perf_counter() - started
     return [count / repeats / part for part in seconds]
 
@@ -74,8 +74,8 @@ def main():
     print("|---" * 5 + "|")
 
     # Each turn has records of its own, so that no cache has met their names.
-    describer, examples = (
-        Describer.open("restaurants", reuse=False),
+    engine, examples = (
+        Engine.open("restaurants", reuse=False),
         workloads.restaurant_examples(ROWS * (args.repeats + 1)),
     )
     first, *turns = ([e.record for e in itertools.islice(examples, ROWS)] for _ in range(args.repeats + 1))
@@ -84,11 +84,11 @@ def main():
         return round(statistics.mean(len(Tokenizer13a()(text).split()) for text in texts))
 
     words_in = mean_words(" ".join(itertools.chain(*record)) for record in first)
-    words_out = mean_words(row.description or row.draft for row in describer.describe(first))
+    words_out = mean_words(row.description or row.draft for row in engine.describe(first))
     rivals = {peers.SAME_SIZE: (32, 64, 128, 256, 512), peers.T5_SMALL: (16, 32, 64)}
     race(
         "Restaurants, reuse off",
-        lambda: rate(lambda: describer.describe(turns.pop()), ROWS),
+        lambda: rate(lambda: engine.describe(turns.pop()), ROWS),
         rivals,
         words_in,
         words_out,
@@ -96,7 +96,7 @@ def main():
     )
     line(f"Catalogue of {args.catalogue:,}, reuse on", "Tree-PLAN", catalogue_rates(args.catalogue, args.repeats))
 
-    paper, lives = workloads.paper_describer(), [example.record for example in workloads.biography_examples(100)]
+    paper, lives = workloads.paper_engine(), [example.record for example in workloads.biography_examples(100)]
     sizes = workloads.BIOGRAPHY_WORDS_IN, workloads.BIOGRAPHY_WORDS_OUT
     race(
         "WikiBio size, `paper` preset",

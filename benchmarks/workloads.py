@@ -7,14 +7,14 @@ import time
 
 import torch
 
+from treeplan.align.language import Language
 from treeplan.demo.catalogue import make_restaurants
-from treeplan.generation.card import ModelCard
-from treeplan.generation.describer import Describer
+from treeplan.inference.card import ModelCard
+from treeplan.inference.engine import Engine
 from treeplan.model.network import TreePlan
 from treeplan.records.infobox import Example
 from treeplan.records.python import read_record
 from treeplan.settings import PRESETS, SearchSettings, TrainSettings
-from treeplan.text.language import Language
 from treeplan.text.vocabulary import END, SPECIALS, Vocabulary
 from treeplan.training.local import local_trainer
 
@@ -30,15 +30,15 @@ def restaurant_examples(count, references=0):
 
 def biography_examples(count):
     """Nonsense of WikiBio's size, whose texts copy half their words."""
-    chance = random.Random(0)
+    rng = random.Random(0)
     for number in range(count):
-        values = [[f"w{int(30_000 ** chance.random())}" for _ in range(4 + key % 2)] for key in range(12)]
+        values = [[f"w{int(30_000 ** rng.random())}" for _ in range(4 + key % 2)] for key in range(12)]
         copied = [word for value in values[:4] for word in value[:3]]
-        text = " ".join([*copied, *(f"t{chance.randrange(40)}" for _ in range(BIOGRAPHY_WORDS_OUT - 13)), "."])
+        text = " ".join([*copied, *(f"t{rng.randrange(40)}" for _ in range(BIOGRAPHY_WORDS_OUT - 13)), "."])
         yield Example(number, tuple((f"key{key}", " ".join(value)) for key, value in enumerate(values)), (text,))
 
 
-def paper_describer(device="cpu"):
+def paper_engine(device="cpu"):
     """The `paper` preset with random weights and all 30,000 words, made to write 26 of them, with no second search."""
     settings = PRESETS["paper"][0]
     lexicon = local_trainer(list(biography_examples(200)), (), PRESETS["small"][0], TrainSettings()).language.lexicon
@@ -47,7 +47,7 @@ def paper_describer(device="cpu"):
     network = TreePlan(settings, language).eval().requires_grad_(False)
     network.decoder.word_bias[END] = -100
     card = ModelCard("random", settings, {key: key for key in lexicon.keys}, {})
-    return Describer(card, language, network.to(device), reuse=False, search=SearchSettings(retry_plans=0))
+    return Engine(card, language, network.to(device), reuse=False, search=SearchSettings(retry_plans=0))
 
 
 def rate(work, count):

@@ -21,7 +21,7 @@ def public_data():
 @pytest.fixture(scope="session")
 def lodge_language():
     from tests.lodges import TINY, lodge_examples
-    from treeplan.training.study import study
+    from treeplan.align.study import study
 
     return study(lodge_examples(500), TINY)
 
@@ -33,8 +33,8 @@ def toy_run(tmp_path_factory, lodge_language):
 
     from tests.lodges import TINY, finish, lodge_examples
     from treeplan.settings import TrainSettings
-    from treeplan.training.loop import Trainer
     from treeplan.training.pairs import prepare_pairs
+    from treeplan.training.trainer import Trainer
 
     pairs = prepare_pairs(lodge_language, lodge_examples(500))
     settings = TrainSettings(epochs=5, learning_rate=8e-3, dropout=0.0)

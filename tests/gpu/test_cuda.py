@@ -7,8 +7,8 @@ import torch
 
 from tests.lodges import TINY, finish, lodge_examples
 from treeplan.demo.catalogue import make_restaurants
-from treeplan.generation import graphs
-from treeplan.generation.describer import Describer
+from treeplan.inference import graphs
+from treeplan.inference.engine import Engine
 from treeplan.records.python import read_record
 from treeplan.settings import TrainSettings
 from treeplan.training.local import local_trainer
@@ -18,10 +18,10 @@ pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is 
 
 def test_the_gpu_writes_what_the_cpu_writes_with_graphs_on():
     records = [read_record(row) for row in make_restaurants(2000)]
-    on_gpu = Describer.open("restaurants", device="cuda", reuse=False)
-    pairs = zip(on_gpu.describe(records), Describer.open("restaurants").describe(records), strict=True)
+    on_gpu = Engine.open("restaurants", device="cuda", reuse=False)
+    pairs = zip(on_gpu.describe(records), Engine.open("restaurants").describe(records), strict=True)
     assert sum(gpu.description == cpu.description for gpu, cpu in pairs) >= 0.995 * len(records)
-    assert on_gpu.drafter.fixed_steps.trusted
+    assert on_gpu.runner.fixed_steps.trusted
 
 
 def agree(one, other):
@@ -30,8 +30,8 @@ def agree(one, other):
 
 def test_graphs_that_outgrow_their_budget_again_and_again_spoil_no_text_and_leak_no_memory():
     records = [read_record(row) for row in make_restaurants(1000)]
-    on_gpu = Describer.open("restaurants", device="cuda", reuse=False)
-    expected, fixed, left = on_gpu.describe(records), on_gpu.drafter.fixed_steps, []
+    on_gpu = Engine.open("restaurants", device="cuda", reuse=False)
+    expected, fixed, left = on_gpu.describe(records), on_gpu.runner.fixed_steps, []
     fixed.budget = max(sum(tensor.nbytes for tensor in state.tensors()) for state, _ in fixed.slots.values())
     for _ in range(5):
         for rows in 60, 250, 1000, 120, 500, 60:
@@ -43,16 +43,16 @@ def test_graphs_that_outgrow_their_budget_again_and_again_spoil_no_text_and_leak
 
 def test_a_failed_capture_falls_back_and_restores_the_stream(monkeypatch):
     records = [read_record(row) for row in make_restaurants(1000)]
-    on_gpu, stream = Describer.open("restaurants", device="cuda", reuse=False), torch.cuda.current_stream()
+    on_gpu, stream = Engine.open("restaurants", device="cuda", reuse=False), torch.cuda.current_stream()
     on_gpu.describe(records[:10])
-    assert on_gpu.drafter.fixed_steps.trusted
+    assert on_gpu.runner.fixed_steps.trusted
     monkeypatch.setattr(
         graphs, "greedy_step", lambda network, state, reach: state.step_1.item()
     )  # No capture may wait.
     with pytest.warns(RuntimeWarning, match="CUDA graphs are off"):
         rows = on_gpu.describe(records)
     assert torch.cuda.current_stream() == stream
-    assert agree(rows, Describer.open("restaurants").describe(records))
+    assert agree(rows, Engine.open("restaurants").describe(records))
 
 
 def test_mixed_precision_training_follows_the_cpu_and_resumes_there(tmp_path):

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from treeplan.generation.rows import Group, Span
+from treeplan.inference.rows import Group, Span
 from treeplan.reports.breakdowns import agreement
 from treeplan.reports.curves import curves
 from treeplan.reports.marks import segments

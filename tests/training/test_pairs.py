@@ -25,8 +25,8 @@ def test_a_pair_knows_the_other_texts_of_its_record(lodge_language):
 def test_excerpts_are_whole_sentences_that_say_only_what_the_record_does(lodge_language):
     made = make_examples(300)
     pairs = list(map(Pair.unpack, prepare_pairs(lodge_language, lodge_examples(300))))
-    excerpts, chance = Excerpts(lodge_language.lexicon, pairs), random.Random(0)
-    texts = [join(excerpts.draw(pair, chance).tokens) for pair in pairs]
+    excerpts, rng = Excerpts(lodge_language.lexicon, pairs), random.Random(0)
+    texts = [join(excerpts.draw(pair, rng).tokens) for pair in pairs]
     assert all(re.fullmatch(r"[A-Z].*(?<!and)(?<!,)\.", text) for text in texts)
     assert sum(text not in example["text"] for text, example in zip(texts, made, strict=True)) > 20
     found = {fault for text, example in zip(texts, made, strict=True) for fault in faults(attributes(example), text)}

@@ -23,20 +23,20 @@ def model(tmp_path_factory):
     return treeplan.load(folder)
 
 
-def odd_names(record, chance):
-    name, town = chance.sample(ODD_NAMES, 2)
+def odd_names(record, rng):
+    name, town = rng.sample(ODD_NAMES, 2)
     return record | {"name": name, "town": record["town"] and town}
 
 
-def two_attributes(record, chance):
-    key = chance.choice([key for key in record if record[key] is not None and key not in ("name", "supplier_code")])
+def two_attributes(record, rng):
+    key = rng.choice([key for key in record if record[key] is not None and key not in ("name", "supplier_code")])
     return {"name": record["name"], key: record[key]}
 
 
 @pytest.mark.parametrize("change", [lambda record, _: record, odd_names, two_attributes], ids=["plain", "odd", "two"])
 def test_nearly_every_row_is_ok_and_every_ok_row_is_sound(model, change):
-    chance = random.Random(0)
-    records = [change(attributes(example), chance) for example in make_examples(300, seed=2)]
+    rng = random.Random(0)
+    records = [change(attributes(example), rng) for example in make_examples(300, seed=2)]
     passed = [
         (record, row.description)
         for record, row in zip(records, model.describe(records), strict=True)

@@ -18,8 +18,8 @@ def demo(*, output: str | None = None) -> None:
     from treeplan.cli.generate import run
     from treeplan.contracts.generate import GenerateJob
     from treeplan.demo.catalogue import write_catalogue
-    from treeplan.generation.card import PACKAGED, read_card
-    from treeplan.generation.rows import BEHAVIOUR_VERSION
+    from treeplan.inference.card import PACKAGED, read_card
+    from treeplan.inference.rows import BEHAVIOUR_VERSION
     from treeplan.pipelines.nightly.folder import find_parts, is_committed, refuse_other_data
 
     # A committed folder never changes, so a release that writes other texts gets another.

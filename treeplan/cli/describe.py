@@ -15,7 +15,7 @@ def describe(*attributes: str, model: str, variants: int | None = None, flags: S
         model: A training run's folder, or "restaurants".
         variants: Print up to this many different texts, one to a line.
     """
-    from treeplan.generation.card import read_card
+    from treeplan.inference.card import read_card
     from treeplan.records.infobox import Rejection, canonical_key
     from treeplan.records.python import read_record
     from treeplan.reports.terminal import printable
@@ -33,10 +33,10 @@ def describe(*attributes: str, model: str, variants: int | None = None, flags: S
                 printable(f'note: the model has no key "{key}", and leaves it out. {card.hint(key)}'), file=sys.stderr
             )
 
-    from treeplan.generation.describer import Describer
+    from treeplan.inference.engine import Engine
 
-    describer = Describer.open(model)
-    rows = (variants and describer.variants(record, variants, steering)) or describer.describe([record], steering)
+    engine = Engine.open(model)
+    rows = (variants and engine.variants(record, variants, steering)) or engine.describe([record], steering)
     for row in rows:
         if row.status == "rejected":
             raise UsageError("The record has no attribute that the model can use.", "Use the model's keys.")

@@ -48,12 +48,12 @@ def evaluate(
     subject = storage.expand(model or predictions or "")
     references = ReferenceSet.load(storage.expand(input), columns, need_ids=model is None)
     if model is None:
-        describer, texts = None, references.match(read_predictions(subject), subject)
+        engine, texts = None, references.match(read_predictions(subject), subject)
     else:
-        from treeplan.generation.describer import Describer
+        from treeplan.inference.engine import Engine
 
-        describer = Describer.open(subject)
-        texts = references.describe(describer)
+        engine = Engine.open(subject)
+        texts = references.describe(engine)
 
     scores = score([prediction.text for prediction in texts], references.examples, tokenize)
     evaluation = Evaluation(subject, references, texts, scores)
@@ -62,6 +62,6 @@ def evaluate(
     else:
         show(*evaluation.for_terminal())
     if page:
-        storage.write_bytes(page, evaluation_page(evaluation, describer).encode())
+        storage.write_bytes(page, evaluation_page(evaluation, engine).encode())
         print(f"Report: {page}", file=sys.stderr)
     enforce_minimums(evaluation.summary(), minimums)

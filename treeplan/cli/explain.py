@@ -41,10 +41,10 @@ def explain(
     words, steering = flags.read(attributes)
     record = _record(words, input, id, columns)
 
-    from treeplan.generation.describer import Describer
+    from treeplan.inference.engine import Engine
 
-    describer = Describer.open(storage.expand(model))
-    account = Account(record, describer.explain(record, steering))
+    engine = Engine.open(storage.expand(model))
+    account = Account(record, engine.explain(record, steering))
     show(*account.for_terminal())
     if page:
         storage.write_bytes(page, account.page(model).encode())

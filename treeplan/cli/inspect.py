@@ -16,9 +16,9 @@ def inspect(input: str, /, *, model: str | None = None, columns: ColumnFlags = D
     from treeplan.reports.terminal import show
 
     source = survey(storage.expand(input), columns, ids=False)
-    describer = None
+    engine = None
     if model is not None:
-        from treeplan.generation.describer import Describer
+        from treeplan.inference.engine import Engine
 
-        describer = Describer.open(storage.expand(model))
-    show(*Inspection(source).for_terminal(describer))
+        engine = Engine.open(storage.expand(model))
+    show(*Inspection(source).for_terminal(engine))

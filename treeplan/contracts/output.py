@@ -6,7 +6,7 @@ from operator import attrgetter
 import pyarrow as pa
 from pydantic import BaseModel, ConfigDict, Field
 
-from treeplan.generation.rows import Row, Status
+from treeplan.inference.rows import Row, Status
 
 
 class _Entry(BaseModel):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from treeplan.model.boxes import Boxes
+from treeplan.model.batch import Batch
 from treeplan.model.encoder import Encoded
 from treeplan.model.layers import Cursor, Embedding, FeedForward, Heads, SelfAttention, bias, causal_bias, softmax
 from treeplan.model.linear import Linear, linear
@@ -118,20 +118,20 @@ class Decoder(nn.Module):
         self.copy_key = Linear(width, self.copy_width, bias=False)
         self.copy_query = Linear(width, self.copy_width + 3)
 
-    def remember(self, boxes: Boxes, encoded: Encoded) -> Memory:
+    def remember(self, batch: Batch, encoded: Encoded) -> Memory:
         # The paper's keys are the attribute's key, and key plus position. We add the tuned encodings to them.
         attr_keys_BAD, word_keys_BND = encoded.keys_BAD + encoded.attrs_BAD, encoded.word_keys_BND + encoded.words_BND
         projected = [layer.dual.project(attr_keys_BAD, word_keys_BND, encoded.words_BND) for layer in self.blocks]
-        real_B1A = boxes.real_BA[:, None].float()
+        real_B1A = batch.real_BA[:, None].float()
         return Memory(
-            boxes.token_BN,
+            batch.token_BN,
             (real_B1A * real_B1A.sum(-1, keepdim=True).rsqrt()) @ encoded.keys_BAD,
             self.feed(encoded.words_BND),
             self.copy_key(word_keys_BND) * self.copy_width**-0.5,
-            (boxes.front_BN > 0).float()[:, None],
-            bias(boxes.real_BN[:, None]),
-            bias(boxes.real_BA[:, None]),
-            boxes.members().float(),
+            (batch.front_BN > 0).float()[:, None],
+            bias(batch.real_BN[:, None]),
+            bias(batch.real_BA[:, None]),
+            batch.members().float(),
             *(torch.stack(parts, dim=1) for parts in zip(*projected, strict=True)),
         )
 

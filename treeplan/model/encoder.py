@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from torch import Tensor, nn
 
-from treeplan.model.boxes import MAX_NTH, SHAPES, Boxes
+from treeplan.model.batch import MAX_NTH, SHAPES, Batch
 from treeplan.model.layers import Embedding, FeedForward, Pooling, SelfAttention, bias
 from treeplan.settings import ModelSettings
 
@@ -31,10 +31,10 @@ class ValueEncoder(nn.Module):
         self.norm = nn.LayerNorm(settings.width)
         self.pool = Pooling(settings)
 
-    def forward(self, boxes: Boxes, embedded_BND: Tensor) -> Encoded:
-        keys_BAD = self.key(boxes.key_BA) + self.nth(boxes.nth_BA)
+    def forward(self, batch: Batch, embedded_BND: Tensor) -> Encoded:
+        keys_BAD = self.key(batch.key_BA) + self.nth(batch.nth_BA)
         # Positions count from both ends, so that the last word of a value is known to be the last.
-        word_keys_BND = boxes.to_slots(keys_BAD) + self.front(boxes.front_BN) + self.back(boxes.back_BN)
-        words_BND = self.dropout(embedded_BND + self.shape(boxes.shape_BN) + word_keys_BND)
-        words_BND = self.norm(self.feed_forward(self.attention(words_BND, bias(boxes.siblings()))))
-        return Encoded(words_BND, self.pool(words_BND, boxes.members()), keys_BAD, word_keys_BND)
+        word_keys_BND = batch.to_slots(keys_BAD) + self.front(batch.front_BN) + self.back(batch.back_BN)
+        words_BND = self.dropout(embedded_BND + self.shape(batch.shape_BN) + word_keys_BND)
+        words_BND = self.norm(self.feed_forward(self.attention(words_BND, bias(batch.siblings()))))
+        return Encoded(words_BND, self.pool(words_BND, batch.members()), keys_BAD, word_keys_BND)

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from treeplan.model.boxes import Boxes
+from treeplan.align.language import Language
+from treeplan.model.batch import Batch
 from treeplan.model.decoder import Decoder, Memory, Mixture
 from treeplan.model.encoder import Encoded, ValueEncoder
 from treeplan.model.layers import Cursor, Embedding
 from treeplan.model.planner import Planner, ranks
 from treeplan.model.tuner import Tuner
 from treeplan.settings import ModelSettings
-from treeplan.text.language import Language
 
 
 class TreePlan(nn.Module):
@@ -25,14 +25,14 @@ class TreePlan(nn.Module):
         self.tuner = Tuner(settings, len(vocabulary.keys), dropout)
         self.decoder = Decoder(settings, vocabulary.writable, language.max_words, dropout)
 
-    def represent(self, boxes: Boxes) -> Encoded:
-        return self.encoder(boxes, self.words(boxes.word_BN))
+    def represent(self, batch: Batch) -> Encoded:
+        return self.encoder(batch, self.words(batch.word_BN))
 
-    def tune(self, boxes: Boxes, encoded: Encoded, plan_BT: Tensor) -> tuple[Memory, Tensor]:
+    def tune(self, batch: Batch, encoded: Encoded, plan_BT: Tensor) -> tuple[Memory, Tensor]:
         """What the decoder reads, and the merging attention BLAA."""
-        rank_BA = ranks(plan_BT, boxes.key_BA.shape[1]) if self.planner else torch.zeros_like(boxes.key_BA)
-        tuned, ties_BLAA = self.tuner(boxes, encoded, rank_BA)
-        return self.decoder.remember(boxes, tuned), ties_BLAA
+        rank_BA = ranks(plan_BT, batch.key_BA.shape[1]) if self.planner else torch.zeros_like(batch.key_BA)
+        tuned, ties_BLAA = self.tuner(batch, encoded, rank_BA)
+        return self.decoder.remember(batch, tuned), ties_BLAA
 
     def write(
         self, memory: Memory, last_BT: Tensor, caches: Sequence[Tensor] = (), at: Cursor | None = None

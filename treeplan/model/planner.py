@@ -80,24 +80,24 @@ class Planner(nn.Module):
         row_B, step_T = torch.arange(records, device=forced_BT.device), torch.arange(steps, device=forced_BT.device)
         cache = self.attention.new_cache(records, steps, options.vectors_BCD)
         open_BC, last_B = options.real_BC.clone(), torch.zeros_like(row_B)
-        plan, chances = [], []
+        plan, logprobs = [], []
         for step in range(steps):
             x_B1D = (options.vectors_BCD[row_B, last_B] + self.step(step_T[step]))[:, None]
             x_B1D = self.attention(x_B1D, None, cache, Cursor(step_T[step : step + 1], step + 1, None))
-            chances_BC = self._point(options, x_B1D, open_BC[:, None])[:, 0]
+            logprobs_BC = self._point(options, x_B1D, open_BC[:, None])[:, 0]
             # A plan may not end while it is empty or lacks a required attribute.
-            chances_BC[:, 0] += bias(~(open_BC[:, 1:] & required_BA).any(1) & (step > 0))
+            logprobs_BC[:, 0] += bias(~(open_BC[:, 1:] & required_BA).any(1) & (step > 0))
             if temperature:
-                chances_BC -= temperature * torch.empty_like(chances_BC).exponential_().log()
-            choice_B = torch.where(forced_BT[:, step] == FREE, argmax(chances_BC), forced_BT[:, step])
+                logprobs_BC -= temperature * torch.empty_like(logprobs_BC).exponential_().log()
+            choice_B = torch.where(forced_BT[:, step] == FREE, argmax(logprobs_BC), forced_BT[:, step])
             last_B = choice_B if step == 0 else choice_B * (last_B > 0)
             open_BC.scatter_(1, last_B[:, None], (last_B == 0)[:, None])
             plan.append(last_B)
-            chances.append(chances_BC)
+            logprobs.append(logprobs_BC)
             # Looking at the result costs a GPU more than the steps that it would save.
             if last_B.device.type == "cpu" and not last_B.any():
                 break
-        return torch.stack(plan, dim=1), torch.stack(chances, dim=1)
+        return torch.stack(plan, dim=1), torch.stack(logprobs, dim=1)
 
 
 def ranks(plan_BT: Tensor, attributes: int) -> Tensor:

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from treeplan.model.boxes import Boxes
+from treeplan.model.batch import Batch
 from treeplan.model.encoder import Encoded
 from treeplan.model.layers import Embedding, FeedForward, Heads, Pooling, SelfAttention, bias, softmax
 from treeplan.model.linear import Linear
@@ -44,15 +44,15 @@ class TuningLayer(nn.Module):
         attrs_BHAE = attrs_BAD.unflatten(2, (-1, heads.width)).transpose(1, 2)
         return (weights_BHAA @ attrs_BHAE).transpose(1, 2).reshape(records, attributes, width)
 
-    def forward(self, boxes: Boxes, encoded: Encoded, ties_BAA: Tensor) -> tuple[Encoded, Tensor]:
+    def forward(self, batch: Batch, encoded: Encoded, ties_BAA: Tensor) -> tuple[Encoded, Tensor]:
         words_BND, attrs_BAD, keys_BAD, _ = encoded
-        real_BA = boxes.real_BA
+        real_BA = batch.real_BA
         self_AA = torch.eye(real_BA.shape[1], dtype=torch.bool, device=real_BA.device)
         ties_BAA = self.merge(attrs_BAD, keys_BAD, ties_BAA, real_BA[:, None] & real_BA[..., None] & ~self_AA)
-        mixed_BND = boxes.to_slots(self.mix(attrs_BAD, keys_BAD, ties_BAA + self_AA, real_BA))
+        mixed_BND = batch.to_slots(self.mix(attrs_BAD, keys_BAD, ties_BAA + self_AA, real_BA))
         words_BND = words_BND + self.gate(torch.cat([words_BND, mixed_BND], dim=-1)).sigmoid() * mixed_BND
-        words_BND = self.norm(self.feed_forward(self.attention(words_BND, bias(boxes.siblings()))))
-        return encoded._replace(words_BND=words_BND, attrs_BAD=self.pool(words_BND, boxes.members())), ties_BAA
+        words_BND = self.norm(self.feed_forward(self.attention(words_BND, bias(batch.siblings()))))
+        return encoded._replace(words_BND=words_BND, attrs_BAD=self.pool(words_BND, batch.members())), ties_BAA
 
 
 class Tuner(nn.Module):
@@ -64,16 +64,16 @@ class Tuner(nn.Module):
         layers = settings.tuning_layers if settings.tuner else 0
         self.layers = nn.ModuleList(TuningLayer(settings, dropout) for _ in range(layers))
 
-    def forward(self, boxes: Boxes, encoded: Encoded, rank_BA: Tensor) -> tuple[Encoded, Tensor]:
+    def forward(self, batch: Batch, encoded: Encoded, rank_BA: Tensor) -> tuple[Encoded, Tensor]:
         """The tuned encoding, and the merging attention BLAA. The plan enters as an embedding of each rank."""
         rank_BAD = self.rank(rank_BA)
-        place_BAD = rank_BAD + self._what_follows(boxes.key_BA, rank_BA)
+        place_BAD = rank_BAD + self._what_follows(batch.key_BA, rank_BA)
         encoded = encoded._replace(
-            words_BND=encoded.words_BND + boxes.to_slots(place_BAD), attrs_BAD=encoded.attrs_BAD + place_BAD
+            words_BND=encoded.words_BND + batch.to_slots(place_BAD), attrs_BAD=encoded.attrs_BAD + place_BAD
         )
         ties = [torch.zeros(*rank_BA.shape, rank_BA.shape[1], device=rank_BA.device)]
         for layer in self.layers:
-            encoded, ties_BAA = layer(boxes, encoded, ties[-1])
+            encoded, ties_BAA = layer(batch, encoded, ties[-1])
             ties.append(ties_BAA)
         return encoded._replace(keys_BAD=encoded.keys_BAD + rank_BAD), torch.stack(ties, dim=1)[:, 1:]
 

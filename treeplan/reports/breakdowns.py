@@ -13,7 +13,7 @@ from treeplan.records.infobox import Rejection, canonical_key
 from treeplan.reports.evaluation import Evaluation
 
 if TYPE_CHECKING:
-    from treeplan.generation.describer import Describer
+    from treeplan.inference.engine import Engine
 
 
 class Reason(NamedTuple):
@@ -51,9 +51,9 @@ GoldOrders = Sequence[Sequence[Sequence[str]]]
 """For each record and each of its references, the canonical keys in the order stated."""
 
 
-def gold_orders(evaluation: Evaluation, describer: "Describer") -> GoldOrders:
+def gold_orders(evaluation: Evaluation, engine: "Engine") -> GoldOrders:
     return [
-        [] if isinstance(record, Rejection) else [_canonical(describer.stated_order(record, text)) for text in texts]
+        [] if isinstance(record, Rejection) else [_canonical(engine.stated_order(record, text)) for text in texts]
         for _, record, texts in evaluation.references.examples
     ]
 
@@ -92,11 +92,11 @@ def coverage(evaluation: Evaluation, gold: GoldOrders | None) -> list[Coverage]:
     return found
 
 
-def novelty(evaluation: Evaluation, describer: "Describer") -> list[Novelty]:
+def novelty(evaluation: Evaluation, engine: "Engine") -> list[Novelty]:
     """Records by what share of the values that the model is given were absent from its training data."""
     groups: dict[str, list[int]] = {"Every value seen": [], "Up to half unseen": [], "Over half unseen": []}
     for row, example in enumerate(evaluation.references.examples):
-        if not isinstance(example.record, Rejection) and (view := describer.view(example.record)):
+        if not isinstance(example.record, Rejection) and (view := engine.view(example.record)):
             unseen = fmean(not attribute.seen for attribute in view)
             list(groups.values())[math.ceil(2 * unseen)].append(row)
     return [

@@ -18,7 +18,7 @@ from treeplan.reports.terminal import plain, table
 from treeplan.settings import Columns
 
 if TYPE_CHECKING:
-    from treeplan.generation.describer import Describer
+    from treeplan.inference.engine import Engine
 
 METRIC_NAMES = {"bleu": "BLEU", "rouge_l": "ROUGE-L", "rouge_4": "ROUGE-4", "parent": "PARENT"}
 STATUSES = ("ok", "held", "rejected")
@@ -51,10 +51,10 @@ class ReferenceSet:
             raise UsageError(f"{url} has no reference texts.", f'Fill in its column "{columns.text_column}".')
         return cls(url, examples, len(merged) - len(examples), ids)
 
-    def describe(self, describer: "Describer") -> list[Prediction]:
+    def describe(self, engine: "Engine") -> list[Prediction]:
         records = [example.record for example in self.examples]
         batches = (records[start : start + _BATCH_RECORDS] for start in range(0, len(records), _BATCH_RECORDS))
-        return [Prediction.of(row) for batch in batches for row in describer.describe(batch)]
+        return [Prediction.of(row) for batch in batches for row in engine.describe(batch)]
 
     def match(self, predictions: Mapping[str, Prediction], where: str) -> list[Prediction]:
         """Each record's prediction. Leaving records out could lift a score, so all must be there."""

@@ -11,14 +11,14 @@ from treeplan.reports.evaluation import METRIC_NAMES, Evaluation
 from treeplan.reports.pages import render
 
 if TYPE_CHECKING:
-    from treeplan.generation.describer import Describer
+    from treeplan.inference.engine import Engine
 
 _SAMPLE_ROWS = 8
 
 
-def evaluation_page(evaluation: Evaluation, describer: "Describer | None") -> str:
+def evaluation_page(evaluation: Evaluation, engine: "Engine | None") -> str:
     """Gold orders, seen values and training curves belong to a model, so bare predictions go without them."""
-    gold = breakdowns.gold_orders(evaluation, describer) if describer else None
+    gold = breakdowns.gold_orders(evaluation, engine) if engine else None
     plans = [prediction.plan for prediction in evaluation.predictions]
     ranked = np.argsort(evaluation.scores.by_text["parent"], kind="stable")
     worst, others = ranked[:_SAMPLE_ROWS], np.random.default_rng(0).permutation(ranked[_SAMPLE_ROWS:])[:_SAMPLE_ROWS]
@@ -26,15 +26,15 @@ def evaluation_page(evaluation: Evaluation, describer: "Describer | None") -> st
         "evaluation.html",
         subject=evaluation.subject,
         input=evaluation.references.url,
-        model_id=describer.card.model_id if describer else None,
+        model_id=engine.card.model_id if engine else None,
         metrics=METRIC_NAMES,
         summary=evaluation.summary(),
         intervals=evaluation.scores.intervals(),
         reasons=breakdowns.reasons(evaluation),
         coverage=breakdowns.coverage(evaluation, gold),
         agreement=breakdowns.agreement(plans, gold) if gold else None,
-        novelty=breakdowns.novelty(evaluation, describer) if describer else [],
-        curves=curves(describer.card.training.get("history", [])) if describer else [],
+        novelty=breakdowns.novelty(evaluation, engine) if engine else [],
+        curves=curves(engine.card.training.get("history", [])) if engine else [],
         worst=[_sample(evaluation, row) for row in worst],
         random=[_sample(evaluation, row) for row in others],
     )

@@ -15,7 +15,7 @@ from treeplan.reports.predictions import Prediction
 from treeplan.reports.terminal import plain, printable, table
 
 if TYPE_CHECKING:
-    from treeplan.generation.describer import Explanation
+    from treeplan.inference.engine import Explanation
 
 _VALUE_WIDTH = 200
 

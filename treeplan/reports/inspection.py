@@ -15,7 +15,7 @@ from treeplan.records.parquet import Source
 from treeplan.reports.terminal import plain, shorten, table
 
 if TYPE_CHECKING:
-    from treeplan.generation.describer import Describer
+    from treeplan.inference.engine import Engine
 
 _SAMPLE_RECORDS = 3
 _SHOWN_KEYS = 100
@@ -73,13 +73,13 @@ class Inspection:
             if len(profile.values) < _COUNTED_VALUES or value in profile.values:
                 profile.values[value] += 1
 
-    def for_terminal(self, describer: "Describer | None") -> list[RenderableType]:
+    def for_terminal(self, engine: "Engine | None") -> list[RenderableType]:
         parts: list[RenderableType] = [Group(*map(plain, self._overview()))]
         if self.keys:
-            parts.append(self._key_table(describer))
+            parts.append(self._key_table(engine))
         if len(self.keys) > _SHOWN_KEYS:
             parts.append(plain(f"{len(self.keys) - _SHOWN_KEYS:,} rarer keys are not shown."))
-        if describer and (absent := sorted(describer.card.keys - self.keys.keys())):
+        if engine and (absent := sorted(engine.card.keys - self.keys.keys())):
             parts.append(plain(f"The model also knows: {shorten(', '.join(absent), 400)}"))
         if self.rejected:
             commonest = self.rejected.most_common(_SHOWN_ISSUES)
@@ -87,7 +87,7 @@ class Inspection:
             parts.append(table(("Rejected as", "Rows", "First id"), rows, [1]))
         for place, (id, record) in enumerate(self.samples, 1):
             title = plain(f"Record {place}" if id is None else f"Record with id {id}", "bold", limit=110)
-            parts.append(Group(title, _record_table(record, describer)))
+            parts.append(Group(title, _record_table(record, engine)))
         return parts
 
     def _overview(self) -> list[str]:
@@ -104,22 +104,22 @@ class Inspection:
             lines.append(f'No texts in a column "{columns.text_column}": train and evaluate need them (--text-column).')
         return lines
 
-    def _key_table(self, describer: "Describer | None") -> RenderableType:
+    def _key_table(self, engine: "Engine | None") -> RenderableType:
         rows = []
         for profile in sorted(self.keys.values(), key=lambda profile: -profile.rows)[:_SHOWN_KEYS]:
             distinct = f"{len(profile.values):,}" + "+" * (len(profile.values) == _COUNTED_VALUES)
             commonest = shorten(" | ".join(value for value, _ in profile.values.most_common(3)), _VALUE_WIDTH)
             row = [shorten(profile.first[0], _VALUE_WIDTH), f"{profile.rows / self.source.rows:.1%}", distinct]
-            if describer:
-                row.append(next((seen.treatment for seen in describer.view((profile.first,))), "unknown, left out"))
+            if engine:
+                row.append(next((seen.treatment for seen in engine.view((profile.first,))), "unknown, left out"))
             rows.append([*row, commonest])
-        return table(["Key", "Filled", "Values", *(["In the model"] if describer else []), "Commonest"], rows, [1, 2])
+        return table(["Key", "Filled", "Values", *(["In the model"] if engine else []), "Commonest"], rows, [1, 2])
 
 
-def _record_table(record: Record, describer: "Describer | None") -> RenderableType:
-    if not describer:
+def _record_table(record: Record, engine: "Engine | None") -> RenderableType:
+    if not engine:
         return table(("", ""), [(key, shorten(value, 2 * _VALUE_WIDTH)) for key, value in record])
-    view = describer.view(record)
+    view = engine.view(record)
     rows = [
         (seen.key, shorten(seen.value, 2 * _VALUE_WIDTH), seen.treatment + ("" if seen.seen else ", unseen value"))
         for seen in view

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from treeplan.generation.rows import Span
+from treeplan.inference.rows import Span
 
 HUES = (215, 28, 145, 330, 265, 50, 185, 0, 95, 298, 240, 165)
 """In degrees. Neighbours in the list are far apart on the wheel."""

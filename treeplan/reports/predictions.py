@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from treeplan import storage
 from treeplan.errors import UsageError
-from treeplan.generation.rows import Row, Span
+from treeplan.inference.rows import Row, Span
 from treeplan.records.parquet import read_batches, read_footers
 from treeplan.records.table import JSON_ENDINGS, open_table
 from treeplan.records.values import spell

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from treeplan.generation.rows import Group
+from treeplan.inference.rows import Group
 
 
 class Node(NamedTuple):

@@ -35,7 +35,7 @@ class Vocabulary:
         pieces = list(map(piece, self.words[number].split(JOINT)))
         return assemble(pieces), pieces[0][1], pieces[-1][2]
 
-    def with_phrases(self, ids: list[int]) -> list[int]:
+    def with_ngrams(self, ids: list[int]) -> list[int]:
         """The same text in fewer steps: from left to right, the longest phrase that fits."""
         steps = []
         place = 0

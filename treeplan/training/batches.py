@@ -9,11 +9,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from treeplan.generation.inputs import Coded, Coder
-from treeplan.model.boxes import Boxes
-from treeplan.text.facts import Fact
-from treeplan.text.language import Language
-from treeplan.text.quotes import Mention
+from treeplan.align.facts import Fact
+from treeplan.align.language import Language
+from treeplan.align.quotes import Mention
+from treeplan.inference.collate import Coded, Collator
+from treeplan.model.batch import Batch
 from treeplan.text.tokens import fold, piece
 from treeplan.text.vocabulary import END, START, UNKNOWN
 from treeplan.training.excerpts import Excerpts
@@ -29,8 +29,8 @@ _SORTED_BATCHES = 48
 _SAMPLE = 5000
 
 
-class Batch(NamedTuple):
-    boxes: Boxes
+class TrainingBatch(NamedTuple):
+    inputs: Batch
     plan_BT: Tensor
     """The gold plan, with its end."""
     last_BT: Tensor
@@ -49,11 +49,11 @@ class _Lesson(NamedTuple):
     """Vocabulary ids, with `-1 - n` for a copy of slot n."""
 
 
-def plan_epoch(pairs: Sequence[bytes], size: int, steps: int, chance: random.Random) -> list[list[int]]:
+def plan_epoch(pairs: Sequence[bytes], size: int, steps: int, rng: random.Random) -> list[list[int]]:
     """Exactly `steps` batches, however many pairs this worker has. Pairs of like size go together."""
     order: list[int] = []
     while len(order) < size * steps:
-        order += chance.sample(range(len(pairs)), len(pairs))
+        order += rng.sample(range(len(pairs)), len(pairs))
     batches = []
     for start in range(0, size * steps, size * _SORTED_BATCHES):
         pool = order[start : min(start + size * _SORTED_BATCHES, size * steps)]
@@ -61,51 +61,51 @@ def plan_epoch(pairs: Sequence[bytes], size: int, steps: int, chance: random.Ran
         for first in range(0, len(pool), 6 * size):
             alike = sorted(pool[first : first + 6 * size], key=lambda index: pairs[index][2:4])
             batches += [alike[first : first + size] for first in range(0, len(alike), size)]
-    chance.shuffle(batches)
+    rng.shuffle(batches)
     return batches
 
 
 class Batcher:
-    def __init__(self, language: Language, coder: Coder, pairs: Sequence[bytes]) -> None:
+    def __init__(self, language: Language, collator: Collator, pairs: Sequence[bytes]) -> None:
         self.language = language
-        self.coder = coder
+        self.collator = collator
         sample = (Pair.unpack(pairs[index]) for index in range(0, len(pairs), 1 + len(pairs) // _SAMPLE))
         self.excerpts = Excerpts(language.lexicon, sample)
 
-    def batch(self, pairs: Sequence[Pair], chance: random.Random, device: torch.device) -> Batch:
-        lessons = [self._lesson(pair, chance) for pair in pairs]
-        boxes = self.coder.boxes([lesson.coded for lesson in lessons], device)
+    def batch(self, pairs: Sequence[Pair], rng: random.Random, device: torch.device) -> TrainingBatch:
+        lessons = [self._lesson(pair, rng) for pair in pairs]
+        inputs = self.collator.collate([lesson.coded for lesson in lessons], device)
         plan_BT = pad([[*lesson.plan, 0] for lesson in lessons], 0, device)
         tokens_BT = pad([lesson.tokens for lesson in lessons], END, device)
-        tokens_BT = torch.where(tokens_BT < 0, boxes.token_BN.gather(1, (-1 - tokens_BT).clamp(min=0)), tokens_BT)
-        return Batch(boxes, plan_BT, tokens_BT[:, :-1], tokens_BT[:, 1:], tokens_BT[:, :-1] != END, plan_BT)
+        tokens_BT = torch.where(tokens_BT < 0, inputs.token_BN.gather(1, (-1 - tokens_BT).clamp(min=0)), tokens_BT)
+        return TrainingBatch(inputs, plan_BT, tokens_BT[:, :-1], tokens_BT[:, 1:], tokens_BT[:, :-1] != END, plan_BT)
 
-    def _lesson(self, pair: Pair, chance: random.Random) -> _Lesson:
+    def _lesson(self, pair: Pair, rng: random.Random) -> _Lesson:
         facts = self.language.lexicon.facts(pair.record)
-        part = self.excerpts.draw(pair, chance) if chance.random() < EXCERPT else pair
+        part = self.excerpts.draw(pair, rng) if rng.random() < EXCERPT else pair
         tokens, mentions = part.tokens, part.mentions
         stated = dict.fromkeys(mention.fact for mention in mentions)
         # A required attribute that the text skips is taken out of the record, or the model would learn to skip it.
         skipped = {i for i, fact in enumerate(facts) if _needs_stating(fact)}
         if part is not pair:
-            skipped.update(range(len(facts)) if chance.random() < 0.5 else (m.fact for m in pair.mentions))
+            skipped.update(range(len(facts)) if rng.random() < 0.5 else (m.fact for m in pair.mentions))
         shown = [i for i in range(len(facts)) if i in stated or i not in skipped] or list(range(len(facts)))
-        coded = [self._code(facts[i], [m for m in mentions if m.fact == i], chance) for i in shown]
-        kept = self.coder.fit(coded, {facts[i].key for i in stated})
+        coded = [self._code(facts[i], [m for m in mentions if m.fact == i], rng) for i in shown]
+        kept = self.collator.fit(coded, {facts[i].key for i in stated})
         place = {shown[old]: new for new, old in enumerate(kept)}
         coded = [coded[old] for old in kept]
         mentions = [mention._replace(fact=place[mention.fact]) for mention in mentions if mention.fact in place]
         targets = [START + pair.grade, *self._targets(coded, tokens, mentions), END]
         return _Lesson(coded, [place[i] + 1 for i in stated if i in place], targets[: self.language.max_words + 1])
 
-    def _code(self, fact: Fact, mentions: list[Mention], chance: random.Random) -> Coded:
+    def _code(self, fact: Fact, mentions: list[Mention], rng: random.Random) -> Coded:
         if fact.unit or fact.cue >= 0:
             quoted = mentions and all(mention.quote >= 0 for mention in mentions)
-            if quoted and not fact.profile.anonymous and chance.random() < HIDE_VALUE:
-                return self.coder.code_hiding(replace(fact, unit=True), [0])
-        elif hidden := [p for p, word in enumerate(fact.words) if word in fact.telling and chance.random() < HIDE_WORD]:
-            return self.coder.code_hiding(fact, hidden)
-        return self.coder.code(fact)
+            if quoted and not fact.profile.anonymous and rng.random() < HIDE_VALUE:
+                return self.collator.code_hiding(replace(fact, unit=True), [0])
+        elif hidden := [p for p, word in enumerate(fact.words) if word in fact.telling and rng.random() < HIDE_WORD]:
+            return self.collator.code_hiding(fact, hidden)
+        return self.collator.code(fact)
 
     def _targets(self, coded: list[Coded], tokens: list[str], mentions: list[Mention]) -> list[int]:
         first_slots = np.cumsum([0, *(len(each.pieces) for each in coded)]).tolist()
@@ -135,7 +135,7 @@ class Batcher:
             else:
                 targets.append(writable.get(token, -1 - anywhere[word] if word in anywhere else UNKNOWN))
             place += 1
-        return self.language.vocabulary.with_phrases(targets)
+        return self.language.vocabulary.with_ngrams(targets)
 
 
 def _needs_stating(fact: Fact) -> bool:

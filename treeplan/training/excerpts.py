@@ -4,8 +4,8 @@ import random
 from collections import Counter
 from collections.abc import Iterable
 
-from treeplan.text.lexicon import Lexicon
-from treeplan.text.quotes import Mention
+from treeplan.align.lexicon import Lexicon
+from treeplan.align.quotes import Mention
 from treeplan.text.tokens import is_stop, piece
 from treeplan.training.pairs import Pair
 
@@ -27,11 +27,11 @@ class Excerpts:
                 closed[context] += is_stop(piece(pair.tokens[place])[0])
         self.closers = {context for context, count in closed.items() if count >= max(3, CLOSING * seen[context])}
 
-    def draw(self, pair: Pair, chance: random.Random) -> Pair:
+    def draw(self, pair: Pair, rng: random.Random) -> Pair:
         """Some sentences in a row, the last of them perhaps cut short; or the pair itself, if it has no such part."""
         tokens, stop = pair.tokens, []
-        start, end = sorted(chance.sample([0, *_sentence_starts(pair), len(tokens)], 2))
-        if self.lexicon.final_stop and chance.random() < CUT_SHORT:
+        start, end = sorted(rng.sample([0, *_sentence_starts(pair), len(tokens)], 2))
+        if self.lexicon.final_stop and rng.random() < CUT_SHORT:
             inside = [mention for mention in pair.mentions if start <= mention.start < end]
             cuts = [
                 place
@@ -40,7 +40,7 @@ class Excerpts:
                 if not is_stop(piece(tokens[place])[0]) and not self._splits_list(pair, place)
             ]
             if cuts:
-                end, stop = chance.choice(cuts[:2]), [self.lexicon.final_stop]
+                end, stop = rng.choice(cuts[:2]), [self.lexicon.final_stop]
         kept = [
             Mention(m.start - start, m.end - start, m.fact, m.quote - start if m.quote >= 0 else -1)
             for m in pair.mentions

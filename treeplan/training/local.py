@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import torch
 
+from treeplan.align.study import study
 from treeplan.records.infobox import Example
 from treeplan.settings import ModelSettings, TrainSettings
-from treeplan.training.loop import Trainer
 from treeplan.training.pairs import prepare_pairs
-from treeplan.training.study import study
+from treeplan.training.trainer import Trainer
 
 
 def local_trainer(

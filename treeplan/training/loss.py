@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from treeplan.model.encoder import Encoded
 from treeplan.model.network import TreePlan
 from treeplan.model.planner import Planner, ranks
-from treeplan.training.batches import Batch
+from treeplan.training.batches import TrainingBatch
 
 Stage = Literal["planner", "writer", "joint", "polish"]
 
@@ -27,24 +27,24 @@ class Objective(nn.Module):
         self.network = network
         self.plan_weight = plan_weight
 
-    def forward(self, batch: Batch, stage: Stage) -> Tensor:
-        network, boxes = self.network, batch.boxes
-        encoded = network.represent(boxes)
+    def forward(self, batch: TrainingBatch, stage: Stage) -> Tensor:
+        network, inputs = self.network, batch.inputs
+        encoded = network.represent(inputs)
         if batch.reward_RK is not None:
             return self._polish(batch, encoded, batch.reward_RK)
         losses = []
         if network.planner and stage != "writer":
             losses.append(-_mean(*_plan_likelihood(network.planner, batch, encoded)))
         if stage != "planner":
-            memory, ties_BLAA = network.tune(boxes, encoded, batch.plan_BT)
+            memory, ties_BLAA = network.tune(inputs, encoded, batch.plan_BT)
             mixture = network.write(memory, batch.last_BT)
-            likelihood_BT = mixture.log_likelihood(boxes.token_BN, batch.target_BT)
+            likelihood_BT = mixture.log_likelihood(inputs.token_BN, batch.target_BT)
             # Only where a word is written: smoothing a copy would teach the model to invent one in its place.
             likelihood_BT = likelihood_BT + SMOOTHING * mixture.spread() * (batch.target_BT < network.decoder.writable)
             losses.append(TREE_WEIGHT * tree_loss(ties_BLAA, batch.stated_BT) - _mean(likelihood_BT, batch.real_BT))
         return losses[0] if len(losses) == 1 else self.plan_weight * losses[0] + (1 - self.plan_weight) * losses[1]
 
-    def _polish(self, batch: Batch, encoded: Encoded, reward_RK: Tensor) -> Tensor:
+    def _polish(self, batch: TrainingBatch, encoded: Encoded, reward_RK: Tensor) -> Tensor:
         """REINFORCE: each plan and text becomes likelier by as much as it beat the others of its record."""
         network = self.network
         likelihood_B, ties_BLAA = text_likelihood(network, batch, encoded)
@@ -56,18 +56,18 @@ class Objective(nn.Module):
         return loss - loss.detach() + 1 - reward_RK.mean()
 
 
-def text_likelihood(network: TreePlan, batch: Batch, encoded: Encoded) -> tuple[Tensor, Tensor]:
+def text_likelihood(network: TreePlan, batch: TrainingBatch, encoded: Encoded) -> tuple[Tensor, Tensor]:
     """The log-probability B of each text, given its plan, and the merging attention BLAA."""
-    memory, ties_BLAA = network.tune(batch.boxes, encoded, batch.plan_BT)
-    likelihood_BT = network.write(memory, batch.last_BT).log_likelihood(batch.boxes.token_BN, batch.target_BT)
+    memory, ties_BLAA = network.tune(batch.inputs, encoded, batch.plan_BT)
+    likelihood_BT = network.write(memory, batch.last_BT).log_likelihood(batch.inputs.token_BN, batch.target_BT)
     return (likelihood_BT * batch.real_BT).sum(1), ties_BLAA
 
 
-def _plan_likelihood(planner: Planner, batch: Batch, encoded: Encoded) -> tuple[Tensor, Tensor]:
+def _plan_likelihood(planner: Planner, batch: TrainingBatch, encoded: Encoded) -> tuple[Tensor, Tensor]:
     """BT: the log-probability of each choice of the plan, and which choices are real."""
-    chances_BTC = planner(planner.options(encoded.attrs_BAD, batch.boxes.real_BA), batch.plan_BT)
+    logprobs_BTC = planner(planner.options(encoded.attrs_BAD, batch.inputs.real_BA), batch.plan_BT)
     real_BT = nn.functional.pad(batch.plan_BT[:, :-1] > 0, (1, 0), value=True)
-    return chances_BTC.gather(2, batch.plan_BT[..., None])[..., 0], real_BT
+    return logprobs_BTC.gather(2, batch.plan_BT[..., None])[..., 0], real_BT
 
 
 def tree_loss(ties_BLAA: Tensor, plan_BT: Tensor) -> Tensor:

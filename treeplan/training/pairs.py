@@ -4,18 +4,18 @@ import json
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from treeplan.generation.inputs import Coder
+from treeplan.align.aligner import align
+from treeplan.align.check import check, unsupported_words
+from treeplan.align.language import Language
+from treeplan.align.lexicon import Lexicon
+from treeplan.align.quotes import Alignment, Mention
+from treeplan.align.repair import repair
+from treeplan.align.study import usable_pairs
+from treeplan.inference.collate import Collator
 from treeplan.records.examples import record_digest
 from treeplan.records.infobox import Example, Record
 from treeplan.settings import ModelSettings
-from treeplan.text.align import align
-from treeplan.text.check import check, unsupported_words
-from treeplan.text.language import Language
-from treeplan.text.lexicon import Lexicon
-from treeplan.text.quotes import Mention, Reading
-from treeplan.text.repair import repair
 from treeplan.text.tokens import tokenize
-from treeplan.training.study import usable_pairs
 
 SLIGHTLY_OFF = 0.12
 """The share of a text's words that may lack support in grade 1."""
@@ -51,33 +51,33 @@ def same_record(pairs: Sequence[bytes], index: int) -> list[Pair]:
 
 
 def prepare_pairs(language: Language, examples: Sequence[Example]) -> list[bytes]:
-    lexicon, coder = language.lexicon, Coder(language.vocabulary, ModelSettings())
+    lexicon, collator = language.lexicon, Collator(language.vocabulary, ModelSettings())
     found = [(record, text) for record, text in usable_pairs(examples) if lexicon.facts(record)]
     drafts = align(lexicon, [lexicon.facts(record) for record, _ in found], [text for _, text in found])
     records = [record + _left_out(lexicon, draft) for (record, _), draft in zip(found, drafts, strict=True)]
-    readings = align(lexicon, list(map(lexicon.facts, records)), [repair(lexicon, draft) for draft in drafts])
+    alignments = align(lexicon, list(map(lexicon.facts, records)), [repair(lexicon, draft) for draft in drafts])
     pairs = []
-    for (source, _), record, reading in zip(found, records, readings, strict=True):
-        tokens = tokenize(reading.text)[: 4 * language.max_words]
-        mentions = [mention for mention in reading.mentions if mention.end <= len(tokens)]
-        slots = sum(len(coder.code(fact).pieces) for fact in reading.facts)
-        pair = Pair(record, tokens, mentions, _grade(language, reading, tokens))
+    for (source, _), record, alignment in zip(found, records, alignments, strict=True):
+        tokens = tokenize(alignment.text)[: 4 * language.max_words]
+        mentions = [mention for mention in alignment.mentions if mention.end <= len(tokens)]
+        slots = sum(len(collator.code(fact).pieces) for fact in alignment.facts)
+        pair = Pair(record, tokens, mentions, _grade(language, alignment, tokens))
         pairs.append(pair.pack(min(slots, 0xFFFF), source))
     return pairs
 
 
-def _left_out(lexicon: Lexicon, reading: Reading) -> Record:
+def _left_out(lexicon: Lexicon, alignment: Alignment) -> Record:
     """Values that the text quotes and the record has no key for. With them added, the pair teaches the right thing."""
-    loose = (word for word, taken in zip(reading.words, reading.taken, strict=True) if not taken)
+    loose = (word for word, taken in zip(alignment.words, alignment.taken, strict=True) if not taken)
     found = {lexicon.plain_values[word]: word for word in loose if word in lexicon.plain_values}
-    return tuple((key, word) for key, word in found.items() if all(fact.key != key for fact in reading.facts))
+    return tuple((key, word) for key, word in found.items() if all(fact.key != key for fact in alignment.facts))
 
 
-def _grade(language: Language, reading: Reading, tokens: list[str]) -> int:
-    if any(key or code == "repeated" for code, key in check(language.lexicon, reading, ())):
+def _grade(language: Language, alignment: Alignment, tokens: list[str]) -> int:
+    if any(key or code == "repeated" for code, key in check(language.lexicon, alignment, ())):
         return 2
-    held = {word for fact in reading.facts for word in fact.words}
+    held = {word for fact in alignment.facts for word in fact.words}
     writable = language.vocabulary.writable_ids
-    off = set(unsupported_words(language.lexicon, reading))
-    off.update(p for p, token in enumerate(tokens) if token not in writable and reading.words[p] not in held)
+    off = set(unsupported_words(language.lexicon, alignment))
+    off.update(p for p, token in enumerate(tokens) if token not in writable and alignment.words[p] not in held)
     return 1 + (len(off) > SLIGHTLY_OFF * len(tokens)) if off else 0

@@ -3,13 +3,13 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from treeplan.generation.card import ModelCard
-from treeplan.generation.describer import Describer
+from treeplan.align.language import Language
+from treeplan.inference.card import ModelCard
+from treeplan.inference.engine import Engine
 from treeplan.metrics.bleu import bleu
 from treeplan.model.network import TreePlan
 from treeplan.records.infobox import Example
 from treeplan.settings import ModelSettings, SearchSettings
-from treeplan.text.language import Language
 
 
 def validate(network: TreePlan, model: ModelSettings, language: Language, valid: Sequence[Example]) -> dict[str, float]:
@@ -17,8 +17,8 @@ def validate(network: TreePlan, model: ModelSettings, language: Language, valid:
     if not valid:
         return {}
     card = ModelCard("", model, {key: profile.name for key, profile in language.lexicon.keys.items()}, {})
-    describer = Describer(card, language, network, search=SearchSettings(retry_plans=0), graphs=False)
-    rows = describer.describe([example.record for example in valid])
+    engine = Engine(card, language, network, search=SearchSettings(retry_plans=0), graphs=False)
+    rows = engine.describe([example.record for example in valid])
     score = bleu([row.description or row.draft or "" for row in rows], [example.references for example in valid]).score
     return {"bleu": round(score, 2), "ok": round(100 * sum(row.status == "ok" for row in rows) / len(rows), 2)}
 

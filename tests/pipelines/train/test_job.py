@@ -21,7 +21,7 @@ from tests.pipelines.commands import Command, wait_until
 from treeplan import storage
 from treeplan.cli.app import main
 from treeplan.demo.catalogue import write_catalogue
-from treeplan.generation.card import read_card
+from treeplan.inference.card import read_card
 
 pytestmark = [pytest.mark.ray, pytest.mark.timeout(600)]
 

@@ -14,7 +14,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from treeplan.generation.rows import BEHAVIOUR_VERSION
+from treeplan.inference.rows import BEHAVIOUR_VERSION
 from treeplan.records.infobox import Record, Rejection, canonical_key
 from treeplan.settings import SearchSettings, Steering
 

@@ -13,7 +13,7 @@ from treeplan.contracts.generate import GenerateJob
 from treeplan.contracts.manifest import Counts, KeyCounts, Manifest, Timings
 from treeplan.contracts.output import output_schema
 from treeplan.errors import TreeplanError
-from treeplan.generation.card import PACKAGED
+from treeplan.inference.card import PACKAGED
 from treeplan.pipelines.nightly.census import Census, KeyTally, sort_fingerprints, take_census
 from treeplan.pipelines.nightly.folder import Folder, clear_staging, find_parts, is_committed, read_manifest
 from treeplan.pipelines.nightly.guards import apply_guards

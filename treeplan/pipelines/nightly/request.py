@@ -6,8 +6,8 @@ from treeplan import storage
 from treeplan.contracts.generate import GenerateJob
 from treeplan.contracts.manifest import InputFile, Manifest, Model, Settings
 from treeplan.errors import UsageError
-from treeplan.generation.card import PACKAGED, read_card
-from treeplan.generation.rows import BEHAVIOUR_VERSION
+from treeplan.inference.card import PACKAGED, read_card
+from treeplan.inference.rows import BEHAVIOUR_VERSION
 from treeplan.pipelines.nightly.fingerprints import Recipe
 from treeplan.pipelines.nightly.folder import overwritten
 from treeplan.pipelines.overlap import refuse_output_in_input, refuse_reading_from

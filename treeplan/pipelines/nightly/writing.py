@@ -87,7 +87,7 @@ class Writer:
     """One copy of the model, which describes lots and stages them."""
 
     def __init__(self, assignment: Assignment, device: Device) -> None:
-        from treeplan.generation.describer import Describer  # Here, so that the driver does not import torch.
+        from treeplan.inference.engine import Engine  # Here, so that the driver does not import torch.
 
         fault = gpu_fault() if device == "cuda" else None
         if fault and assignment.require_gpu:
@@ -98,8 +98,8 @@ class Writer:
         self._assignment = assignment
         self._device: Device = "cpu" if fault else device
         model, search = assignment.model, assignment.settings.search
-        self._describer = Describer.open(model.path, device=self._device, reuse=assignment.reuse, search=search)
-        if (loaded := self._describer.card.model_id) != model.model_id:
+        self._engine = Engine.open(model.path, device=self._device, reuse=assignment.reuse, search=search)
+        if (loaded := self._engine.card.model_id) != model.model_id:
             raise TreeplanError(
                 f"A worker found the model {loaded} at {model.path}, where the driver found {model.model_id}.",
                 "Give every node the same model and release of treeplan, leave it alone during a run, and run again.",
@@ -111,7 +111,7 @@ class Writer:
         for start in range(0, len(lot.ids), step):
             began = time.monotonic()
             ids, records = lot.ids[start : start + step], lot.records[start : start + step]
-            rows = self._describer.describe(records, task.settings.steering)
+            rows = self._engine.describe(records, task.settings.steering)
             # From the records in hand: if the input has changed since the census, verification will show it.
             fingerprints = to_text(task.recipe.fingerprint(ids, records))
             tables.append(output_table(task.schema, ids, rows, fingerprints, task.folder.run_id))

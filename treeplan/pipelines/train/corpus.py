@@ -18,6 +18,8 @@ import ray
 import ray.data
 
 from treeplan import storage
+from treeplan.align.language import Language
+from treeplan.align.study import SAMPLE_PAIRS, study
 from treeplan.errors import TreeplanError, UsageError
 from treeplan.pipelines.progress import Meter
 from treeplan.pipelines.train.shares import StagedPairs, stage_pairs
@@ -25,9 +27,7 @@ from treeplan.records.examples import merge_examples, read_examples, record_dige
 from treeplan.records.infobox import Example, Rejection
 from treeplan.records.parquet import Source, read_batches
 from treeplan.settings import ModelSettings
-from treeplan.text.language import Language
 from treeplan.training.pairs import prepare_pairs
-from treeplan.training.study import SAMPLE_PAIRS, study
 
 MOST_VALID_RECORDS = 1000
 HELD_OUT_SHARE = 0.1

@@ -15,7 +15,7 @@ from typing import Any
 from treeplan import storage
 from treeplan.contracts.train import TrainJob
 from treeplan.errors import UsageError
-from treeplan.generation.card import read_card
+from treeplan.inference.card import read_card
 from treeplan.pipelines.reach import lasting_output
 from treeplan.records.parquet import Source
 

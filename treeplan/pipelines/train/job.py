@@ -1,6 +1,7 @@
 """The training job, step by step."""
 
 from treeplan import storage
+from treeplan.align.study import understanding
 from treeplan.contracts.train import TrainJob
 from treeplan.pipelines.placement import Placement
 from treeplan.pipelines.progress import say
@@ -12,7 +13,6 @@ from treeplan.pipelines.train.folder import RunFolder
 from treeplan.pipelines.train.watch import run_and_watch
 from treeplan.pipelines.train.worker import Assignment
 from treeplan.records.parquet import survey
-from treeplan.training.study import understanding
 
 
 def train_model(job: TrainJob) -> str:

@@ -9,7 +9,7 @@ from ray.util.queue import Empty, Queue
 from treeplan.pipelines.progress import Meter, say
 from treeplan.pipelines.train.crew import Crew
 from treeplan.pipelines.train.worker import Assignment, work
-from treeplan.training.loop import Progress
+from treeplan.training.trainer import Progress
 
 
 def run_and_watch(assignment: Assignment, crew: Crew) -> None:

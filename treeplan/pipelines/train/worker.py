@@ -15,8 +15,7 @@ from treeplan.pipelines.train.folder import RunFolder
 from treeplan.pipelines.train.shares import StagedPairs
 from treeplan.records.infobox import Example
 from treeplan.settings import ModelSettings, TrainSettings
-from treeplan.text.language import Language
-from treeplan.training.loop import Trainer
+from treeplan.training.trainer import Trainer
 
 _NEWS_SECONDS = 1
 

@@ -4,10 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 
+from treeplan.align.cues import FIRST_WORD, Cues, Roles
+from treeplan.align.facts import Fact, KeyProfile
 from treeplan.records.infobox import Attribute, Record, canonical_key
-from treeplan.text.facts import Fact, KeyProfile
 from treeplan.text.tokens import folded_words, is_punctuation
-from treeplan.text.windows import FIRST_WORD, Cues, Roles
 
 STEM = 5
 """Words that share this many first letters count as kin, as "Brazil" and "Brazilian" do."""

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from treeplan.text.facts import Fact
-from treeplan.text.lexicon import Lexicon
-from treeplan.text.quotes import Mention, Reading, find_quotes
+from treeplan.align.cues import EDGE, OTHER, VALUE, Cues, Floats, Ints
+from treeplan.align.facts import Fact
+from treeplan.align.lexicon import Lexicon
+from treeplan.align.quotes import Alignment, Mention, find_quotes
 from treeplan.text.tokens import is_stop
-from treeplan.text.windows import EDGE, OTHER, VALUE, Cues, Floats, Ints
 
 CLAIM = 0.3
 """A word makes a claim about a key when the cues give that key this much."""
@@ -36,24 +36,24 @@ class Strip(NamedTuple):
         return np.searchsorted((self.row << 32) + self.word, (np.array(rows, np.intp) << 32) + words, "right") - 1
 
 
-def align(lexicon: Lexicon, records: Sequence[list[Fact]], texts: Sequence[str]) -> list[Reading]:
-    readings = [find_quotes(facts, text) for facts, text in zip(records, texts, strict=True)]
-    if readings and (lexicon.cues.classes or lexicon.roles.keys):
-        strip = lay_out(lexicon, readings)
+def align(lexicon: Lexicon, records: Sequence[list[Fact]], texts: Sequence[str]) -> list[Alignment]:
+    alignments = [find_quotes(facts, text) for facts, text in zip(records, texts, strict=True)]
+    if alignments and (lexicon.cues.classes or lexicon.roles.keys):
+        strip = lay_out(lexicon, alignments)
         if lexicon.cues.classes:
-            _read_cues(lexicon.cues, strip, readings)
+            _read_cues(lexicon.cues, strip, alignments)
         if lexicon.roles.keys:
-            _read_roles(lexicon, strip, readings)
-    return readings
+            _read_roles(lexicon, strip, alignments)
+    return alignments
 
 
-def lay_out(lexicon: Lexicon, readings: Sequence[Reading]) -> Strip:
+def lay_out(lexicon: Lexicon, alignments: Sequence[Alignment]) -> Strip:
     context, closed = lexicon.context_ids, lexicon.cues.keys
     ids, sizes = [], []
-    for reading in readings:
-        row = [EDGE, *[context.get(word) or (EDGE if is_stop(word) else OTHER) for word in reading.words], EDGE]
-        for start, end, index, _ in reading.mentions:
-            fact = reading.facts[index]
+    for alignment in alignments:
+        row = [EDGE, *[context.get(word) or (EDGE if is_stop(word) else OTHER) for word in alignment.words], EDGE]
+        for start, end, index, _ in alignment.mentions:
+            fact = alignment.facts[index]
             if fact.cue < 0:
                 row[start + 1 : end + 1] = [OTHER if fact.key in closed else VALUE] + [-1] * (end - start - 1)
         ids += row
@@ -80,23 +80,23 @@ class Statements(NamedTuple):
 
 def statements(cues: Cues, strip: Strip) -> Statements:
     centres = np.flatnonzero(cues.is_anchor_W[strip.ids])
-    chances_MC = cues.probabilities(strip.ids, centres)
-    mass_MK = chances_MC @ np.eye(len(cues.keys), dtype=np.float32)[cues.key_C]
+    probs_MC = cues.probabilities(strip.ids, centres)
+    mass_MK = probs_MC @ np.eye(len(cues.keys), dtype=np.float32)[cues.key_C]
     claims = mass_MK.max(axis=1, initial=0) >= CLAIM
-    centres, chances_MC, keys, mass_M = (
+    centres, probs_MC, keys, mass_M = (
         centres[claims],
-        chances_MC[claims],
+        probs_MC[claims],
         mass_MK[claims].argmax(1),
         mass_MK[claims].max(1),
     )
     if not len(centres):
-        return Statements(centres, centres, centres, centres, claims[:0], chances_MC)
+        return Statements(centres, centres, centres, centres, claims[:0], probs_MC)
     # A sentence's end or a quoted value also ends a statement.
     stretch = np.cumsum((strip.ids == EDGE) | (strip.ids == VALUE))[centres]
     joins = (keys[1:] == keys[:-1]) & (np.diff(centres) <= GAP) & (np.diff(stretch) == 0)
     first = np.flatnonzero(np.r_[True, ~joins])
     last = np.r_[first[1:], len(centres)] - 1
-    likelihood_SC = np.where(cues.key_C == keys[first, None], np.add.reduceat(chances_MC, first) / cues.prior_C, 0)
+    likelihood_SC = np.where(cues.key_C == keys[first, None], np.add.reduceat(probs_MC, first) / cues.prior_C, 0)
     sure_M = (mass_M >= SURE) & cues.strong_WK[strip.ids[centres], keys]
     return Statements(
         strip.row[centres[first]],
@@ -108,7 +108,7 @@ def statements(cues: Cues, strip: Strip) -> Statements:
     )
 
 
-def _read_cues(cues: Cues, strip: Strip, readings: Sequence[Reading]) -> None:
+def _read_cues(cues: Cues, strip: Strip, alignments: Sequence[Alignment]) -> None:
     found = statements(cues, strip)
     fits_SC = (found.fit_SC >= LIKELY) | (cues.synonyms_CC[found.fit_SC.argmax(axis=1)] > 0)
     # Words that fit every value of their key state none.
@@ -119,78 +119,78 @@ def _read_cues(cues: Cues, strip: Strip, readings: Sequence[Reading]) -> None:
     for row, start, end, key, sure, vague, fits in sorted(
         zip(*(c.tolist() for c in columns), strict=True), key=_unsure
     ):
-        _judge(readings[row], start, end, cues.keys[key], sure and not vague, None if vague else fits)
-    for reading in readings:
-        _adopt_literals(reading)
-        reading.mentions.sort()
+        _judge(alignments[row], start, end, cues.keys[key], sure and not vague, None if vague else fits)
+    for alignment in alignments:
+        _adopt_literals(alignment)
+        alignment.mentions.sort()
 
 
 def _unsure(statement: tuple[Any, ...]) -> bool:
     return not statement[4]
 
 
-def _judge(reading: Reading, start: int, end: int, key: str, sure: bool, fits: list[bool] | None) -> None:
-    own = [index for index, fact in enumerate(reading.facts) if fact.key == key]
+def _judge(alignment: Alignment, start: int, end: int, key: str, sure: bool, fits: list[bool] | None) -> None:
+    own = [index for index, fact in enumerate(alignment.facts) if fact.key == key]
     for index in own:
-        cue = reading.facts[index].cue
+        cue = alignment.facts[index].cue
         if cue < 0:
             # Words beside a new value, quoted whole, are its frame: "a rating of ...".
-            if any(m.fact == index and m.start - GAP < end and start < m.end + GAP for m in reading.mentions):
+            if any(m.fact == index and m.start - GAP < end and start < m.end + GAP for m in alignment.mentions):
                 return
         elif fits and fits[cue]:
             quote = -1
-            for literal in reading.literals:
+            for literal in alignment.literals:
                 if literal.fact == index and literal.start <= end and start <= literal.end:
                     start, end, quote = min(start, literal.start), max(end, literal.end), literal.start
                     break
             mention = Mention(start, end, index, quote)
             # A hint counts only where nothing plainer states the value, so that it is not taken for a repetition.
-            earlier = next((m for m in reading.mentions if m.fact == index), None)
+            earlier = next((m for m in alignment.mentions if m.fact == index), None)
             if earlier and not (sure and _is_plain(mention)):
                 return
             if earlier and not _is_plain(earlier):
-                reading.mentions.remove(earlier)
-            reading.mentions.append(mention)
-            reading.taken[start:end] = [True] * (end - start)
+                alignment.mentions.remove(earlier)
+            alignment.mentions.append(mention)
+            alignment.taken[start:end] = [True] * (end - start)
             return
     if sure:
-        reading.faults.append(("contradicted" if own else "unsupported", key))
-        reading.literals = [m for m in reading.literals if m.end <= start or end <= m.start]
+        alignment.faults.append(("contradicted" if own else "unsupported", key))
+        alignment.literals = [m for m in alignment.literals if m.end <= start or end <= m.start]
 
 
 def _is_plain(mention: Mention) -> bool:
     return mention.quote >= 0 or mention.end - mention.start > 1
 
 
-def _adopt_literals(reading: Reading) -> None:
+def _adopt_literals(alignment: Alignment) -> None:
     """A value's own words state it, unless the cues have given them to something else."""
-    stated = {mention.fact for mention in reading.mentions}
-    for literal in reading.literals:
+    stated = {mention.fact for mention in alignment.mentions}
+    for literal in alignment.literals:
         start, end, index, _ = literal
-        if index not in stated and not any(m.start < end and start < m.end for m in reading.mentions):
+        if index not in stated and not any(m.start < end and start < m.end for m in alignment.mentions):
             stated.add(index)
-            reading.mentions.append(literal)
-            reading.taken[start:end] = [True] * (end - start)
+            alignment.mentions.append(literal)
+            alignment.taken[start:end] = [True] * (end - start)
 
 
-def role_places(lexicon: Lexicon, strip: Strip, readings: Sequence[Reading]) -> tuple[Ints, Ints, list[Reading]]:
+def role_places(lexicon: Lexicon, strip: Strip, alignments: Sequence[Alignment]) -> tuple[Ints, Ints, list[Alignment]]:
     """Where the quoted values that have a role stand, the number of each one's key, and its reading."""
     roles = lexicon.roles.index
     found = [
         (row, start, roles[fact.key])
-        for row, reading in enumerate(readings)
-        for start, _, index, _ in reading.mentions
-        if (fact := reading.facts[index]).cue < 0 and fact.key in roles
+        for row, alignment in enumerate(alignments)
+        for start, _, index, _ in alignment.mentions
+        if (fact := alignment.facts[index]).cue < 0 and fact.key in roles
     ]
     rows, starts, keys = zip(*found, strict=True) if found else ((), (), ())
-    return strip.places(rows, starts).astype(np.intp), np.array(keys, np.intp), [readings[row] for row in rows]
+    return strip.places(rows, starts).astype(np.intp), np.array(keys, np.intp), [alignments[row] for row in rows]
 
 
-def _read_roles(lexicon: Lexicon, strip: Strip, readings: Sequence[Reading]) -> None:
-    centres, keys, owners = role_places(lexicon, strip, readings)
+def _read_roles(lexicon: Lexicon, strip: Strip, alignments: Sequence[Alignment]) -> None:
+    centres, keys, owners = role_places(lexicon, strip, alignments)
     for found in np.flatnonzero(lexicon.roles.doubt(strip.ids, centres, keys) > MISPLACED):
-        reading, key = owners[found], lexicon.roles.keys[keys[found]]
+        alignment, key = owners[found], lexicon.roles.keys[keys[found]]
         # Where two keys hold the same words, either may be meant.
-        own = [fact.telling for fact in reading.facts if fact.key == key]
-        if not any(fact.key != key and any(words <= fact.telling for words in own) for fact in reading.facts):
-            reading.faults.append(("contradicted", key))
+        own = [fact.telling for fact in alignment.facts if fact.key == key]
+        if not any(fact.key != key and any(words <= fact.telling for words in own) for fact in alignment.facts):
+            alignment.faults.append(("contradicted", key))

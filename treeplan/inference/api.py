@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal
 
 from treeplan.errors import UsageError
-from treeplan.generation.describer import Describer
-from treeplan.generation.rows import Row
+from treeplan.inference.engine import Engine
+from treeplan.inference.rows import Row
 from treeplan.records.python import read_record
 from treeplan.settings import Steering
 
@@ -16,8 +16,8 @@ AnyRecord = Mapping[str, Any] | Sequence[tuple[str, Any]]
 class Model:
     """A trained model. One thread at a time may use it."""
 
-    def __init__(self, describer: Describer) -> None:
-        self._describer = describer
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
 
     def describe(
         self,
@@ -34,7 +34,7 @@ class Model:
         """
         if isinstance(records, Mapping | str | bytes):
             raise UsageError("describe takes a list of records.", "For one record, write describe([record]).")
-        return self._describer.describe([read_record(record) for record in records], _steer(order, require, drop_keys))
+        return self._engine.describe([read_record(record) for record in records], _steer(order, require, drop_keys))
 
     def variants(
         self,
@@ -48,7 +48,7 @@ class Model:
         """Up to `count` different rows that pass the check, each from another plan."""
         if count < 1:
             raise UsageError(f"{count} variants were asked for.", "Ask for 1 or more.")
-        return self._describer.variants(read_record(record), count, _steer(order, require, drop_keys))
+        return self._engine.variants(read_record(record), count, _steer(order, require, drop_keys))
 
 
 def load(model: str | os.PathLike[str], *, reuse: bool = True, device: Literal["cpu", "cuda"] = "cpu") -> Model:
@@ -56,7 +56,7 @@ def load(model: str | os.PathLike[str], *, reuse: bool = True, device: Literal["
 
     With `reuse`, records that look the same to the network share one search. Each text is still checked.
     """
-    return Model(Describer.open(os.fspath(model), device=device, reuse=reuse))
+    return Model(Engine.open(os.fspath(model), device=device, reuse=reuse))
 
 
 def _steer(order: Sequence[str], require: Sequence[str] | None, drop_keys: Sequence[str]) -> Steering:

@@ -8,12 +8,12 @@ import pytest
 from rich.console import Console
 
 from tests.lodges import TINY
+from treeplan.align.aligner import align
+from treeplan.align.check import check
+from treeplan.align.study import study, understanding
 from treeplan.errors import UsageError
 from treeplan.records.infobox import Example, Rejection
-from treeplan.text.align import align
-from treeplan.text.check import check
 from treeplan.text.tokens import assemble, tokenize
-from treeplan.training.study import study, understanding
 
 
 def test_each_key_gets_the_treatment_that_its_texts_call_for(lodge_language):
@@ -38,7 +38,7 @@ def test_numbers_and_values_cannot_be_written_unprompted(lodge_language):
 def test_stock_phrases_shorten_a_text_and_spell_it_again(lodge_language):
     vocabulary, text = lodge_language.vocabulary, "It has been open since, and does not take pets. It is a base"
     words = [vocabulary.writable_ids[token] for token in tokenize(text)]
-    steps = vocabulary.with_phrases(words)
+    steps = vocabulary.with_ngrams(words)
     assert len(steps) < 0.7 * len(words)
     assert assemble(map(vocabulary.piece, steps)) == text
 
@@ -52,7 +52,7 @@ def test_the_table_shows_keys_as_plain_text():
 
 def test_the_result_depends_on_neither_the_hash_seed_nor_the_timing_of_threads():
     script = (
-        "from benchmarks.workloads import *; from treeplan.training.study import study; torch.set_num_threads(2);"
+        "from benchmarks.workloads import *; from treeplan.align.study import study; torch.set_num_threads(2);"
         "stored, arrays = study(list(restaurant_examples(200, 1)), PRESETS['small'][0]).to_parts();"
         "print(stored, [array.tobytes() for array in arrays.values()])"
     )
@@ -66,9 +66,9 @@ def test_the_result_depends_on_neither_the_hash_seed_nor_the_timing_of_threads()
 
 def test_another_language_has_its_own_dates_and_numbers():
     months = "Januar Februar März April Mai Juni Juli August September Oktober November Dezember".split()  # noqa: SIM905
-    chance, examples = random.Random(0), []
+    rng, examples = random.Random(0), []
     for number in range(200):
-        day, price = dt.date(1980, 1, 1) + dt.timedelta(chance.randrange(9000)), chance.randrange(1000, 9000)
+        day, price = dt.date(1980, 1, 1) + dt.timedelta(rng.randrange(9000)), rng.randrange(1000, 9000)
         cost = f"{price // 1000}.{price % 1000:03},50"
         text = f"Es kam am {day.day}. {months[day.month - 1]} {day.year} und kostet {cost} Euro."
         examples.append(Example(number, (("seit", day.isoformat()), ("preis", f"{price}.50")), (text,)))
@@ -77,17 +77,17 @@ def test_another_language_has_its_own_dates_and_numbers():
 
 
 def test_a_yes_that_is_only_the_absence_of_a_no_is_learnt():
-    chance, examples = random.Random(0), []
+    rng, examples = random.Random(0), []
     for number in range(300):
-        dogs, smoke = chance.random() < 0.5, chance.random() < 0.5
+        dogs, smoke = rng.random() < 0.5, rng.random() < 0.5
         text = f"Inn{number} is nice. Dogs are {'' if dogs else 'not '}allowed. You may {'' if smoke else 'not '}smoke."
         examples.append(Example(number, (("name", f"Inn{number}"), ("a", str(dogs)), ("b", str(smoke))), (text,)))
     lexicon = study(examples, TINY).lexicon
 
     def faults(dogs, smoke):
         facts = lexicon.facts((("name", "Zed"), ("a", dogs), ("b", smoke)))
-        [reading] = align(lexicon, [facts], ["Zed is nice. Dogs are allowed. You may not smoke."])
-        return check(lexicon, reading, {"a", "b"})
+        [alignment] = align(lexicon, [facts], ["Zed is nice. Dogs are allowed. You may not smoke."])
+        return check(lexicon, alignment, {"a", "b"})
 
     assert faults("yes", "no") == []
     assert ("contradicted", "a") in faults("no", "no")

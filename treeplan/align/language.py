@@ -5,11 +5,11 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from treeplan.text.facts import KeyProfile
-from treeplan.text.lexicon import Lexicon
+from treeplan.align.cues import Cues, Roles
+from treeplan.align.facts import KeyProfile
+from treeplan.align.lexicon import Lexicon
 from treeplan.text.spelling import Spelling
 from treeplan.text.vocabulary import Vocabulary
-from treeplan.text.windows import Cues, Roles
 
 _WORD_SETS = ("common", "known", "copy_only", "openers")
 _CUE_ARRAYS = [field.name for field in fields(Cues)][1:]

@@ -4,14 +4,14 @@ import pytest
 import torch
 
 from tests.lodges import lodge_records
-from treeplan.generation import drafter, graphs
-from treeplan.generation.describer import Describer
-from treeplan.generation.folder import load_model
-from treeplan.generation.graphs import FixedSteps
-from treeplan.generation.search import State, beam_search, greedy
-from treeplan.generation.tree import components, merges
+from treeplan.align.check import NGRAM
+from treeplan.inference import graphs, runner
+from treeplan.inference.decoding import State, beam_search, greedy
+from treeplan.inference.engine import Engine
+from treeplan.inference.folder import load_model
+from treeplan.inference.graphs import FixedSteps
+from treeplan.inference.tree import components, merges
 from treeplan.model.decoder import Memory
-from treeplan.text.check import PHRASE
 from treeplan.text.vocabulary import END, START
 
 STEPS = 40
@@ -19,11 +19,11 @@ STEPS = 40
 
 @pytest.fixture(scope="module")
 def prepared(toy_run):
-    describer = Describer.open(toy_run)
-    network, coder = describer.drafter.network, describer.drafter.coder
-    facts = [describer.language.lexicon.facts(record) for record in lodge_records(20, 4)]
-    boxes = coder.boxes([list(map(coder.code, each)) for each in facts], torch.device("cpu"))
-    return network, network.tune(boxes, network.represent(boxes), torch.tensor([[1, 2, 0]] * 20))[0]
+    engine = Engine.open(toy_run)
+    network, collator = engine.runner.network, engine.runner.collator
+    facts = [engine.language.lexicon.facts(record) for record in lodge_records(20, 4)]
+    batch = collator.collate([list(map(collator.code, each)) for each in facts], torch.device("cpu"))
+    return network, network.tune(batch, network.represent(batch), torch.tensor([[1, 2, 0]] * 20))[0]
 
 
 def start(prepared, beams):
@@ -52,15 +52,15 @@ def test_each_beam_has_the_score_of_the_full_pass_and_repeats_no_phrase(prepared
         total = (network.write(memory, last).log_likelihood(memory.token_BN, tokens) * (last != END)).sum(1)
         torch.testing.assert_close(found.total_BK[:, beam], total, atol=1e-3, rtol=1e-4)
         for row in tokens.tolist():
-            phrases = Counter(zip(*(row[shift:] for shift in range(PHRASE)), strict=False))
+            phrases = Counter(zip(*(row[shift:] for shift in range(NGRAM)), strict=False))
             assert all(count == 1 for phrase, count in phrases.items() if END not in phrase)
 
 
 def test_fixed_shapes_give_the_same_rows(toy_run):
     records = lodge_records(90, 5)
-    fixed = Describer(*load_model(toy_run), graphs=True)
-    assert texts(fixed.describe(records)) == texts(Describer.open(toy_run).describe(records))
-    assert fixed.drafter.fixed_steps.trusted
+    fixed = Engine(*load_model(toy_run), graphs=True)
+    assert texts(fixed.describe(records)) == texts(Engine.open(toy_run).describe(records))
+    assert fixed.runner.fixed_steps.trusted
 
 
 def test_fixed_shapes_that_disagree_are_given_up_with_a_warning(prepared):
@@ -110,36 +110,36 @@ def test_a_later_shape_that_fails_falls_back_too(prepared, monkeypatch):
 
 @pytest.mark.parametrize("message", ["CUDA error: out of memory", "CUDA error: CUBLAS_STATUS_ALLOC_FAILED when"])
 def test_a_full_gpu_drops_the_graphs_before_the_batch_is_halved(toy_run, message):
-    records, cramped = lodge_records(10, 6), Describer(*load_model(toy_run), graphs=True, reuse=False)
-    expected, fixed, kept = texts(cramped.describe(records)), cramped.drafter.fixed_steps, []
+    records, cramped = lodge_records(10, 6), Engine(*load_model(toy_run), graphs=True, reuse=False)
+    expected, fixed, kept = texts(cramped.describe(records)), cramped.runner.fixed_steps, []
 
     def fail_once(module, args):
         kept.append(len(fixed.slots))
         if len(kept) == 1:
             raise RuntimeError(message)
 
-    cramped.drafter.network.encoder.register_forward_pre_hook(fail_once)
+    cramped.runner.network.encoder.register_forward_pre_hook(fail_once)
     assert texts(cramped.describe(records)) == expected
     assert kept[0] > kept[1] == 0 and fixed.trusted
 
 
 def test_a_batch_that_runs_out_of_memory_is_split(toy_run):
-    records, cramped = lodge_records(40, 6), Describer.open(toy_run)
+    records, cramped = lodge_records(40, 6), Engine.open(toy_run)
 
     def exhaust_memory(module, args):
         if len(args[0].word_BN) > 7:
             torch.empty(1 << 60, dtype=torch.uint8)
 
-    cramped.drafter.network.encoder.register_forward_pre_hook(exhaust_memory)
-    assert texts(cramped.describe(records)) == texts(Describer.open(toy_run).describe(records))
+    cramped.runner.network.encoder.register_forward_pre_hook(exhaust_memory)
+    assert texts(cramped.describe(records)) == texts(Engine.open(toy_run).describe(records))
 
 
 def test_reuse_changes_no_text_and_is_bounded(toy_run, monkeypatch):
-    monkeypatch.setattr(drafter, "REMEMBERED", 25)
-    records, reusing = lodge_records(30, 7) * 2, Describer.open(toy_run)
-    expected = texts(Describer.open(toy_run, reuse=False).describe(records))
+    monkeypatch.setattr(runner, "REMEMBERED", 25)
+    records, reusing = lodge_records(30, 7) * 2, Engine.open(toy_run)
+    expected = texts(Engine.open(toy_run, reuse=False).describe(records))
     assert texts(reusing.describe(records)) == texts(reusing.describe(records)) == expected
-    assert len(reusing.drafter.memo) == 25
+    assert len(reusing.runner.memo) == 25
 
 
 def test_the_tree_lists_each_group_once_and_ends_in_the_root():

@@ -5,9 +5,9 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 
-from treeplan.text.facts import KeyProfile
-from treeplan.text.lexicon import Lexicon
-from treeplan.text.quotes import Reading
+from treeplan.align.facts import KeyProfile
+from treeplan.align.lexicon import Lexicon
+from treeplan.align.quotes import Alignment
 from treeplan.text.tokens import is_number
 
 EVIDENCE = 10
@@ -48,23 +48,23 @@ class Usage:
         return self.quoted >= 0.85 * self.values.total()
 
 
-def measure(readings: Sequence[Reading]) -> dict[str, Usage]:
+def measure(alignments: Sequence[Alignment]) -> dict[str, Usage]:
     usages: dict[str, Usage] = defaultdict(Usage)
-    for reading in readings:
-        for key in {fact.key for fact in reading.facts}:
+    for alignment in alignments:
+        for key in {fact.key for fact in alignment.facts}:
             usages[key].pairs += 1
-        for index, fact in enumerate(reading.facts):
+        for index, fact in enumerate(alignment.facts):
             usage = usages[fact.key]
             usage.values[" ".join(fact.words)] += 1
-            mentions = [mention for mention in reading.mentions if mention.fact == index]
+            mentions = [mention for mention in alignment.mentions if mention.fact == index]
             if not mentions:
                 continue
             start = mentions[0].start
             usage.stated += 1
             usage.quoted += any(mention.quote >= 0 for mention in mentions)
-            usage.intact += fact.telling.issubset(reading.words)
+            usage.intact += fact.telling.issubset(alignment.words)
             usage.repeated += len(mentions) > 1
-            usage.position += start / len(reading.words)
+            usage.position += start / len(alignment.words)
     return usages
 
 

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from treeplan.text.align import Strip
-from treeplan.text.lexicon import Lexicon
-from treeplan.text.windows import FIRST_WORD, Cues, Floats, Ints
+from treeplan.align.aligner import Strip
+from treeplan.align.cues import FIRST_WORD, Cues, Floats, Ints
+from treeplan.align.lexicon import Lexicon
 
 # Shapes: R readings, M those that use a word, P places in the strip, W context ids, C classes.
 SIGNIFICANT = 7.0

@@ -8,11 +8,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from treeplan.generation.graphs import FixedSteps, is_out_of_memory
-from treeplan.generation.inputs import Coded, Coder
-from treeplan.generation.search import Found, State, beam_search, greedy
-from treeplan.generation.tree import components
-from treeplan.model.boxes import Boxes
+from treeplan.inference.collate import Coded, Collator
+from treeplan.inference.decoding import Found, State, beam_search, greedy
+from treeplan.inference.graphs import FixedSteps, is_out_of_memory
+from treeplan.inference.tree import components
+from treeplan.model.batch import Batch
 from treeplan.model.decoder import Memory
 from treeplan.model.encoder import Encoded
 from treeplan.model.layers import NEVER
@@ -52,9 +52,9 @@ class Draft(NamedTuple):
     ended: bool
 
 
-class Drafter:
-    def __init__(self, network: TreePlan, coder: Coder, max_words: int, *, reuse: bool, graphs: bool) -> None:
-        self.network, self.coder, self.max_words = network, coder, max_words
+class Runner:
+    def __init__(self, network: TreePlan, collator: Collator, max_words: int, *, reuse: bool, graphs: bool) -> None:
+        self.network, self.collator, self.max_words = network, collator, max_words
         self.device = network.words.weight.device
         self.batch_slots = _BATCH_SLOTS.get(self.device.type, _BATCH_SLOTS["cpu"])
         self.fixed_steps = FixedSteps(network) if graphs else None
@@ -64,8 +64,8 @@ class Drafter:
     def draft(self, requests: Sequence[Request], beams: int) -> list[list[Draft]]:
         """For each request, its drafts from best to worst."""
 
-        def search(batch: Sequence[Request]) -> list[list[Draft]]:
-            return self._search(batch, beams)
+        def search(chunk: Sequence[Request]) -> list[list[Draft]]:
+            return self._search(chunk, beams)
 
         if self.memo is None:
             return self._in_batches(search, requests, beams)
@@ -83,13 +83,13 @@ class Drafter:
         """For each request, the `count` cheapest ways to leave its best plan."""
         if not self.network.planner or not count:
             return [[] for _ in requests]
-        return self._in_batches(lambda batch: self._deviate(batch, count), requests, 1)
+        return self._in_batches(lambda chunk: self._deviate(chunk, count), requests, 1)
 
     @torch.inference_mode()
     def ties(self, request: Request, plan: list[int]) -> list[list[list[float]]]:
-        boxes = self.coder.boxes([request.coded], self.device)
+        batch = self.collator.collate([request.coded], self.device)
         plan_1T = torch.tensor([[*(index + 1 for index in plan), 0]], device=self.device)
-        return self.network.tune(boxes, self.network.represent(boxes), plan_1T)[1][0].tolist()
+        return self.network.tune(batch, self.network.represent(batch), plan_1T)[1][0].tolist()
 
     def _in_batches(
         self, work: Callable[[Sequence[Request]], list[T]], requests: Sequence[Request], beams: int
@@ -99,37 +99,37 @@ class Drafter:
         results: dict[int, T] = {}
         while waiting:
             room = self.batch_slots // (max(12, sizes[waiting[0]]) + 8 * (beams - 1))
-            batch = waiting[: standard_rows(max(1, room))]
+            chunk = waiting[: standard_rows(max(1, room))]
             try:
                 with torch.inference_mode():
-                    results.update(zip(batch, work([requests[index] for index in batch]), strict=True))
+                    results.update(zip(chunk, work([requests[index] for index in chunk]), strict=True))
             except (MemoryError, RuntimeError) as error:
-                if len(batch) == 1 or not is_out_of_memory(error):
+                if len(chunk) == 1 or not is_out_of_memory(error):
                     raise
                 if self.fixed_steps:
                     self.fixed_steps.clear()
                 # Later batches stay smaller too.
-                self.batch_slots = min(self.batch_slots, len(batch) * max(12, sizes[batch[0]])) // 2
+                self.batch_slots = min(self.batch_slots, len(chunk) * max(12, sizes[chunk[0]])) // 2
                 continue
-            waiting = waiting[len(batch) :]
+            waiting = waiting[len(chunk) :]
         return [results[index] for index in range(len(requests))]
 
-    def _plan(self, requests: Sequence[Request]) -> tuple[Boxes, Encoded, Tensor, Tensor | None]:
-        boxes = self.coder.boxes([request.coded for request in requests], self.device)
-        encoded, planner = self.network.represent(boxes), self.network.planner
+    def _plan(self, requests: Sequence[Request]) -> tuple[Batch, Encoded, Tensor, Tensor | None]:
+        batch = self.collator.collate([request.coded for request in requests], self.device)
+        encoded, planner = self.network.represent(batch), self.network.planner
         if not planner:
-            return boxes, encoded, torch.zeros_like(boxes.key_BA[:, :1]), None
-        forced_BT = np.full(boxes.key_BA.shape, FREE)
+            return batch, encoded, torch.zeros_like(batch.key_BA[:, :1]), None
+        forced_BT = np.full(batch.key_BA.shape, FREE)
         for row, request in enumerate(requests):
             if request.opening:
                 forced_BT[row, : len(request.opening)] = request.opening[: forced_BT.shape[1]]
         required_BA = mask([request.required for request in requests], forced_BT.shape[1], self.device)
-        options = planner.options(encoded.attrs_BAD, boxes.real_BA)
-        return boxes, encoded, *planner.choose(options, torch.from_numpy(forced_BT).to(self.device), required_BA)
+        options = planner.options(encoded.attrs_BAD, batch.real_BA)
+        return batch, encoded, *planner.choose(options, torch.from_numpy(forced_BT).to(self.device), required_BA)
 
     def _search(self, requests: Sequence[Request], beams: int) -> list[list[Draft]]:
-        boxes, encoded, plan_BT, _ = self._plan(requests)
-        memory, ties_BLAA = self.network.tune(boxes, encoded, plan_BT)
+        batch, encoded, plan_BT, _ = self._plan(requests)
+        memory, ties_BLAA = self.network.tune(batch, encoded, plan_BT)
         tokens_BKT, total_BK = self._write(memory, [request.banned for request in requests], beams)
         length_BK = (tokens_BKT != END).sum(-1)
         score_BK = total_BK / (length_BK + 1).clamp(max=self.max_words)
@@ -147,7 +147,7 @@ class Drafter:
         return results
 
     def _write(self, memory: Memory, banned: list[tuple[int, ...]], beams: int) -> Found:
-        width = self.coder.vocabulary.writable + memory.token_BN.shape[1]
+        width = self.collator.vocabulary.writable + memory.token_BN.shape[1]
         allowed_B1X = (~mask(banned, width, self.device)).float()[:, None] if any(banned) else None
         if beams == 1 and self.fixed_steps:
             return self.fixed_steps.greedy(memory, allowed_B1X, self.max_words)
@@ -155,9 +155,9 @@ class Drafter:
         return greedy(self.network, state) if beams == 1 else beam_search(self.network, state)
 
     def _deviate(self, requests: Sequence[Request], count: int) -> list[list[tuple[int, ...]]]:
-        _, _, plan_BT, chances_BTC = self._plan(requests)
-        assert chances_BTC is not None
-        loss_BTC = chances_BTC - chances_BTC.gather(2, plan_BT[..., None])
+        _, _, plan_BT, logprobs_BTC = self._plan(requests)
+        assert logprobs_BTC is not None
+        loss_BTC = logprobs_BTC - logprobs_BTC.gather(2, plan_BT[..., None])
         loss_BTC.scatter_(2, plan_BT[..., None], NEVER)
         for row, (request, length) in enumerate(zip(requests, (plan_BT > 0).sum(1).tolist(), strict=True)):
             loss_BTC[row, : len(request.opening)] = NEVER
@@ -182,7 +182,7 @@ def mask(rows: list[tuple[int, ...]], width: int, device: torch.device) -> Tenso
 
 
 def _keep_freed_memory() -> None:
-    """glibc hands a batch's memory back to the system, and faulting it in again takes a tenth of the time.
+    """glibc hands a chunk's memory back to the system, and faulting it in again takes a tenth of the time.
 
     Once a block of up to 32 MiB has been freed, it keeps twice that much: see M_MMAP_THRESHOLD in mallopt(3).
     """

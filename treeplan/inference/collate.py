@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from treeplan.model.boxes import MAX_NTH, Boxes
+from treeplan.align.facts import Fact
+from treeplan.model.batch import MAX_NTH, Batch
 from treeplan.settings import ModelSettings
 from treeplan.text.articles import article_for
-from treeplan.text.facts import Fact
 from treeplan.text.tokens import Piece, is_number, is_punctuation, piece, tokenize
 from treeplan.text.vocabulary import UNKNOWN, Vocabulary
 
@@ -39,7 +39,7 @@ def _shape(word: str) -> int:
     return 2 if is_punctuation(word) else 3 + 2 * word[0].isupper() + (article_for(word) == "an")
 
 
-class Coder:
+class Collator:
     def __init__(self, vocabulary: Vocabulary, settings: ModelSettings) -> None:
         self.vocabulary = vocabulary
         self.settings = settings
@@ -101,7 +101,7 @@ class Coder:
                 room -= len(coded[index].pieces)
         return sorted(kept)
 
-    def boxes(self, records: Sequence[Sequence[Coded]], device: torch.device) -> Boxes:
+    def collate(self, records: Sequence[Sequence[Coded]], device: torch.device) -> Batch:
         # Shapes: B records, A attributes, N slots; F and S are all facts and all slots of the batch.
         facts = [coded for record in records for coded in record]
         count_B = np.array([len(record) for record in records])
@@ -128,4 +128,4 @@ class Coder:
 
         columns = [slots_BN6[..., column] for column in (_WORD, _SHAPE, _FRONT, _BACK)]
         arrays = (*columns, owner_BN, token_BN, real_BN, key_BA, nth_BA, real_BA)
-        return Boxes(*(torch.from_numpy(np.ascontiguousarray(part)).to(device) for part in arrays))
+        return Batch(*(torch.from_numpy(np.ascontiguousarray(part)).to(device) for part in arrays))

@@ -13,12 +13,12 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from treeplan.align.aligner import Strip, align, lay_out, role_places, statements
+from treeplan.align.cues import FIRST_WORD, OFFSETS, Cues, Floats, Ints, Roles, windows
+from treeplan.align.learn.anchors import find_anchors
+from treeplan.align.lexicon import Lexicon
+from treeplan.align.quotes import Alignment, find_quotes
 from treeplan.records.infobox import Record
-from treeplan.text.align import Strip, align, lay_out, role_places, statements
-from treeplan.text.lexicon import Lexicon
-from treeplan.text.quotes import Reading, find_quotes
-from treeplan.text.windows import FIRST_WORD, OFFSETS, Cues, Floats, Ints, Roles, windows
-from treeplan.training.learn.anchors import find_anchors
 
 # Shapes: R readings, M places, W context ids, C classes, K keys, O offsets.
 _STEPS = 400
@@ -36,11 +36,11 @@ def learn_cues(lexicon: Lexicon, classes: list[tuple[str, str]], pairs: Sequence
         return Cues()
     cues = Cues(classes)
     draft = replace(lexicon, cues=cues)
-    readings = [find_quotes(draft.facts(record), text) for record, text in pairs]
-    strip = lay_out(draft, readings)
-    has_RC = np.zeros((len(readings), len(classes)), np.float32)
-    for row, reading in enumerate(readings):
-        has_RC[row, [fact.cue for fact in reading.facts if fact.cue >= 0]] = 1
+    alignments = [find_quotes(draft.facts(record), text) for record, text in pairs]
+    strip = lay_out(draft, alignments)
+    has_RC = np.zeros((len(alignments), len(classes)), np.float32)
+    for row, alignment in enumerate(alignments):
+        has_RC[row, [fact.cue for fact in alignment.facts if fact.cue >= 0]] = 1
     prior_C = has_RC.mean(axis=0).clip(min=1e-4)
     share_WC = find_anchors(draft, strip, has_RC)
 
@@ -89,7 +89,7 @@ def _synonyms(cues: Cues, strip: Strip, has_RC: Floats) -> Floats:
     return ((share_CC + share_CC.T >= _SYNONYM) & (np.bincount(cues.key_C)[cues.key_C] > 2)).astype(np.float32)
 
 
-def learn_roles(lexicon: Lexicon, readings: Sequence[Reading]) -> Roles:
+def learn_roles(lexicon: Lexicon, alignments: Sequence[Alignment]) -> Roles:
     """Roles for the keys whose values stand whole in many texts."""
     keys = sorted(
         key
@@ -100,12 +100,14 @@ def learn_roles(lexicon: Lexicon, readings: Sequence[Reading]) -> Roles:
     if len(keys) < 2:
         return Roles()
     draft = replace(lexicon, roles=Roles(keys))
-    strips = [(lay_out(draft, readings), readings)]
+    strips = [(lay_out(draft, alignments), alignments)]
     # A new value of a closed key is read as a plain quote, so each such key is shown once in that way.
     for key in sorted(set(keys) & set(lexicon.cues.keys)):
-        quoted = [r for r in readings[:4000] if any(r.facts[m.fact].key == key and m.quote >= 0 for m in r.mentions)]
-        facts = [[replace(f, cue=-1, unit=True) if f.key == key else f for f in reading.facts] for reading in quoted]
-        if again := align(lexicon, facts, [reading.text for reading in quoted]):
+        quoted = [r for r in alignments[:4000] if any(r.facts[m.fact].key == key and m.quote >= 0 for m in r.mentions)]
+        facts = [
+            [replace(f, cue=-1, unit=True) if f.key == key else f for f in alignment.facts] for alignment in quoted
+        ]
+        if again := align(lexicon, facts, [alignment.text for alignment in quoted]):
             strips.append((lay_out(draft, again), again))
     places = [(strip, *role_places(draft, strip, found)[:2]) for strip, found in strips]
     around_MO = np.concatenate([windows(strip.ids, centres) for strip, centres, _ in places])

@@ -9,18 +9,18 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from treeplan.generation.attempts import Attempt, Case, Judge, Rules
-from treeplan.generation.drafter import Draft, mask
-from treeplan.generation.inputs import Coder
-from treeplan.generation.search import State, sample
-from treeplan.model.boxes import Boxes
+from treeplan.align.language import Language
+from treeplan.inference.attempts import Attempt, Case, Judge, Rules
+from treeplan.inference.collate import Collator
+from treeplan.inference.decoding import State, sample
+from treeplan.inference.runner import Draft, mask
+from treeplan.model.batch import Batch
 from treeplan.model.network import TreePlan
 from treeplan.model.planner import FREE
 from treeplan.settings import Steering
-from treeplan.text.language import Language
 from treeplan.text.tokens import fold, piece
 from treeplan.text.vocabulary import END, START
-from treeplan.training.batches import Batch, pad
+from treeplan.training.batches import TrainingBatch, pad
 from treeplan.training.loss import text_likelihood
 from treeplan.training.pairs import Pair, same_record
 
@@ -34,21 +34,21 @@ DRIFT = 0.03
 """What a text pays for each nat by which polishing has made it likelier. Else overlap is bought with bad grammar."""
 
 
-class Trials:
-    def __init__(self, network: TreePlan, language: Language, coder: Coder) -> None:
-        self.network, self.coder, self.max_words = network, coder, language.max_words
+class Rollouts:
+    def __init__(self, network: TreePlan, language: Language, collator: Collator) -> None:
+        self.network, self.collator, self.max_words = network, collator, language.max_words
         self.unpolished = copy.deepcopy(network).eval().requires_grad_(False)
-        self.judge = Judge(language.lexicon, coder, "")
+        self.judge = Judge(language.lexicon, collator, "")
         self.rules = Rules.of(Steering(), language.lexicon)
 
     @torch.no_grad()
-    def batch(self, pairs: Sequence[bytes], records: int, chance: random.Random, device: torch.device) -> Batch:
-        groups = [same_record(pairs, chance.randrange(len(pairs))) for _ in range(records)]
+    def batch(self, pairs: Sequence[bytes], records: int, rng: random.Random, device: torch.device) -> TrainingBatch:
+        groups = [same_record(pairs, rng.randrange(len(pairs))) for _ in range(records)]
         # The shortest record is the user's own; the others have had values added from their text.
         found = [self.judge.case(min((pair.record for pair in group), key=len), self.rules) for group in groups]
         cases = [case for case in found for _ in range(TRIALS) if isinstance(case, Case)]
-        boxes = self.coder.boxes([case.request.coded for case in cases], device)
-        plan_BT, target_BT = self._write(boxes, cases)
+        inputs = self.collator.collate([case.request.coded for case in cases], device)
+        plan_BT, target_BT = self._write(inputs, cases)
         drafts = [Draft([], (), [t for t in tokens if t != END], 0, END in tokens) for tokens in target_BT.tolist()]
         attempts = self.judge.attempts(cases, drafts)
         rewards = [
@@ -56,9 +56,9 @@ class Trials:
             for n, group in enumerate(groups)
         ]
         last_BT = nn.functional.pad(target_BT[:, :-1], (1, 0), value=START)
-        orders = [self._stated(case, chance.choice(groups[n // TRIALS])) for n, case in enumerate(cases)]
-        batch = Batch(boxes, plan_BT, last_BT, target_BT, last_BT != END, pad(orders, 0, device))
-        now_B, before_B = (text_likelihood(n, batch, n.represent(boxes))[0] for n in (self.network, self.unpolished))
+        orders = [self._stated(case, rng.choice(groups[n // TRIALS])) for n, case in enumerate(cases)]
+        batch = TrainingBatch(inputs, plan_BT, last_BT, target_BT, last_BT != END, pad(orders, 0, device))
+        now_B, before_B = (text_likelihood(n, batch, n.represent(inputs))[0] for n in (self.network, self.unpolished))
         reward_RK = torch.tensor(rewards, device=device) - DRIFT * (now_B - before_B).view(records, TRIALS)
         return batch._replace(reward_RK=reward_RK)
 
@@ -69,14 +69,14 @@ class Trials:
         stated = dict.fromkeys((facts[mention.fact].key, facts[mention.fact].text) for mention in pair.mentions)
         return [*(choices[name] for name in stated if name in choices), 0]
 
-    def _write(self, boxes: Boxes, cases: list[Case]) -> tuple[Tensor, Tensor]:
-        encoded, planner = self.network.represent(boxes), self.network.planner
-        plan_BT = torch.zeros_like(boxes.key_BA[:, :1])
+    def _write(self, inputs: Batch, cases: list[Case]) -> tuple[Tensor, Tensor]:
+        encoded, planner = self.network.represent(inputs), self.network.planner
+        plan_BT = torch.zeros_like(inputs.key_BA[:, :1])
         if planner:
-            required_BA = mask([case.request.required for case in cases], boxes.key_BA.shape[1], plan_BT.device)
-            options = planner.options(encoded.attrs_BAD, boxes.real_BA)
-            plan_BT, _ = planner.choose(options, torch.full_like(boxes.key_BA, FREE), required_BA, TEMPERATURE)
-        memory, _ = self.network.tune(boxes, encoded, plan_BT)
+            required_BA = mask([case.request.required for case in cases], inputs.key_BA.shape[1], plan_BT.device)
+            options = planner.options(encoded.attrs_BAD, inputs.real_BA)
+            plan_BT, _ = planner.choose(options, torch.full_like(inputs.key_BA, FREE), required_BA, TEMPERATURE)
+        memory, _ = self.network.tune(inputs, encoded, plan_BT)
         return plan_BT, sample(self.network, State.start(self.network, memory, None, 1, self.max_words), TEMPERATURE)
 
 
@@ -85,7 +85,7 @@ def _rewards(attempts: list[Attempt], references: list[list[str]]) -> list[float
     for reference in references:
         allowed |= _phrases(reference)
     lengths = [len(reference) for reference in references]
-    return [_overlap(each.reading.words, allowed, lengths) - FAULT * bool(each.faults) for each in attempts]
+    return [_overlap(each.alignment.words, allowed, lengths) - FAULT * bool(each.faults) for each in attempts]
 
 
 def _phrases(words: list[str]) -> Counter[tuple[str, ...]]:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from treeplan.text.facts import Fact
+from treeplan.align.facts import Fact
 from treeplan.text.tokens import fold, split
 
 
@@ -18,7 +18,7 @@ class Mention(NamedTuple):
 
 
 @dataclass(slots=True)
-class Reading:
+class Alignment:
     """A text, read against the facts of a record."""
 
     facts: list[Fact]
@@ -44,32 +44,32 @@ class Reading:
         return list(dict.fromkeys(mention.fact for mention in self.mentions))
 
 
-def blank_reading(facts: list[Fact], text: str) -> Reading:
+def blank_alignment(facts: list[Fact], text: str) -> Alignment:
     surface, ends = split(text)
-    return Reading(facts, text, surface, list(map(fold, surface)), ends, [False] * len(surface))
+    return Alignment(facts, text, surface, list(map(fold, surface)), ends, [False] * len(surface))
 
 
-def find_quotes(facts: list[Fact], text: str) -> Reading:
-    reading = blank_reading(facts, text)
-    present = set(reading.words)
+def find_quotes(facts: list[Fact], text: str) -> Alignment:
+    alignment = blank_alignment(facts, text)
+    present = set(alignment.words)
     # Longest first, so that "Mill" does not claim a word of "Mill House".
     order = sorted((-len(fact.words), fact.cue >= 0, fact.profile.position, index) for index, fact in enumerate(facts))
     loose = []
     for *_, index in order:
         fact = facts[index]
         quotable = fact.unit or fact.cue >= 0 or (len(fact.words) > 1 and fact.telling)
-        if quotable and fact.words[0] in present and _take_whole(reading, index):
+        if quotable and fact.words[0] in present and _take_whole(alignment, index):
             continue
         if not fact.unit and fact.cue < 0 and (found := len(fact.telling & present)):
             loose.append((-(found**2) / len(fact.telling) * (0.1 + fact.profile.stated), index))
     for _, index in sorted(loose):
-        _take_words(reading, index)
-    reading.mentions.sort()
-    return reading
+        _take_words(alignment, index)
+    alignment.mentions.sort()
+    return alignment
 
 
-def _take_whole(reading: Reading, index: int) -> bool:
-    fact, words, taken = reading.facts[index], reading.words, reading.taken
+def _take_whole(alignment: Alignment, index: int) -> bool:
+    fact, words, taken = alignment.facts[index], alignment.words, alignment.taken
     size, first = len(fact.words), fact.words[0]
     starts: list[int] = []
     start = -1
@@ -84,31 +84,31 @@ def _take_whole(reading: Reading, index: int) -> bool:
             starts.append(start)
     if fact.cue >= 0:
         if not fact.profile.spelling.boolean:
-            reading.literals += [Mention(start, start + size, index, start) for start in starts]
+            alignment.literals += [Mention(start, start + size, index, start) for start in starts]
         if size == 1:
             return bool(starts)
     else:
-        starts = _own_share(reading, fact, starts) if len(starts) > 1 else starts
-        reading.mentions += [Mention(start, start + size, index, start) for start in starts]
+        starts = _own_share(alignment, fact, starts) if len(starts) > 1 else starts
+        alignment.mentions += [Mention(start, start + size, index, start) for start in starts]
     for start in starts:
         taken[start : start + size] = [True] * size
     return bool(starts)
 
 
-def _own_share(reading: Reading, fact: Fact, starts: list[int]) -> list[int]:
+def _own_share(alignment: Alignment, fact: Fact, starts: list[int]) -> list[int]:
     """Of several matches, prefer those in the value's own case, and leave one to each fact that shares its words."""
-    exact = [start for start in starts if reading.text.startswith(fact.text, reading.start(start))]
-    served = {mention.fact for mention in reading.mentions + reading.literals}
+    exact = [start for start in starts if alignment.text.startswith(fact.text, alignment.start(start))]
+    served = {mention.fact for mention in alignment.mentions + alignment.literals}
     rivals = sum(
         other is not fact and index not in served and set(fact.words) <= set(other.words)
-        for index, other in enumerate(reading.facts)
+        for index, other in enumerate(alignment.facts)
     )
     return (exact or starts)[: max(1, len(starts) - rivals)]
 
 
-def _take_words(reading: Reading, index: int) -> None:
+def _take_words(alignment: Alignment, index: int) -> None:
     """Match a value word by word, in any order, each of its words once."""
-    fact, words, taken = reading.facts[index], reading.words, reading.taken
+    fact, words, taken = alignment.facts[index], alignment.words, alignment.taken
     places = [place for place, word in enumerate(words) if word in fact.telling and not taken[place]]
     if not places:
         return
@@ -132,4 +132,4 @@ def _take_words(reading: Reading, index: int) -> None:
     for place in used:
         taken[place] = True
     start, end = used[0], used[-1] + 1
-    reading.mentions.append(Mention(start, end, index, start if words[start:end] == fact.words else -1))
+    alignment.mentions.append(Mention(start, end, index, start if words[start:end] == fact.words else -1))

@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from treeplan.generation.search import Found, State, greedy, greedy_step
+from treeplan.inference.decoding import Found, State, greedy, greedy_step
 from treeplan.model.decoder import Memory
 from treeplan.model.layers import NEVER
 from treeplan.model.network import TreePlan

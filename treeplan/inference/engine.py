@@ -7,18 +7,18 @@ from typing import Literal, NamedTuple
 
 import torch
 
+from treeplan.align.aligner import align
+from treeplan.align.language import Language
 from treeplan.errors import UsageError
-from treeplan.generation.attempts import Attempt, Case, Judge, Rules
-from treeplan.generation.card import ModelCard
-from treeplan.generation.drafter import Drafter
-from treeplan.generation.folder import load_model
-from treeplan.generation.inputs import Coder
-from treeplan.generation.rows import Row
+from treeplan.inference.attempts import Attempt, Case, Judge, Rules
+from treeplan.inference.card import ModelCard
+from treeplan.inference.collate import Collator
+from treeplan.inference.folder import load_model
+from treeplan.inference.rows import Row
+from treeplan.inference.runner import Runner
 from treeplan.model.network import TreePlan
 from treeplan.records.infobox import Record, Rejection
 from treeplan.settings import SearchSettings, Steering
-from treeplan.text.align import align
-from treeplan.text.language import Language
 
 _CHUNK = 4096
 """Records in hand at once."""
@@ -42,7 +42,7 @@ class SeenAttribute(NamedTuple):
     """False for a value that training did not meet, under a key whose values it knows."""
 
 
-class Describer:
+class Engine:
     def __init__(
         self,
         card: ModelCard,
@@ -54,10 +54,10 @@ class Describer:
         graphs: bool | None = None,
     ) -> None:
         self.card, self.language, self.search = card, language, search
-        coder = Coder(language.vocabulary, card.settings)
+        collator = Collator(language.vocabulary, card.settings)
         graphs = network.words.weight.is_cuda if graphs is None else graphs
-        self.drafter = Drafter(network, coder, language.max_words, reuse=reuse, graphs=graphs)
-        self.judge = Judge(language.lexicon, coder, card.model_id)
+        self.runner = Runner(network, collator, language.max_words, reuse=reuse, graphs=graphs)
+        self.judge = Judge(language.lexicon, collator, card.model_id)
 
     @classmethod
     def open(
@@ -67,7 +67,7 @@ class Describer:
         device: Literal["cpu", "cuda"] = "cpu",
         reuse: bool = True,
         search: SearchSettings = _DEFAULT_SEARCH,
-    ) -> "Describer":
+    ) -> "Engine":
         if device not in ("cpu", "cuda"):
             raise UsageError(f"The device is {device!r}.", 'Use "cpu" or "cuda".')
         if device == "cuda" and not torch.cuda.is_available():
@@ -88,7 +88,7 @@ class Describer:
         case = self.judge.case(record, self._rules(steering))
         if not isinstance(case, Case):
             return []
-        [openings] = self.drafter.other_openings([case.request], 4 * count)
+        [openings] = self.runner.other_openings([case.request], 4 * count)
         others = [case.opening_with(opening) for opening in openings]
         chosen: list[Attempt] = []
         for attempt in self._best([case]) + self._attempt(others, self.search.retry_beams):
@@ -102,19 +102,19 @@ class Describer:
             return Explanation(self.judge.row(case), [], [], [])
         [attempt] = self._best([case])
         facts = [coded.fact for coded in case.request.coded]
-        ties = self.drafter.ties(case.request, attempt.draft.plan)
+        ties = self.runner.ties(case.request, attempt.draft.plan)
         return Explanation(self.judge.row(attempt), [f.label for f in facts], [f.text for f in facts], ties)
 
     def stated_order(self, record: Record, text: str) -> list[str]:
         """The keys that a text states, in its order."""
         lexicon = self.language.lexicon
-        [reading] = align(lexicon, [lexicon.facts(record)], [" ".join(text.split())])
-        return list(dict.fromkeys(reading.facts[index].label for index in reading.stated()))
+        [alignment] = align(lexicon, [lexicon.facts(record)], [" ".join(text.split())])
+        return list(dict.fromkeys(alignment.facts[index].label for index in alignment.stated()))
 
     def view(self, record: Record) -> list[SeenAttribute]:
         lexicon = self.language.lexicon
         return [
-            SeenAttribute(fact.label, fact.text, lexicon.treatment(fact.key), self.judge.coder.knows(fact))
+            SeenAttribute(fact.label, fact.text, lexicon.treatment(fact.key), self.judge.collator.knows(fact))
             for fact in lexicon.facts(record)
         ]
 
@@ -141,7 +141,7 @@ class Describer:
         if not failing or not self.search.retry_plans:
             return best
         failing = retry(failing, [cases[number] for number in failing])
-        openings = self.drafter.other_openings(
+        openings = self.runner.other_openings(
             [cases[number].request for number in failing], self.search.retry_plans - 1
         )
         waiting = {n: best[n].safer_openings() + found for n, found in zip(failing, openings, strict=True)}
@@ -152,7 +152,7 @@ class Describer:
 
     def _attempt(self, cases: list[Case], beams: int) -> list[Attempt]:
         """For each case, the best of its beams."""
-        drafts = self.drafter.draft([case.request for case in cases], beams)
+        drafts = self.runner.draft([case.request for case in cases], beams)
         best = self.judge.attempts(cases, [found[0] for found in drafts])
         for beam in range(1, beams):
             failing = [number for number, attempt in enumerate(best) if attempt.faults and beam < len(drafts[number])]

@@ -14,7 +14,7 @@ SHAPES = 13
 MAX_NTH = 16
 
 
-class Boxes(NamedTuple):
+class Batch(NamedTuple):
     word_BN: Tensor
     shape_BN: Tensor
     front_BN: Tensor

@@ -8,20 +8,20 @@ from dataclasses import replace
 from rich.table import Table
 from rich.text import Text
 
+from treeplan.align.aligner import align
+from treeplan.align.check import unsupported_words
+from treeplan.align.facts import KeyProfile
+from treeplan.align.language import Language
+from treeplan.align.learn.cues import learn_cues, learn_roles
+from treeplan.align.learn.keys import cue_classes, measure, profile_keys
+from treeplan.align.learn.spellings import Uses, learn_spellings
+from treeplan.align.learn.words import context_words, learn_inferred, learn_sentences, learn_vocabulary, learn_words
+from treeplan.align.lexicon import Lexicon
+from treeplan.align.quotes import Alignment, blank_alignment
 from treeplan.errors import UsageError
 from treeplan.records.infobox import Example, Record, Rejection, canonical_key
 from treeplan.settings import ModelSettings
-from treeplan.text.align import align
-from treeplan.text.check import unsupported_words
-from treeplan.text.facts import KeyProfile
-from treeplan.text.language import Language
-from treeplan.text.lexicon import Lexicon
-from treeplan.text.quotes import Reading, blank_reading
 from treeplan.text.tokens import is_punctuation
-from treeplan.training.learn.cues import learn_cues, learn_roles
-from treeplan.training.learn.keys import cue_classes, measure, profile_keys
-from treeplan.training.learn.spellings import Uses, learn_spellings
-from treeplan.training.learn.words import context_words, learn_inferred, learn_sentences, learn_vocabulary, learn_words
 
 SAMPLE_PAIRS = 50_000
 MAX_TEXT_WORDS = 256
@@ -34,30 +34,30 @@ def study(examples: Sequence[Example], model: ModelSettings) -> Language:
         raise UsageError("No training record has both attributes and a text.", "Check --train and --text-column.")
     random.Random(0).shuffle(pairs)
 
-    def read(lexicon: Lexicon) -> list[Reading]:
+    def read(lexicon: Lexicon) -> list[Alignment]:
         return align(lexicon, [lexicon.facts(record) for record, _ in pairs], [text for _, text in pairs])
 
     # Each pass reads the texts with what the passes before it have learnt.
     lexicon = Lexicon(_survey_keys(pairs))
-    lexicon = learn_words(lexicon, [blank_reading(lexicon.facts(record), text) for record, text in pairs])
-    readings = read(lexicon)
-    usages = measure(readings)
+    lexicon = learn_words(lexicon, [blank_alignment(lexicon.facts(record), text) for record, text in pairs])
+    alignments = read(lexicon)
+    usages = measure(alignments)
     classes = cue_classes(usages)
     closed = {key for key, _ in classes}
     lexicon = replace(lexicon, keys=profile_keys(lexicon, usages, usages.keys() - closed))
-    lexicon = replace(lexicon, context=context_words(readings))
+    lexicon = replace(lexicon, context=context_words(alignments))
     lexicon = replace(lexicon, cues=learn_cues(lexicon, classes, pairs))
-    readings = read(lexicon)
-    lexicon = replace(lexicon, keys=profile_keys(lexicon, measure(readings), closed))
+    alignments = read(lexicon)
+    lexicon = replace(lexicon, keys=profile_keys(lexicon, measure(alignments), closed))
     lexicon = replace(lexicon, copy_only=lexicon.copy_only | lexicon.plain_values.keys())
-    readings = read(lexicon)
-    lexicon = replace(lexicon, roles=learn_roles(lexicon, readings), inferred=learn_inferred(lexicon, readings))
-    lexicon = learn_sentences(lexicon, readings)
+    alignments = read(lexicon)
+    lexicon = replace(lexicon, roles=learn_roles(lexicon, alignments), inferred=learn_inferred(lexicon, alignments))
+    lexicon = learn_sentences(lexicon, alignments)
 
-    lengths = sorted(len(reading.words) for reading in readings)
+    lengths = sorted(len(alignment.words) for alignment in alignments)
     max_words = min(MAX_TEXT_WORDS, lengths[int(0.995 * len(lengths))] + 10)
-    vocabulary = learn_vocabulary(lexicon, readings, model.vocabulary)
-    return Language(lexicon, vocabulary, max_words, _summarise(lexicon, readings))
+    vocabulary = learn_vocabulary(lexicon, alignments, model.vocabulary)
+    return Language(lexicon, vocabulary, max_words, _summarise(lexicon, alignments))
 
 
 def usable_pairs(examples: Sequence[Example]) -> Iterator[tuple[Record, str]]:
@@ -82,12 +82,12 @@ def _survey_keys(pairs: list[tuple[Record, str]]) -> dict[str, KeyProfile]:
     }
 
 
-def _summarise(lexicon: Lexicon, readings: list[Reading]) -> dict[str, float]:
-    unsupported = [len(unsupported_words(lexicon, reading)) + len(reading.faults) for reading in readings]
-    words = sum(not is_punctuation(word) for reading in readings for word in reading.words)
+def _summarise(lexicon: Lexicon, alignments: list[Alignment]) -> dict[str, float]:
+    unsupported = [len(unsupported_words(lexicon, alignment)) + len(alignment.faults) for alignment in alignments]
+    words = sum(not is_punctuation(word) for alignment in alignments for word in alignment.words)
     return {
-        "studied_pairs": len(readings),
-        "unsupported_pairs": round(sum(map(bool, unsupported)) / len(readings), 4),
+        "studied_pairs": len(alignments),
+        "unsupported_pairs": round(sum(map(bool, unsupported)) / len(alignments), 4),
         "unsupported_words": round(sum(unsupported) / max(1, words), 4),
     }
 

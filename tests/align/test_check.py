@@ -8,10 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.domain import KINDS, attributes, make_examples
+from treeplan.align.aligner import align
+from treeplan.align.check import check
+from treeplan.align.repair import repair
 from treeplan.records.python import read_record
-from treeplan.text.align import align
-from treeplan.text.check import check
-from treeplan.text.repair import repair
 
 LODGE = {"name": "Fox Den", "kind": "cabin", "town": "Upper Ash", "opened": dt.date(1998, 4, 2), "pets": False}
 SOUND = "Fox Den is a cabin in Upper Ash. It opened on 2 April 1998 and does not take pets."
@@ -27,8 +27,8 @@ def faults(language, record, text, order=()):
 
 
 def test_dates_and_booleans_are_aligned(lodge_language):
-    reading = read(lodge_language, LODGE, SOUND)
-    stated = {reading.facts[m.fact].key: " ".join(reading.surface[m.start : m.end]) for m in reading.mentions}
+    alignment = read(lodge_language, LODGE, SOUND)
+    stated = {alignment.facts[m.fact].key: " ".join(alignment.surface[m.start : m.end]) for m in alignment.mentions}
     assert list(stated) == ["name", "kind", "town", "opened", "pets"]
     assert stated["opened"] == "2 April 1998"
     assert stated["pets"].endswith("not take pets")
@@ -69,16 +69,16 @@ def test_order_is_checked(lodge_language):
     assert faults(lodge_language, LODGE, SOUND, order=["name", "town"]) == [("misordered", "town")]
 
 
-def planted(example, chance):
+def planted(example, rng):
     record = {key: value for key, value in attributes(example).items() if value is not None}
-    other = {"kind": chance.choice(KINDS), "town": "Elsewhere", "opened": dt.date(1901, 2, 3), "elevation": 4321}
+    other = {"kind": rng.choice(KINDS), "town": "Elsewhere", "opened": dt.date(1901, 2, 3), "elevation": 4321}
     present = [key for key in other if key in record and record[key] != other[key]]
     if present:
-        yield "wrong value", record | {(key := chance.choice(present)): other[key]}
-    lost = chance.choice([key for key in record if key not in ("name", "supplier_code")])
+        yield "wrong value", record | {(key := rng.choice(present)): other[key]}
+    lost = rng.choice([key for key in record if key not in ("name", "supplier_code")])
     yield "added value", {key: value for key, value in record.items() if key != lost}
     if absent := [key for key in (*other, "pets", "sauna") if key not in record]:
-        yield "dropped attribute", record | {(key := chance.choice(absent)): other.get(key, True)}
+        yield "dropped attribute", record | {(key := rng.choice(absent)): other.get(key, True)}
     for key in {"pets", "sauna"} & record.keys():
         yield "flipped", record | {key: not record[key]}
     if "town" in record:
@@ -86,11 +86,11 @@ def planted(example, chance):
 
 
 def test_error_rates_on_new_texts(lodge_language):
-    examples, chance = make_examples(300, seed=7), random.Random(0)
+    examples, rng = make_examples(300, seed=7), random.Random(0)
     assert sum(bool(faults(lodge_language, attributes(e), e["text"])) for e in examples) <= 0.02 * len(examples)
     caught = {}
     for example in examples:
-        for kind, record in planted(example, chance):
+        for kind, record in planted(example, rng):
             caught.setdefault(kind, []).append(bool(faults(lodge_language, record, example["text"])))
     assert len(caught) == 5
     assert {kind: found for kind, found in caught.items() if sum(found) < 0.95 * len(found)} == {}

@@ -12,19 +12,19 @@ import torch
 import torch.distributed as dist
 from torch.nn.parallel import DistributedDataParallel
 
+from treeplan.align.language import Language
 from treeplan.errors import TreeplanError, UsageError
-from treeplan.generation.folder import save_model
-from treeplan.generation.inputs import Coder
+from treeplan.inference.collate import Collator
+from treeplan.inference.folder import save_model
 from treeplan.model.network import TreePlan
 from treeplan.records.infobox import Example
 from treeplan.settings import ModelSettings, TrainSettings
-from treeplan.text.language import Language
-from treeplan.training.batches import Batch, Batcher, plan_epoch
+from treeplan.training.batches import Batcher, TrainingBatch, plan_epoch
 from treeplan.training.checkpoint import Checkpoint
 from treeplan.training.loss import Objective, Stage
 from treeplan.training.pairs import Pair
+from treeplan.training.reinforce import RECORDS, Rollouts
 from treeplan.training.schedule import Place, Schedule
-from treeplan.training.trials import RECORDS, Trials
 from treeplan.training.validation import merit, validate
 
 _CLOCK_STEPS = 10
@@ -68,12 +68,12 @@ class Trainer:
             mixed_precision = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
         self.mixed_precision = mixed_precision
         self.schedule = Schedule.suited(train, total_pairs, planner=model.planner)
-        self.batcher = Batcher(language, Coder(language.vocabulary, model), pairs)
+        self.batcher = Batcher(language, Collator(language.vocabulary, model), pairs)
 
         torch.manual_seed(train.seed)
         with torch.device("cpu"):
             self.network = TreePlan(model, language, self.schedule.dropout).to(device)
-        self.trials = Trials(self.network, language, self.batcher.coder)
+        self.trials = Rollouts(self.network, language, self.batcher.collator)
         # What is validated and shipped is a running average of the weights.
         self.average = copy.deepcopy(self.network).eval().requires_grad_(False)
         self.best = copy.deepcopy(self.average)
@@ -93,19 +93,19 @@ class Trainer:
         loss, started, first_step = 0.0, saved, self.step
         while self.step < schedule.total_steps:
             place = schedule.place(self.step)
-            chance = self._chance(self.step)
-            torch.manual_seed(chance.getrandbits(62))
+            rng = self._rng(self.step)
+            torch.manual_seed(rng.getrandbits(62))
             self.network.train(place.stage != "polish")
             if place.stage == "polish":
                 if (place.epoch, place.batch) == (1, 0):
                     self.trials.unpolished.load_state_dict(self.network.state_dict())
                     self.optimizer.state.clear()  # The scale of the old gradients says nothing about the new ones.
-                batch = self.trials.batch(self.pairs, math.ceil(RECORDS / self.ranks), chance, self.device)
+                batch = self.trials.batch(self.pairs, math.ceil(RECORDS / self.ranks), rng, self.device)
             else:
                 if place.batch == 0 or not batches:
-                    batches = plan_epoch(self.pairs, size, place.batches, self._chance(place.stage, place.epoch))
+                    batches = plan_epoch(self.pairs, size, place.batches, self._rng(place.stage, place.epoch))
                 pairs = [Pair.unpack(self.pairs[index]) for index in batches[place.batch]]
-                batch = self.batcher.batch(pairs, chance, self.device)
+                batch = self.batcher.batch(pairs, rng, self.device)
             self._learn(place, batch)
             self.step += 1
 
@@ -121,10 +121,10 @@ class Trainer:
             if epoch_ends:
                 started, first_step = time.monotonic(), self.step
 
-    def _chance(self, *when: object) -> random.Random:
+    def _rng(self, *when: object) -> random.Random:
         return random.Random(repr((self.train.seed, self.rank, *when)))
 
-    def _learn(self, place: Place, batch: Batch) -> None:
+    def _learn(self, place: Place, batch: TrainingBatch) -> None:
         with torch.autocast(self.device.type, torch.bfloat16, enabled=self.mixed_precision):
             loss = self.objective(batch, place.stage)
         self.optimizer.zero_grad()

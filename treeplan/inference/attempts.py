@@ -3,18 +3,18 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from treeplan.generation.drafter import Draft, Request
-from treeplan.generation.inputs import Coder
-from treeplan.generation.rows import Group, Row, Span
-from treeplan.generation.tree import merges
+from treeplan.align.aligner import align
+from treeplan.align.check import Fault, check
+from treeplan.align.facts import Fact
+from treeplan.align.lexicon import Lexicon
+from treeplan.align.quotes import Alignment
+from treeplan.inference.collate import Collator
+from treeplan.inference.rows import Group, Row, Span
+from treeplan.inference.runner import Draft, Request
+from treeplan.inference.tree import merges
 from treeplan.records.infobox import Record, Rejection, canonical_key
 from treeplan.settings import Steering
-from treeplan.text.align import align
 from treeplan.text.articles import article_for
-from treeplan.text.check import Fault, check
-from treeplan.text.facts import Fact
-from treeplan.text.lexicon import Lexicon
-from treeplan.text.quotes import Reading
 from treeplan.text.tokens import assemble, fold
 
 
@@ -47,11 +47,11 @@ class Case(NamedTuple):
 class Attempt(NamedTuple):
     case: Case
     draft: Draft
-    reading: Reading
+    alignment: Alignment
     faults: list[Fault]
 
     def differs_from(self, other: "Attempt") -> bool:
-        return self.reading.text != other.reading.text and self.draft.plan != other.draft.plan
+        return self.alignment.text != other.alignment.text and self.draft.plan != other.draft.plan
 
     def safer_openings(self) -> list[tuple[int, ...]]:
         """The plan without the optional attributes that went wrong, if there are any."""
@@ -62,13 +62,13 @@ class Attempt(NamedTuple):
 
 
 class Judge:
-    def __init__(self, lexicon: Lexicon, coder: Coder, model_id: str) -> None:
-        self.lexicon, self.coder, self.model_id = lexicon, coder, model_id
+    def __init__(self, lexicon: Lexicon, collator: Collator, model_id: str) -> None:
+        self.lexicon, self.collator, self.model_id = lexicon, collator, model_id
         articles = ("a", "an", "A", "An") if lexicon.articles else ()
-        last_words = (text.rpartition(" ")[2] for text, _, _ in coder.pieces)
+        last_words = (text.rpartition(" ")[2] for text, _, _ in collator.pieces)
         self._articles = {number: word for number, word in enumerate(last_words) if word in articles}
         self._inferred_ids: dict[str, list[int]] = {}
-        for token, number in coder.vocabulary.writable_ids.items():
+        for token, number in collator.vocabulary.writable_ids.items():
             if fold(token) in lexicon.inferred:
                 self._inferred_ids.setdefault(fold(token), []).append(number)
 
@@ -80,8 +80,8 @@ class Judge:
             facts = [fact for fact in facts if fact.key not in rules.dropped]
         if not facts:
             return Rejection("empty")
-        coded = list(map(self.coder.code, facts))
-        kept = self.coder.fit(coded, rules.required)
+        coded = list(map(self.collator.code, facts))
+        kept = self.collator.fit(coded, rules.required)
         cut = [each.fact.label for each in coded if each.cut]
         if len(kept) < len(coded):
             cut += [facts[index].label for index in sorted(set(range(len(facts))) - set(kept))]
@@ -99,17 +99,17 @@ class Judge:
         """The check reads the finished text, not the decoder's tokens, so it judges what will be published."""
         texts = [self._text(case.request, draft) for case, draft in zip(cases, drafts, strict=True)]
         attempts = []
-        for case, draft, reading in zip(
+        for case, draft, alignment in zip(
             cases, drafts, align(self.lexicon, [c.facts for c in cases], texts), strict=True
         ):
-            faults = check(self.lexicon, reading, case.rules.required, case.rules.order)
+            faults = check(self.lexicon, alignment, case.rules.required, case.rules.order)
             if not draft.ended and ("unfinished", "") not in faults:
                 faults.append(("unfinished", ""))
-            attempts.append(Attempt(case, draft, reading, faults))
+            attempts.append(Attempt(case, draft, alignment, faults))
         return attempts
 
     def _text(self, request: Request, draft: Draft) -> str:
-        words, size = self.coder.pieces, len(self.coder.pieces)
+        words, size = self.collator.pieces, len(self.collator.pieces)
         slots = [piece for coded in request.coded for piece in coded.pieces]
         pieces = [words[token] if token < size else slots[token - size] for token in draft.tokens]
         for place, token in enumerate(draft.tokens[:-1]):
@@ -127,19 +127,19 @@ class Judge:
     def row(self, result: Attempt | Rejection) -> Row:
         if isinstance(result, Rejection):
             return Row("rejected", None, None, [result.issue], [], [], [], [], None, self.model_id)
-        case, draft, reading, faults = result
+        case, draft, alignment, faults = result
         labels = [coded.fact.label for coded in case.request.coded]
         order = tuple(dict.fromkeys([*draft.plan, *range(len(labels))]))
         tree = [
             Group(layer, list(dict.fromkeys([labels[index] for index in members])))
             for layer, members in merges(draft.components, order)
         ]
-        ends, facts = reading.ends, case.facts
-        spans = [Span(reading.start(start), ends[end - 1], facts[i].label) for start, end, i, _ in reading.mentions]
+        ends, facts = alignment.ends, case.facts
+        spans = [Span(alignment.start(start), ends[end - 1], facts[i].label) for start, end, i, _ in alignment.mentions]
         return Row(
             "held" if faults else "ok",
-            None if faults else reading.text,
-            reading.text if faults else None,
+            None if faults else alignment.text,
+            alignment.text if faults else None,
             [self._issue(fault, facts) for fault in faults] + case.notes,
             list(dict.fromkeys([labels[index] for index in draft.plan])),
             list(dict.fromkeys([span.key for span in spans])),

@@ -5,11 +5,11 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from treeplan.align.check import NGRAM
 from treeplan.model.decoder import Memory
 from treeplan.model.layers import NEVER, Cursor, argmax, bias
 from treeplan.model.linear import standard_rows
 from treeplan.model.network import TreePlan
-from treeplan.text.check import PHRASE
 from treeplan.text.vocabulary import END, GRADES, START, UNKNOWN
 
 _SHED = 0.8
@@ -62,7 +62,7 @@ def _select_caches(caches: list[Tensor], rows: Tensor, reach: int | None) -> lis
     return [*selected, used.index_select(0, rows)]
 
 
-def next_chances(network: TreePlan, state: State, reach: int | None) -> Tensor:
+def next_probs(network: TreePlan, state: State, reach: int | None) -> Tensor:
     """BKX. `reach` is the number of steps including this one; without it, every step has the same shapes."""
     steps = state.found.tokens_BKT.shape[2]
     if reach is None:
@@ -71,19 +71,19 @@ def next_chances(network: TreePlan, state: State, reach: int | None) -> Tensor:
         )
     else:
         at = Cursor(state.step_1, reach, None)
-    chances_BKX = network.write(state.memory, state.last_BK, state.caches, at).probabilities(state.memory.token_BN)
-    chances_BKX[..., UNKNOWN] = 0
-    chances_BKX[..., START : START + GRADES] = 0
-    return chances_BKX if state.allowed_B1X is None else chances_BKX.mul_(state.allowed_B1X)
+    probs_BKX = network.write(state.memory, state.last_BK, state.caches, at).probabilities(state.memory.token_BN)
+    probs_BKX[..., UNKNOWN] = 0
+    probs_BKX[..., START : START + GRADES] = 0
+    return probs_BKX if state.allowed_B1X is None else probs_BKX.mul_(state.allowed_B1X)
 
 
 def greedy_step(network: TreePlan, state: State, reach: int | None) -> None:
-    chances_B1X = next_chances(network, state, reach)
-    token_B1 = argmax(chances_B1X)
-    chance_B1 = chances_B1X[:, 0].gather(1, token_B1)
+    probs_B1X = next_probs(network, state, reach)
+    token_B1 = argmax(probs_B1X)
+    prob_B1 = probs_B1X[:, 0].gather(1, token_B1)
     done_B1 = state.last_BK == END
     state.last_BK.copy_(token_B1.masked_fill(done_B1, END))
-    state.found.total_BK.add_(chance_B1.log().masked_fill(done_B1, 0))
+    state.found.total_BK.add_(prob_B1.log().masked_fill(done_B1, 0))
     state.found.tokens_BKT.index_copy_(2, state.step_1, state.last_BK[..., None])
     state.step_1.add_(1)
 
@@ -109,8 +109,8 @@ def sample(network: TreePlan, state: State, temperature: float) -> Tensor:
     """Tokens BT, drawn at random from the plausible ones."""
     tokens = []
     for step in range(state.found.tokens_BKT.shape[2]):
-        chance_BK, token_BK = next_chances(network, state, step + 1)[:, 0].topk(5)
-        odds_BK = (chance_BK / chance_BK[:, :1]).nan_to_num(1)
+        prob_BK, token_BK = next_probs(network, state, step + 1)[:, 0].topk(5)
+        odds_BK = (prob_BK / prob_BK[:, :1]).nan_to_num(1)
         drawn_B1 = torch.multinomial((odds_BK * (odds_BK > _PLAUSIBLE)) ** (1 / temperature), 1)
         tokens.append(token_BK.gather(1, drawn_B1).masked_fill(state.last_BK == END, END))
         state = state._replace(last_BK=tokens[-1], step_1=state.step_1 + 1)
@@ -127,12 +127,12 @@ def beam_search(network: TreePlan, state: State, *, block_repeats: bool = True) 
     state.found.total_BK[:, 1:] = NEVER
     for step in range(steps):
         (tokens_BKT, total_BK), done_BK = state.found, state.last_BK == END
-        chances_BKX = next_chances(network, state, step + 1)
+        probs_BKX = next_probs(network, state, step + 1)
         if block_repeats:
-            _block_repeats(chances_BKX, tokens_BKT[..., :step], state.caches[-1].view(records, beams, -1))
-        chance_BKK, token_BKK = chances_BKX.topk(beams)
+            _block_repeats(probs_BKX, tokens_BKT[..., :step], state.caches[-1].view(records, beams, -1))
+        prob_BKK, token_BKK = probs_BKX.topk(beams)
         # A finished beam goes on as itself, once.
-        gain_BKK = chance_BKK.log().clamp(min=NEVER).masked_fill(done_BK[..., None], NEVER)
+        gain_BKK = prob_BKK.log().clamp(min=NEVER).masked_fill(done_BK[..., None], NEVER)
         gain_BKK[..., 0].masked_fill_(done_BK, 0)
         total_BKK, length_BK = total_BK[..., None] + gain_BKK, length_BK + ~done_BK
         best_BK = (total_BKK / length_BK[..., None]).flatten(1).topk(beams).indices
@@ -147,12 +147,12 @@ def beam_search(network: TreePlan, state: State, *, block_repeats: bool = True) 
     return state.found
 
 
-def _block_repeats(chances_BKX: Tensor, tokens_BKT: Tensor, used_BKN: Tensor) -> None:
+def _block_repeats(probs_BKX: Tensor, tokens_BKT: Tensor, used_BKN: Tensor) -> None:
     """Rule out a slot that has been copied, and a token that would follow itself or complete a phrase again."""
-    chances_BKX[..., -used_BKN.shape[2] :] *= used_BKN < 0.99
-    if tokens_BKT.shape[2] < PHRASE:
+    probs_BKX[..., -used_BKN.shape[2] :] *= used_BKN < 0.99
+    if tokens_BKT.shape[2] < NGRAM:
         return
-    chances_BKX.scatter_(2, tokens_BKT[..., -1:], 0)
-    phrases_BKTP = tokens_BKT.unfold(2, PHRASE, 1)
-    same_BKT = (phrases_BKTP[..., :-1] == tokens_BKT[:, :, None, 1 - PHRASE :]).all(-1)
-    chances_BKX.scatter_(2, phrases_BKTP[..., -1].masked_fill(~same_BKT, UNKNOWN), 0)
+    probs_BKX.scatter_(2, tokens_BKT[..., -1:], 0)
+    phrases_BKTP = tokens_BKT.unfold(2, NGRAM, 1)
+    same_BKT = (phrases_BKTP[..., :-1] == tokens_BKT[:, :, None, 1 - NGRAM :]).all(-1)
+    probs_BKX.scatter_(2, phrases_BKTP[..., -1].masked_fill(~same_BKT, UNKNOWN), 0)

@@ -9,7 +9,8 @@ import safetensors.torch
 import torch
 
 from treeplan import storage
-from treeplan.generation.card import (
+from treeplan.align.language import Language
+from treeplan.inference.card import (
     CARD,
     CUES,
     FORMAT_VERSION,
@@ -22,7 +23,6 @@ from treeplan.generation.card import (
 )
 from treeplan.model.network import TreePlan
 from treeplan.settings import ModelSettings
-from treeplan.text.language import Language
 
 
 def save_model(

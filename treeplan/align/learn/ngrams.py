@@ -4,21 +4,21 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from itertools import groupby, pairwise
 
-from treeplan.text.lexicon import Lexicon
-from treeplan.text.quotes import Reading
+from treeplan.align.lexicon import Lexicon
+from treeplan.align.quotes import Alignment
 from treeplan.text.tokens import is_stop, piece, tokenize
 from treeplan.text.vocabulary import JOINT
 
-MOST_PHRASES = 200
+MOST_NGRAMS = 200
 LEAST_USES = 40
 """In a sample of at most `_SAMPLE` texts."""
 _SAMPLE = 6000
 
 
-def learn_phrases(lexicon: Lexicon, readings: Sequence[Reading], writable: Collection[str]) -> list[str]:
+def learn_ngrams(lexicon: Lexicon, alignments: Sequence[Alignment], writable: Collection[str]) -> list[str]:
     """Byte-pair encoding, on words. A phrase ends with its sentence at the latest."""
-    runs = Counter(run for reading in readings[:_SAMPLE] for run in _runs(lexicon, reading, writable))
-    for _ in range(2 * MOST_PHRASES):
+    runs = Counter(run for alignment in alignments[:_SAMPLE] for run in _runs(lexicon, alignment, writable))
+    for _ in range(2 * MOST_NGRAMS):
         neighbours: Counter[tuple[str, str]] = Counter()
         for run, count in runs.items():
             for pair in pairwise(run):
@@ -32,21 +32,21 @@ def learn_phrases(lexicon: Lexicon, readings: Sequence[Reading], writable: Colle
     uses: Counter[str] = Counter()
     for run, count in runs.items():
         uses.update({part: count for part in run if JOINT in part})
-    return sorted(uses, key=lambda phrase: (-uses[phrase], phrase))[:MOST_PHRASES]
+    return sorted(uses, key=lambda phrase: (-uses[phrase], phrase))[:MOST_NGRAMS]
 
 
-def _runs(lexicon: Lexicon, reading: Reading, writable: Collection[str]) -> Iterator[tuple[str, ...]]:
+def _runs(lexicon: Lexicon, alignment: Alignment, writable: Collection[str]) -> Iterator[tuple[str, ...]]:
     """The stretches of words that are neither copied nor in need of a ground."""
     copied = {
         place
-        for start, end, index, _ in reading.mentions
-        if reading.facts[index].unit or reading.facts[index].cue < 0
+        for start, end, index, _ in alignment.mentions
+        if alignment.facts[index].unit or alignment.facts[index].cue < 0
         for place in range(start, end)
     }
-    tokens = tokenize(reading.text)
+    tokens = tokenize(alignment.text)
 
     def is_free(place: int) -> bool:
-        return place not in copied and tokens[place] in writable and reading.words[place] not in lexicon.inferred
+        return place not in copied and tokens[place] in writable and alignment.words[place] not in lexicon.inferred
 
     return (tuple(tokens[place] for place in run) for free, run in groupby(range(len(tokens)), is_free) if free)
 

@@ -1,0 +1,1 @@
+"""What a reference text states of its record, learnt from the pairs, and the check of free wording."""
