@@ -57,7 +57,7 @@ def main():
     parser.add_argument("--show", type=int, default=0, metavar="N", help="print N mistakes of each kind")
     args = parser.parse_args()
 
-    lexicon = Engine.open(args.model).language.lexicon
+    lexicon = Engine.open(args.model).lexicon
     required = {key for key, profile in lexicon.keys.items() if profile.required}
 
     def held(pairs, expected):

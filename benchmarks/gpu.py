@@ -14,20 +14,21 @@ from benchmarks import workloads
 from benchmarks.workloads import rate, spread
 from treeplan.inference.engine import Engine
 from treeplan.inference.folder import load_model
+from treeplan.records.python import read_values
 from treeplan.settings import ModelSettings, TrainSettings
 from treeplan.training.local import local_trainer
 
 
 def generation(device, rows):
     records = [example.record for example in workloads.restaurant_examples(rows)]
-    expected = Engine.open("restaurants").describe(records[:2000])
-    sound = True
+    expected = Engine.open("restaurants").describe_values(records[:2000])
+    batch, sound = read_values(records), True
     for graphs in (False, True):
         card, language, network = load_model("restaurants")
         engine = Engine(card, language, network.to(device), reuse=False, graphs=graphs)
-        found = engine.describe(records)
+        found = engine.describe_values(records)
         changed = sum(a.description != b.description for a, b in zip(found, expected, strict=False)) / len(expected)
-        rates = [rate(lambda engine=engine: engine.describe(records), rows) for _ in range(3)]
+        rates = [rate(lambda engine=engine: engine.describe(batch), rows) for _ in range(3)]
         steps = "fixed shapes" if graphs else "plain steps"
         print(f"Generation, {steps}: {spread(rates)} rows a second; {changed:.2%} of texts differ from the CPU's")
         sound &= changed <= 0.005 and (not graphs or engine.runner.fixed_steps.trusted)

@@ -15,8 +15,7 @@ from catalogue_jobs import Run, change_some, measure, without_reuse
 
 from treeplan.demo.catalogue import make_restaurants, write_catalogue
 from treeplan.pipelines.nightly.folder import read_output
-from treeplan.records.infobox import Rejection
-from treeplan.records.python import read_record
+from treeplan.records.python import read_values
 
 MB = 1e6
 
@@ -77,8 +76,8 @@ def model_rate(model: str, batch: int) -> float:
 
     torch.set_num_threads(1)
     engine = Engine.open(model, reuse=False)
-    records = [read_record(row | {"id": None}) for row in make_restaurants(6 * batch)]
-    assert not any(isinstance(record, Rejection) for record in records)
+    records = read_values(row | {"id": None} for row in make_restaurants(6 * batch))
+    assert not any(records.rejections)
     rates = []
     for start in range(0, len(records), batch):
         began = time.perf_counter()

@@ -16,12 +16,14 @@ from pathlib import Path
 
 import torch
 
+from treeplan.align.aligner import stated_keys
 from treeplan.align.study import study
 from treeplan.inference.engine import Engine
 from treeplan.metrics.scores import score
 from treeplan.records.examples import load_examples
+from treeplan.records.infobox import canonical_key
 from treeplan.settings import PRESETS, Columns
-from treeplan.training.pairs import prepare_pairs
+from treeplan.training.dataset import code_pairs
 from treeplan.training.trainer import Trainer
 
 VARIANTS = {
@@ -33,7 +35,7 @@ VARIANTS = {
 
 
 def measure(engine, examples):
-    rows = engine.describe([example.record for example in examples])
+    rows = engine.describe_values([example.record for example in examples])
     scores = score([row.description or row.draft or "" for row in rows], examples).overall()
 
     def numbers(text):
@@ -51,8 +53,8 @@ def ten_orders(engine, examples):
     """BLEU with the attributes in the order of the first reference, and in nine random orders."""
 
     def gold(example):
-        stated = engine.stated_order(example.record, example.references[0])
-        return sorted(example.record, key=lambda attribute: [*stated, attribute[0]].index(attribute[0]))
+        [stated] = stated_keys(engine.lexicon, example.record, example.references[:1])
+        return sorted(example.record, key=lambda pair: [*stated, canonical_key(pair[0])].index(canonical_key(pair[0])))
 
     rng = random.Random(0)
     orders = [gold] + [lambda example: rng.sample(example.record, len(example.record))] * 9
@@ -76,7 +78,7 @@ def main():
     @functools.cache
     def prepared():
         language = study(train, model)
-        return language, prepare_pairs(language, train)
+        return language, code_pairs(language, model, train)
 
     def trained(variant, seed):
         run = args.runs / args.data.name / f"{variant}-{seed}"

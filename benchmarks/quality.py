@@ -83,7 +83,7 @@ def main():
     engine = Engine.open(args.model, reuse=False)
     examples = load_examples(args.input, Columns())
     records, rng = [example.record for example in examples], random.Random(0)
-    rows = engine.describe(records)
+    rows = engine.describe_values(records)
     scores = score([row.description or row.draft or "" for row in rows], examples).overall()
     print(", ".join(f"{name} {value:.2f}" for name, value in scores.items()))
     merged, others = adjacency(examples, rows)
@@ -101,10 +101,11 @@ def main():
         "Subsets that keep the name": [subset(record, rng, True) for record in unseen],
         "Any subsets": [subset(record, rng, False) for record in unseen],
     }.items():
-        report(title, changed, engine.describe(changed), args.show)
+        report(title, changed, engine.describe_values(changed), args.show)
     orders = [tuple(rng.sample(list(dict(record)), 2)) for record in records]
     steered = [
-        engine.describe([r], Steering(order=order))[0] for r, order in zip(records[::3], orders[::3], strict=True)
+        engine.describe_values([r], Steering(order=order))[0]
+        for r, order in zip(records[::3], orders[::3], strict=True)
     ]
     report("Two random keys ordered first", records[::3], steered, args.show)
 

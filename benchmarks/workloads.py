@@ -13,7 +13,6 @@ from treeplan.inference.card import ModelCard
 from treeplan.inference.engine import Engine
 from treeplan.model.network import TreePlan
 from treeplan.records.infobox import Example
-from treeplan.records.python import read_record
 from treeplan.settings import PRESETS, SearchSettings, TrainSettings
 from treeplan.text.vocabulary import END, SPECIALS, Vocabulary
 from treeplan.training.local import local_trainer
@@ -25,7 +24,7 @@ BIOGRAPHY_WORDS_IN, BIOGRAPHY_WORDS_OUT = 54, 26
 def restaurant_examples(count, references=0):
     for row in make_restaurants(count, references=references):
         number, texts = row.pop("id"), row.pop("text", ())
-        yield Example(number, read_record(row), tuple(texts))
+        yield Example(number, tuple(row.items()), tuple(texts))
 
 
 def biography_examples(count):

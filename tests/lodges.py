@@ -2,14 +2,16 @@
 
 from tests.domain import attributes, make_examples
 from treeplan.records.infobox import Example
-from treeplan.records.python import read_record
+from treeplan.records.python import read_values
 from treeplan.settings import ModelSettings
 
 TINY = ModelSettings(width=32, heads=2, feed_forward=64, decoder_layers=2)
 
 
 def lodge_examples(count, seed=0):
-    return [Example(row["id"], read_record(attributes(row)), (row["text"],)) for row in make_examples(count, seed)]
+    rows = make_examples(count, seed)
+    records = read_values(map(attributes, rows))
+    return [Example(row["id"], record, (row["text"],)) for row, record in zip(rows, records, strict=True)]
 
 
 def lodge_records(count, seed):

@@ -6,6 +6,7 @@ from typing import Literal
 from treeplan.errors import UsageError
 
 Preset = Literal["small", "paper"]
+Device = Literal["cpu", "cuda"]
 
 
 def _at_least(least: float, settings: object, *names: str) -> None:

@@ -8,10 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.domain import KINDS, attributes, make_examples
+from tests.records.files import read_record
 from treeplan.align.aligner import align
 from treeplan.align.check import check
 from treeplan.align.repair import repair
-from treeplan.records.python import read_record
 
 LODGE = {"name": "Fox Den", "kind": "cabin", "town": "Upper Ash", "opened": dt.date(1998, 4, 2), "pets": False}
 SOUND = "Fox Den is a cabin in Upper Ash. It opened on 2 April 1998 and does not take pets."

@@ -6,10 +6,10 @@ import pytest
 import torch
 
 from tests.lodges import TINY, finish, lodge_examples
+from tests.records.files import read_record
 from treeplan.demo.catalogue import make_restaurants
 from treeplan.inference import graphs
 from treeplan.inference.engine import Engine
-from treeplan.records.python import read_record
 from treeplan.settings import TrainSettings
 from treeplan.training.local import local_trainer
 
@@ -19,7 +19,7 @@ pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is 
 def test_the_gpu_writes_what_the_cpu_writes_with_graphs_on():
     records = [read_record(row) for row in make_restaurants(2000)]
     on_gpu = Engine.open("restaurants", device="cuda", reuse=False)
-    pairs = zip(on_gpu.describe(records), Engine.open("restaurants").describe(records), strict=True)
+    pairs = zip(on_gpu.describe_values(records), Engine.open("restaurants").describe_values(records), strict=True)
     assert sum(gpu.description == cpu.description for gpu, cpu in pairs) >= 0.995 * len(records)
     assert on_gpu.runner.fixed_steps.trusted
 

@@ -10,7 +10,7 @@ from treeplan.inference.decoding import State, beam_search, greedy
 from treeplan.inference.engine import Engine
 from treeplan.inference.folder import load_model
 from treeplan.inference.graphs import FixedSteps
-from treeplan.inference.tree import components, merges
+from treeplan.inference.tree import components, groups
 from treeplan.model.decoder import Memory
 from treeplan.text.vocabulary import END, START
 
@@ -21,7 +21,7 @@ STEPS = 40
 def prepared(toy_run):
     engine = Engine.open(toy_run)
     network, collator = engine.runner.network, engine.runner.collator
-    facts = [engine.language.lexicon.facts(record) for record in lodge_records(20, 4)]
+    facts = [engine.lexicon.facts(record) for record in lodge_records(20, 4)]
     batch = collator.collate([list(map(collator.code, each)) for each in facts], torch.device("cpu"))
     return network, network.tune(batch, network.represent(batch), torch.tensor([[1, 2, 0]] * 20))[0]
 
@@ -59,7 +59,7 @@ def test_each_beam_has_the_score_of_the_full_pass_and_repeats_no_phrase(prepared
 def test_fixed_shapes_give_the_same_rows(toy_run):
     records = lodge_records(90, 5)
     fixed = Engine(*load_model(toy_run), graphs=True)
-    assert texts(fixed.describe(records)) == texts(Engine.open(toy_run).describe(records))
+    assert texts(fixed.describe_values(records)) == texts(Engine.open(toy_run).describe_values(records))
     assert fixed.runner.fixed_steps.trusted
 
 
@@ -131,14 +131,14 @@ def test_a_batch_that_runs_out_of_memory_is_split(toy_run):
             torch.empty(1 << 60, dtype=torch.uint8)
 
     cramped.runner.network.encoder.register_forward_pre_hook(exhaust_memory)
-    assert texts(cramped.describe(records)) == texts(Engine.open(toy_run).describe(records))
+    assert texts(cramped.describe_values(records)) == texts(Engine.open(toy_run).describe_values(records))
 
 
 def test_reuse_changes_no_text_and_is_bounded(toy_run, monkeypatch):
     monkeypatch.setattr(runner, "REMEMBERED", 25)
     records, reusing = lodge_records(30, 7) * 2, Engine.open(toy_run)
-    expected = texts(Engine.open(toy_run, reuse=False).describe(records))
-    assert texts(reusing.describe(records)) == texts(reusing.describe(records)) == expected
+    expected = texts(Engine.open(toy_run, reuse=False).describe_values(records))
+    assert texts(reusing.describe_values(records)) == texts(reusing.describe_values(records)) == expected
     assert len(reusing.runner.memo) == 25
 
 
@@ -146,5 +146,5 @@ def test_the_tree_lists_each_group_once_and_ends_in_the_root():
     ties = torch.zeros(1, 2, 5, 5)
     ties[0, :, 0, 3] = ties[0, 1, 3, 4] = ties[0, :, 1, 2] = 0.6
     ties[0, :, 2, 4] = 0.4
-    layers = tuple(map(tuple, components(ties + ties.mT)[0].tolist()))
-    assert merges(layers, (4, 3, 2, 1, 0)) == [(1, [3, 0]), (1, [2, 1]), (2, [4, 3, 0]), (3, [4, 3, 2, 1, 0])]
+    found = groups(list("abcde"), [4, 3, 2, 1], components(ties + ties.mT)[0].tolist())
+    assert [(layer, "".join(keys)) for layer, keys in found] == [(1, "da"), (1, "cb"), (2, "eda"), (3, "edcba")]

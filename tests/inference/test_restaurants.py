@@ -19,7 +19,7 @@ RECORD = {
 }
 NAMES = [
     *["The Very Old Lantern House of Tea", "St. Olaf's Church", "Łęgi Øvre Café", "iFold XR-2/b", "東屋", "मसाला घर"],
-    *["AT&T Park", "<unk>", "<end>", "The Italian Job", "Cheap & Cheerful 5", "Pub", "Riverside", "x" * 3000],
+    *["AT&T Park", "<unk>", "<end>", "The Italian Job", "Cheap & Cheerful 5", "Pub", "Riverside", "x" * 1000],
 ]
 
 
@@ -91,6 +91,17 @@ def test_what_cannot_be_said_is_held_with_its_draft(restaurants):
     assert (hopeless.status, hopeless.description) == ("held", None)
     assert hopeless.draft
     assert {"missing:food", "truncated:food"} <= set(hopeless.issues)
+
+
+@pytest.mark.parametrize("long", ["." * 100_000, "a " * 50_000, "x" * 990_000], ids=["dots", "words", "letters"])
+def test_a_value_too_long_to_state_is_left_out_and_holds_its_row_if_it_is_required(restaurants, long):
+    named, alone = restaurants.describe([RECORD | {"name": long}, {"name": long}])
+    for row in named, alone:
+        assert (row.status, len(row.draft) < 200) == ("held", True)
+        assert {"missing:name", "truncated:name"} <= set(row.issues)
+    optional = describe(restaurants, RECORD | {"near": long}, require=["name"])
+    without = describe(restaurants, RECORD | {"near": None}, require=["name"])
+    assert (optional.description, optional.issues) == (without.description, ["truncated:near"])
 
 
 def test_neighbours_padding_and_order_change_nothing(restaurants):

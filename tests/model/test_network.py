@@ -15,27 +15,27 @@ from treeplan.model.planner import FREE, ranks
 from treeplan.settings import PRESETS
 from treeplan.text.vocabulary import GRADES, START
 from treeplan.training.batches import Batcher
+from treeplan.training.dataset import Dataset, code_pairs
 from treeplan.training.loss import Objective
-from treeplan.training.pairs import Pair, prepare_pairs
 
 CPU = torch.device("cpu")
-SHAPES = {"shared keys": TINY, "keys for each head": replace(TINY, heads=4, key_heads=2)}
+SIZES = {"shared keys": TINY, "keys for each head": replace(TINY, heads=4, key_heads=2)}
 
 
-@pytest.fixture(params=SHAPES.values(), ids=SHAPES)
+@pytest.fixture(params=SIZES.values(), ids=SIZES)
 def settings(request):
     return request.param
 
 
 def build(language, settings, count=6):
     torch.manual_seed(0)
-    collator = Collator(language.vocabulary, settings)
+    collator = Collator(language, settings)
     return TreePlan(settings, language).eval(), collator, batch_of(language, collator, lodge_examples(count, 3))
 
 
 def batch_of(language, collator, examples):
-    packed = prepare_pairs(language, examples)
-    return Batcher(language, collator, packed).batch(list(map(Pair.unpack, packed)), random.Random(0), CPU)
+    pairs = Dataset(code_pairs(language, TINY, examples), language.lexicon)
+    return Batcher(collator, pairs).batch(pairs.take(range(len(pairs))), random.Random(0), CPU)
 
 
 def first_step(network, collator, records):

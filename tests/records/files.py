@@ -5,6 +5,8 @@ import io
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from treeplan.records.python import read_values
+
 
 def through_parquet(table):
     buffer = io.BytesIO()
@@ -17,3 +19,8 @@ def write(path, table, **options):
     path.parent.mkdir(parents=True, exist_ok=True)
     pq.write_table(pa.table(table), path, **options)
     return str(path)
+
+
+def read_record(value):
+    [record] = read_values([value])
+    return record

@@ -7,11 +7,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.records.files import through_parquet
+from tests.records.files import read_record, through_parquet
 from treeplan.errors import UsageError
 from treeplan.records.arrow import read_ids, read_records
+from treeplan.records.batch import Records
 from treeplan.records.infobox import Rejection
-from treeplan.records.python import read_record
+from treeplan.records.python import read_values
 from treeplan.records.values import MAX_ATTRIBUTES, MAX_BYTES, MAX_DEPTH, clean_text
 from treeplan.settings import Columns
 
@@ -21,7 +22,7 @@ PAIR = pa.struct({"key": pa.string(), "value": pa.string()})
 
 
 def read(table):
-    return read_records(pa.table(table), Columns())
+    return list(read_records(pa.table(table), Columns()))
 
 
 def shapes(rows):
@@ -46,7 +47,7 @@ def test_every_shape_gives_the_same_records(values):
     rows = [dict(zip(KEYS, row, strict=True)) for row in values]
     clean = [tuple((key, clean_text(value)) for key, value in row.items() if clean_text(value or "")) for row in rows]
     expected = [record or Rejection("empty") for record in clean]
-    assert [read_record(row) for row in rows] == expected
+    assert list(read_values(rows)) == expected
     for table in shapes(rows):
         assert read(through_parquet(table)) == expected
         assert read(pa.concat_tables([table.slice(1), table.slice(0, 1)])) == [*expected[1:], expected[0]]
@@ -90,7 +91,8 @@ def test_nested_arrow_values_read_like_their_python_values(typed):
     kind, values = typed
     table = pa.table({"v": pa.array(values, kind)})
     expected = [read_record({"v": value}) for value in values]
-    assert read(table) == expected
+    assert read(table) == list(read_values({"v": value} for value in values)) == expected
+    assert list(Records(read_records(table, Columns()).plain())[1:]) == expected[1:]
     assert read(table.slice(1)) == expected[1:]
 
 
@@ -157,10 +159,21 @@ def test_nesting_has_the_same_limit_in_every_shape(levels):
     assert read(pa.Table.from_pylist([record])) == [read_record(record)] == [expected]
 
 
-def test_a_record_that_holds_itself_is_too_large():
+@pytest.mark.parametrize("times", [1, 50])
+def test_a_record_that_holds_itself_is_too_large(times):
     record = {}
-    record["self"] = record
-    assert read_record(record) == Rejection("too_large")
+    record |= dict.fromkeys(range(times), record)
+    assert list(read_values([record, {"a": "b"}])) == [Rejection("too_large"), (("a", "b"),)]
+
+
+def test_a_long_key_is_not_copied_for_each_key_below_it():
+    assert read_record({"k" * 500_000: dict.fromkeys(range(50_000), "v")}) == Rejection("too_large")
+
+
+@settings(QUICK, max_examples=50)
+@given(st.lists(ANYTHING, max_size=4))
+def test_a_batch_of_python_values_reads_as_its_rows_do_alone(values):
+    assert list(read_values(values)) == list(map(read_record, values))
 
 
 @pytest.mark.parametrize(

@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.records.files import read_record
 from treeplan.cli import prepare
 from treeplan.errors import UsageError
 from treeplan.records.examples import load_examples
-from treeplan.records.python import read_record
 from treeplan.settings import Columns
 
 ROWS = [

@@ -11,10 +11,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.records.files import through_parquet
+from tests.records.files import read_record, through_parquet
 from treeplan.records.arrow import read_records
 from treeplan.records.infobox import Rejection
-from treeplan.records.python import read_record
 from treeplan.records.values import clean_text, spell
 from treeplan.settings import Columns
 
@@ -58,14 +57,14 @@ def test_a_value_has_one_spelling(value, kind, text):
     expected = (*name, ("v", text)) if text else name
     table = pa.table({"name": ["a", "a"], "v": pa.array([value, None], kind)})
     assert read_record({"name": "a", "v": value}) == expected
-    assert read_records(table, Columns()) == [expected, name]
-    assert read_records(through_parquet(table), Columns()) == [expected, name]
+    assert list(read_records(table, Columns())) == [expected, name]
+    assert list(read_records(through_parquet(table), Columns())) == [expected, name]
 
 
 def test_a_uuid_reads_as_its_usual_text():
     value = uuid.UUID(int=7)
     table = through_parquet(pa.table({"v": pa.array([value.bytes, None], pa.uuid())}))
-    assert read_records(table, Columns()) == [read_record({"v": value}), Rejection("empty")]
+    assert list(read_records(table, Columns())) == [read_record({"v": value}), Rejection("empty")]
     assert spell(value) == str(value)
 
 

@@ -8,7 +8,7 @@ from tests.lodges import TINY, finish, lodge_examples
 from treeplan.errors import TreeplanError, UsageError
 from treeplan.inference.engine import Engine
 from treeplan.settings import TrainSettings
-from treeplan.training.pairs import prepare_pairs
+from treeplan.training.dataset import code_pairs
 from treeplan.training.schedule import Schedule
 from treeplan.training.trainer import Trainer
 
@@ -17,7 +17,7 @@ SHORT = TrainSettings(epochs=2, polish_rounds=1, batch_size=8)
 
 @pytest.fixture(scope="module")
 def start(lodge_language):
-    pairs = prepare_pairs(lodge_language, lodge_examples(24))
+    pairs = code_pairs(lodge_language, TINY, lodge_examples(24))
 
     def start(settings=SHORT, valid=(), **options):
         return Trainer(lodge_language, TINY, settings, pairs, len(pairs), valid, torch.device("cpu"), **options)
@@ -74,10 +74,10 @@ def test_mixed_precision_follows_full_precision(start):
 def test_no_tensor_is_made_on_the_default_device(start, toy_run):
     """On a GPU the default device is the wrong one. `meta` plays that part here, and cannot be computed with."""
     records = [example.record for example in lodge_examples(8, 1)]
-    expected = Engine.open(toy_run).describe(records)
+    expected = Engine.open(toy_run).describe_values(records)
     with torch.device("meta"):
         assert math.isfinite(finish(start(valid=lodge_examples(3, 1))).history[-1]["bleu"])
-        assert Engine.open(toy_run).describe(records) == expected
+        assert Engine.open(toy_run).describe_values(records) == expected
 
 
 def test_divergence_is_reported(start):
@@ -87,7 +87,7 @@ def test_divergence_is_reported(start):
 
 def test_a_few_pairs_are_learnt_by_heart(lodge_language, tmp_path):
     examples = lodge_examples(4)
-    pairs = prepare_pairs(lodge_language, examples)
+    pairs = code_pairs(lodge_language, TINY, examples)
     settings = TrainSettings(epochs=250, learning_rate=6e-3, dropout=0, batch_size=8)
     finish(Trainer(lodge_language, TINY, settings, pairs, 4, (), torch.device("cpu"))).save_best(str(tmp_path))
     rows = Engine.open(str(tmp_path)).describe([example.record for example in examples])
@@ -95,7 +95,7 @@ def test_a_few_pairs_are_learnt_by_heart(lodge_language, tmp_path):
 
 
 def test_polishing_raises_the_reward_of_the_models_own_texts(lodge_language, toy_run):
-    pairs = prepare_pairs(lodge_language, lodge_examples(12))
+    pairs = code_pairs(lodge_language, TINY, lodge_examples(12))
     settings = TrainSettings(1, 0, polish_rounds=5, batch_size=2, learning_rate=0.02)
     trainer = Trainer(lodge_language, TINY, settings, pairs, len(pairs), (), torch.device("cpu"))
     trainer.network.load_state_dict(Engine.open(toy_run).runner.network.state_dict())

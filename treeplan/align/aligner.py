@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treeplan.align.cues import EDGE, OTHER, VALUE, Cues, Floats, Ints
-from treeplan.align.facts import Fact
+from treeplan.align.facts import Facts
 from treeplan.align.lexicon import Lexicon
 from treeplan.align.quotes import Alignment, Mention, find_quotes
+from treeplan.records.infobox import Record
 from treeplan.text.tokens import is_stop
 
 CLAIM = 0.3
@@ -36,7 +37,7 @@ class Strip(NamedTuple):
         return np.searchsorted((self.row << 32) + self.word, (np.array(rows, np.intp) << 32) + words, "right") - 1
 
 
-def align(lexicon: Lexicon, records: Sequence[list[Fact]], texts: Sequence[str]) -> list[Alignment]:
+def align(lexicon: Lexicon, records: Sequence[Facts], texts: Sequence[str]) -> list[Alignment]:
     alignments = [find_quotes(facts, text) for facts, text in zip(records, texts, strict=True)]
     if alignments and (lexicon.cues.classes or lexicon.roles.keys):
         strip = lay_out(lexicon, alignments)
@@ -45,6 +46,12 @@ def align(lexicon: Lexicon, records: Sequence[list[Fact]], texts: Sequence[str])
         if lexicon.roles.keys:
             _read_roles(lexicon, strip, alignments)
     return alignments
+
+
+def stated_keys(lexicon: Lexicon, record: Record, texts: Sequence[str]) -> list[list[str]]:
+    """For each text about the record, the canonical keys that it states, in its order."""
+    alignments = align(lexicon, [lexicon.facts(record)] * len(texts), texts)
+    return [list(dict.fromkeys(each.facts[mention.fact].key for mention in each.mentions)) for each in alignments]
 
 
 def lay_out(lexicon: Lexicon, alignments: Sequence[Alignment]) -> Strip:

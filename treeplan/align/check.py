@@ -31,7 +31,7 @@ def check(lexicon: Lexicon, alignment: Alignment, required: Collection[str], ord
 def unsupported_words(lexicon: Lexicon, alignment: Alignment) -> list[int]:
     """The places of names, numbers and other values that the record does not hold."""
     held = {word for fact in alignment.facts for word in fact.words}
-    unlicensed = lexicon.unlicensed(alignment.facts) if lexicon.inferred else ()
+    unlicensed = lexicon.inferred.keys() - lexicon.licensed(alignment.facts) if lexicon.inferred else ()
     known, copy_only, anchors = lexicon.known, lexicon.copy_only, lexicon.anchors
     return [
         place

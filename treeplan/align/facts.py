@@ -1,8 +1,12 @@
 """What training found out about each key, and attributes seen in that light."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from treeplan.text.spelling import Spelling
+
+MAX_COPIED = 1000
+"""The most characters that a text copies in one step. No name is longer, and checking one would be slow."""
 
 
 @dataclass(frozen=True)
@@ -41,11 +45,20 @@ class Fact:
     """The key as the input spells it."""
     text: str
     """The value as a description would spell it."""
+    tokens: list[str]
     words: list[str]
-    """Its folded words."""
+    """The tokens, bare and folded."""
     telling: frozenset[str]
     """Those of them whose presence in a text is evidence."""
     profile: KeyProfile
     cue: int
     """Its class in the cue model, or -1 if it is recognised by its own words alone."""
     unit: bool
+
+    @property
+    def is_too_long(self) -> bool:
+        return len(self.text) > MAX_COPIED and (self.unit or max(map(len, self.tokens)) > MAX_COPIED)
+
+
+Facts = Sequence[Fact]
+"""Those of one record, sorted by key and value."""

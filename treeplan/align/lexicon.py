@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 
 from treeplan.align.cues import FIRST_WORD, Cues, Roles
-from treeplan.align.facts import Fact, KeyProfile
+from treeplan.align.facts import Fact, Facts, KeyProfile
 from treeplan.records.infobox import Attribute, Record, canonical_key
-from treeplan.text.tokens import folded_words, is_punctuation
+from treeplan.text.tokens import fold, is_punctuation, piece, tokenize
 
 STEM = 5
 """Words that share this many first letters count as kin, as "Brazil" and "Brazilian" do."""
@@ -45,12 +45,15 @@ class Lexicon:
         found = {(fact.key, fact.text): fact for fact in map(self.fact, sorted(record, reverse=True)) if fact}
         return [found[name] for name in sorted(found)]
 
-    def unlicensed(self, facts: list[Fact]) -> set[str]:
-        """The inferred words that this record gives no ground for."""
+    def licensed(self, facts: Facts) -> frozenset[str]:
+        """The inferred words that these facts support."""
         grounds = {word for fact in facts for word in fact.words}
         grounds.update([word[:STEM] + "*" for word in grounds], [f"[{fact.key}]" for fact in facts])
-        licenses = self._licenses
-        return self.inferred.keys() - {word for ground in grounds & licenses.keys() for word in licenses[ground]}
+        return frozenset(word for ground in grounds & self._licenses.keys() for word in self._licenses[ground])
+
+    def issue(self, code: str, key: str, facts: Facts) -> str:
+        """A fault as the output names it, with the key spelled as in the record."""
+        return f"{code}:{next((f.label for f in facts if f.key == key), self.keys[key].name)}" if key else code
 
     def treatment(self, key: str) -> str:
         """How the model deals with a key's values, in a user's words."""
@@ -104,11 +107,12 @@ class Lexicon:
         if profile is None:
             return None
         text = profile.spelling.apply(value)
-        words = folded_words(text)
+        tokens = tokenize(text)
+        words = [fold(piece(token)[0]) for token in tokens]
         cue = self._classes.get((key, " ".join(words)), -1)
         # What follows an opening bracket is an aside, as in "Mercury (planet)".
         main = words[: words.index("(")] if "(" in words[1:] and words[0] != "(" else words
         telling = frozenset(word for word in main if word not in self.common and not is_punctuation(word))
         # No paraphrase is known for a new value of a closed key, so it can only be quoted.
         unit = profile.unit or (cue < 0 and key in self.cues.keys)
-        return Fact(key, label, text, words, telling, profile, cue, unit)
+        return Fact(key, label, text, tokens, words, telling, profile, cue, unit)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from treeplan.align.facts import Fact
+from treeplan.align.facts import Fact, Facts
 from treeplan.text.tokens import fold, split
 
 
@@ -21,7 +21,7 @@ class Mention(NamedTuple):
 class Alignment:
     """A text, read against the facts of a record."""
 
-    facts: list[Fact]
+    facts: Facts
     text: str
     surface: list[str]
     words: list[str]
@@ -39,17 +39,13 @@ class Alignment:
         """Where a word starts in the text."""
         return self.ends[place] - len(self.surface[place])
 
-    def stated(self) -> list[int]:
-        """The facts that the text states, in its order."""
-        return list(dict.fromkeys(mention.fact for mention in self.mentions))
 
-
-def blank_alignment(facts: list[Fact], text: str) -> Alignment:
+def blank_alignment(facts: Facts, text: str) -> Alignment:
     surface, ends = split(text)
     return Alignment(facts, text, surface, list(map(fold, surface)), ends, [False] * len(surface))
 
 
-def find_quotes(facts: list[Fact], text: str) -> Alignment:
+def find_quotes(facts: Facts, text: str) -> Alignment:
     alignment = blank_alignment(facts, text)
     present = set(alignment.words)
     # Longest first, so that "Mill" does not claim a word of "Mill House".

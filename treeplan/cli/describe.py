@@ -17,13 +17,13 @@ def describe(*attributes: str, model: str, variants: int | None = None, flags: S
     """
     from treeplan.inference.card import read_card
     from treeplan.records.infobox import Rejection, canonical_key
-    from treeplan.records.python import read_record
+    from treeplan.records.python import read_values
     from treeplan.reports.terminal import printable
 
     if variants is not None and variants < 1:
         raise UsageError(f"--variants is {variants}.", "Ask for 1 or more.")
     words, steering = flags.read(attributes)
-    record, card = read_record(parse_assignments(words)), read_card(model)
+    [record], card = read_values([parse_assignments(words)]), read_card(model)
     card.check_steering(steering)
     if isinstance(record, Rejection):
         raise UsageError(f"The record is rejected as {record.issue}.", "Correct its values.")
@@ -36,7 +36,7 @@ def describe(*attributes: str, model: str, variants: int | None = None, flags: S
     from treeplan.inference.engine import Engine
 
     engine = Engine.open(model)
-    rows = (variants and engine.variants(record, variants, steering)) or engine.describe([record], steering)
+    rows = (variants and engine.variants(record, variants, steering)) or engine.describe_values([record], steering)
     for row in rows:
         if row.status == "rejected":
             raise UsageError("The record has no attribute that the model can use.", "Use the model's keys.")

@@ -53,11 +53,11 @@ def explain(
 
 def _record(attributes: Sequence[str], input: str | None, id: str | None, columns: Columns) -> Record:
     from treeplan.records.parquet import survey
-    from treeplan.records.python import read_record
+    from treeplan.records.python import read_values
 
     record: Record | Rejection | None
     if attributes and input is None and id is None:
-        record = read_record(parse_assignments(attributes))
+        [record] = read_values([parse_assignments(attributes)])
     elif not attributes and input is not None and id is not None:
         record = survey(input, columns).find(id)
     else:

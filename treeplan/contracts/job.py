@@ -2,14 +2,12 @@
 
 import datetime
 from dataclasses import dataclass
-from typing import Annotated, Literal, Self
+from typing import Annotated, Self
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
 
 from treeplan import storage
-from treeplan.settings import Columns
-
-Device = Literal["cpu", "cuda"]
+from treeplan.settings import Columns, Device
 
 
 @dataclass(frozen=True)

@@ -1,19 +1,16 @@
 """The output row, as a published contract and as an Arrow table."""
 
-from collections.abc import Sequence
-from operator import attrgetter
-
 import pyarrow as pa
 from pydantic import BaseModel, ConfigDict, Field
 
-from treeplan.inference.rows import Row, Status
+from treeplan.inference.rows import ROW_SCHEMA, Status
 
 
 class _Entry(BaseModel):
     model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True, protected_namespaces=())
 
 
-class Span(_Entry):
+class OutputSpan(_Entry):
     """The characters from `start` up to `end`, counted in code points, state the attribute `key`."""
 
     start: int = Field(ge=0)
@@ -21,7 +18,7 @@ class Span(_Entry):
     key: str
 
 
-class Group(_Entry):
+class OutputGroup(_Entry):
     """Keys that a tuning layer merged."""
 
     layer: int = Field(ge=1)
@@ -44,8 +41,8 @@ class OutputRow(_Entry):
     """The keys that the planner chose, in order."""
     mentioned: list[str]
     """The keys that the text states."""
-    spans: list[Span]
-    tree: list[Group]
+    spans: list[OutputSpan]
+    tree: list[OutputGroup]
     """The last entry is the root."""
     score: float | None
     """The mean log-probability of the text."""
@@ -57,29 +54,6 @@ class OutputRow(_Entry):
 
 
 def output_schema(id_type: pa.DataType) -> pa.Schema:
-    strings = pa.list_(pa.string())
-    return pa.schema(
-        {
-            "id": id_type,
-            "status": pa.string(),
-            "description": pa.string(),
-            "draft": pa.string(),
-            "issues": strings,
-            "plan": strings,
-            "mentioned": strings,
-            "spans": pa.list_(pa.struct({"start": pa.int32(), "end": pa.int32(), "key": pa.string()})),
-            "tree": pa.list_(pa.struct({"layer": pa.int32(), "keys": strings})),
-            "score": pa.float32(),
-            "fingerprint": pa.string(),
-            "model_id": pa.string(),
-            "run_id": pa.string(),
-        }
-    )
-
-
-def output_table(
-    schema: pa.Schema, ids: Sequence[str | int], rows: Sequence[Row], fingerprints: Sequence[str], run_id: str
-) -> pa.Table:
-    given = {"id": ids, "fingerprint": fingerprints, "run_id": [run_id] * len(rows)}
-    columns = [given[name] if name in given else list(map(attrgetter(name), rows)) for name in schema.names]
-    return pa.table(columns, schema=schema)
+    """The engine's columns and the job's own, in the order of `OutputRow`."""
+    types = {"id": id_type, "fingerprint": pa.string(), "run_id": pa.string()}
+    return pa.schema({name: types.get(name) or ROW_SCHEMA.field(name).type for name in OutputRow.model_fields})

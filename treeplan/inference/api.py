@@ -2,13 +2,12 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Literal
+from typing import Any
 
 from treeplan.errors import UsageError
 from treeplan.inference.engine import Engine
 from treeplan.inference.rows import Row
-from treeplan.records.python import read_record
-from treeplan.settings import Steering
+from treeplan.settings import Device, Steering
 
 AnyRecord = Mapping[str, Any] | Sequence[tuple[str, Any]]
 
@@ -34,7 +33,7 @@ class Model:
         """
         if isinstance(records, Mapping | str | bytes):
             raise UsageError("describe takes a list of records.", "For one record, write describe([record]).")
-        return self._engine.describe([read_record(record) for record in records], _steer(order, require, drop_keys))
+        return self._engine.describe_values(records, _steer(order, require, drop_keys))
 
     def variants(
         self,
@@ -48,10 +47,10 @@ class Model:
         """Up to `count` different rows that pass the check, each from another plan."""
         if count < 1:
             raise UsageError(f"{count} variants were asked for.", "Ask for 1 or more.")
-        return self._engine.variants(read_record(record), count, _steer(order, require, drop_keys))
+        return self._engine.variants(record, count, _steer(order, require, drop_keys))
 
 
-def load(model: str | os.PathLike[str], *, reuse: bool = True, device: Literal["cpu", "cuda"] = "cpu") -> Model:
+def load(model: str | os.PathLike[str], *, reuse: bool = True, device: Device = "cpu") -> Model:
     """Open a training run's folder, at a path or an fsspec URL, or "restaurants", the model in the package.
 
     With `reuse`, records that look the same to the network share one search. Each text is still checked.

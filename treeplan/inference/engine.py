@@ -1,45 +1,39 @@
-"""From records to checked rows: draft, check, and search more widely for the rows that fail."""
+"""The way of a batch: records, shapes, candidates, check, fill in, Arrow. The API and the nightly job both take it."""
 
 import gc
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
+import pyarrow as pa
 import torch
 
-from treeplan.align.aligner import align
 from treeplan.align.language import Language
 from treeplan.errors import UsageError
-from treeplan.inference.attempts import Attempt, Case, Judge, Rules
+from treeplan.inference.candidates import Choices, Offers, Source
 from treeplan.inference.card import ModelCard
+from treeplan.inference.checker import check_offers
 from treeplan.inference.collate import Collator
+from treeplan.inference.fill import fill
 from treeplan.inference.folder import load_model
-from treeplan.inference.rows import Row
+from treeplan.inference.network_source import NetworkSource
+from treeplan.inference.rows import ROW_SCHEMA, Row, to_rows
 from treeplan.inference.runner import Runner
+from treeplan.inference.shapes import Constraints, Shapes, find_shapes
 from treeplan.model.network import TreePlan
-from treeplan.records.infobox import Record, Rejection
-from treeplan.settings import SearchSettings, Steering
+from treeplan.records.batch import Records
+from treeplan.records.python import read_values
+from treeplan.settings import Device, SearchSettings, Steering
 
-_CHUNK = 4096
-"""Records in hand at once."""
-_UNSTEERED = Steering()
-_DEFAULT_SEARCH = SearchSettings()
+_CHUNK_ROWS = 4096
+"""Bounds the Python objects that the check holds at once."""
 
 
 class Explanation(NamedTuple):
     row: Row
     keys: list[str]
-    values: list[str]
     ties: list[list[list[float]]]
     """The merging attention of each layer, over `keys`."""
-
-
-class SeenAttribute(NamedTuple):
-    key: str
-    value: str
-    treatment: str
-    seen: bool
-    """False for a value that training did not meet, under a key whose values it knows."""
 
 
 class Engine:
@@ -50,23 +44,19 @@ class Engine:
         network: TreePlan,
         *,
         reuse: bool = True,
-        search: SearchSettings = _DEFAULT_SEARCH,
+        search: SearchSettings = SearchSettings(),
         graphs: bool | None = None,
     ) -> None:
-        self.card, self.language, self.search = card, language, search
-        collator = Collator(language.vocabulary, card.settings)
-        graphs = network.words.weight.is_cuda if graphs is None else graphs
-        self.runner = Runner(network, collator, language.max_words, reuse=reuse, graphs=graphs)
-        self.judge = Judge(language.lexicon, collator, card.model_id)
+        self.card, self.lexicon, self.collator = card, language.lexicon, Collator(language, card.settings)
+        self.runner = Runner(network, self.collator, reuse=reuse, graphs=graphs)
+        self._signature = self.collator.signature if reuse else None
+        self._network = NetworkSource(self.runner, search)
+        self.sources: list[Source] = [self._network]
+        """In order of preference."""
 
     @classmethod
     def open(
-        cls,
-        model: str,
-        *,
-        device: Literal["cpu", "cuda"] = "cpu",
-        reuse: bool = True,
-        search: SearchSettings = _DEFAULT_SEARCH,
+        cls, model: str, *, device: Device = "cpu", reuse: bool = True, search: SearchSettings = SearchSettings()
     ) -> "Engine":
         if device not in ("cpu", "cuda"):
             raise UsageError(f"The device is {device!r}.", 'Use "cpu" or "cuda".')
@@ -75,92 +65,77 @@ class Engine:
         card, language, network = load_model(model)
         return cls(card, language, network.to(device), reuse=reuse, search=search)
 
-    def describe(self, records: Sequence[Record | Rejection], steering: Steering = _UNSTEERED) -> list[Row]:
-        rules = self._rules(steering)
-        rows = []
-        for start in range(0, len(records), _CHUNK):
+    def describe(self, records: Records, steering: Steering = Steering()) -> pa.Table:
+        """One row of `ROW_SCHEMA` for each record, in order."""
+        tables = []
+        for start in range(0, len(records) or 1, _CHUNK_ROWS):
             with _collector_paused():
-                rows += self._rows(records[start : start + _CHUNK], rules)
-        return rows
+                chunk = records[start : start + _CHUNK_ROWS]
+                shapes = self._shapes(chunk, steering)
+                tables.append(self._table(chunk, shapes, self._choose(shapes, self.sources)))
+        return pa.concat_tables(tables)
 
-    def variants(self, record: Record | Rejection, count: int, steering: Steering = _UNSTEERED) -> list[Row]:
+    def describe_values(self, values: Iterable[object], steering: Steering = Steering()) -> list[Row]:
+        """The same, from and to Python values."""
+        return to_rows(self.describe(read_values(values), steering))
+
+    def variants(self, value: object, count: int, steering: Steering = Steering()) -> list[Row]:
         """Passing texts that differ in wording and in plan. The first is the one that `describe` gives."""
-        case = self.judge.case(record, self._rules(steering))
-        if not isinstance(case, Case):
-            return []
-        [openings] = self.runner.other_openings([case.request], 4 * count)
-        others = [case.opening_with(opening) for opening in openings]
-        chosen: list[Attempt] = []
-        for attempt in self._best([case]) + self._attempt(others, self.search.retry_beams):
-            if not attempt.faults and all(attempt.differs_from(other) for other in chosen):
-                chosen.append(attempt)
-        return [self.judge.row(attempt) for attempt in chosen[:count]]
+        record = read_values([value])
+        [facts], _, constraints = self._shapes(record, steering)
+        request = self.collator.request(facts, constraints)
+        openings = self.runner.other_openings([request], 4 * count)[0] if request.coded else []
 
-    def explain(self, record: Record | Rejection, steering: Steering = _UNSTEERED) -> Explanation:
-        case = self.judge.case(record, self._rules(steering))
-        if not isinstance(case, Case):
-            return Explanation(self.judge.row(case), [], [], [])
-        [attempt] = self._best([case])
-        facts = [coded.fact for coded in case.request.coded]
-        ties = self.runner.ties(case.request, attempt.draft.plan)
-        return Explanation(self.judge.row(attempt), [f.label for f in facts], [f.text for f in facts], ties)
+        def other_plans(_: Shapes, choices: Choices) -> Iterator[Offers]:
+            requests = {row: request._replace(opening=opening) for row, opening in enumerate(openings)}
+            return self._network.beams(requests, self._network.search.retry_beams, choices)
 
-    def stated_order(self, record: Record, text: str) -> list[str]:
-        """The keys that a text states, in its order."""
-        lexicon = self.language.lexicon
-        [alignment] = align(lexicon, [lexicon.facts(record)], [" ".join(text.split())])
-        return list(dict.fromkeys(alignment.facts[index].label for index in alignment.stated()))
+        copies = Records(record.table.take(pa.array([0] * len(openings), pa.int32())))
+        shapes, chosen = self._shapes(copies, steering), list[Row]()
+        tables = self.describe(record, steering), self._table(copies, shapes, self._choose(shapes, [other_plans]))
+        for row in to_rows(pa.concat_tables(tables)):
+            if row.description and all(row.description != old.description and row.plan != old.plan for old in chosen):
+                chosen.append(row)
+        return chosen[:count]
 
-    def view(self, record: Record) -> list[SeenAttribute]:
-        lexicon = self.language.lexicon
-        return [
-            SeenAttribute(fact.label, fact.text, lexicon.treatment(fact.key), self.judge.collator.knows(fact))
-            for fact in lexicon.facts(record)
-        ]
-
-    def _rules(self, steering: Steering) -> Rules:
-        self.card.check_steering(steering)
-        return Rules.of(steering, self.language.lexicon)
-
-    def _rows(self, records: Sequence[Record | Rejection], rules: Rules) -> list[Row]:
-        cases = [self.judge.case(record, rules) for record in records]
-        attempts = iter(self._best([case for case in cases if isinstance(case, Case)]))
-        return [self.judge.row(next(attempts) if isinstance(case, Case) else case) for case in cases]
-
-    def _best(self, cases: list[Case]) -> list[Attempt]:
-        """Each case's first attempt that passes; failing that, the one with the fewest faults."""
-        best = self._attempt(cases, self.search.beams)
-
-        def retry(numbers: list[int], again: list[Case]) -> list[int]:
-            for number, attempt in zip(numbers, self._attempt(again, self.search.retry_beams), strict=True):
-                if len(attempt.faults) < len(best[number].faults):
-                    best[number] = attempt
-            return [number for number in numbers if best[number].faults]
-
-        failing = [number for number, attempt in enumerate(best) if attempt.faults]
-        if not failing or not self.search.retry_plans:
-            return best
-        failing = retry(failing, [cases[number] for number in failing])
-        openings = self.runner.other_openings(
-            [cases[number].request for number in failing], self.search.retry_plans - 1
+    def explain(self, value: object, steering: Steering = Steering()) -> Explanation:
+        record = read_values([value])
+        shapes = self._shapes(record, steering)
+        choices, request = (
+            self._choose(shapes, self.sources),
+            self.collator.request(shapes.facts[0], shapes.constraints),
         )
-        waiting = {n: best[n].safer_openings() + found for n, found in zip(failing, openings, strict=True)}
-        for turn in range(self.search.retry_plans - 1):
-            failing = [number for number in failing if turn < len(waiting[number])]
-            failing = retry(failing, [cases[number].opening_with(waiting[number][turn]) for number in failing])
-        return best
+        [row] = to_rows(self._table(record, shapes, choices))
+        ties = self.runner.ties(request, choices[0][0].plan) if request.coded else []
+        return Explanation(row, [coded.fact.label for coded in request.coded], ties)
 
-    def _attempt(self, cases: list[Case], beams: int) -> list[Attempt]:
-        """For each case, the best of its beams."""
-        drafts = self.runner.draft([case.request for case in cases], beams)
-        best = self.judge.attempts(cases, [found[0] for found in drafts])
-        for beam in range(1, beams):
-            failing = [number for number, attempt in enumerate(best) if attempt.faults and beam < len(drafts[number])]
-            attempts = self.judge.attempts([cases[number] for number in failing], [drafts[n][beam] for n in failing])
-            for number, attempt in zip(failing, attempts, strict=True):
-                if len(attempt.faults) < len(best[number].faults):
-                    best[number] = attempt
-        return best
+    def _shapes(self, records: Records, steering: Steering) -> Shapes:
+        self.card.check_steering(steering)
+        return find_shapes(records, self.lexicon, Constraints.of(steering, self.lexicon), self._signature)
+
+    def _choose(self, shapes: Shapes, sources: Sequence[Source]) -> Choices:
+        choices = Choices()
+        for source in sources:
+            for offers in source(shapes, choices):
+                for row, verdict in zip(offers, check_offers(self.lexicon, shapes, offers), strict=True):
+                    choices.consider(row, offers[row], verdict)
+        return choices
+
+    def _table(self, records: Records, shapes: Shapes, choices: Choices) -> pa.Table:
+        """Each tuple has the columns of `ROW_SCHEMA`."""
+        rows: list[tuple[object, ...]] = []
+        for row, (facts, rejection) in enumerate(zip(shapes.facts, records.rejections, strict=True)):
+            if row not in choices:
+                rows.append(("rejected", None, None, [rejection or "empty"], [], [], [], [], None, self.card.model_id))
+                continue
+            candidate, (faults, spans) = choices[row]
+            text = fill(candidate.template, facts, self.lexicon)
+            issues = [self.lexicon.issue(*fault, facts) for fault in faults] + list(candidate.notes)
+            plan = list(dict.fromkeys([facts[index].label for index in candidate.plan]))
+            mentioned = list(dict.fromkeys([span.key for span in spans]))
+            outcome = ("held", None, text) if faults else ("ok", text, None)
+            rows.append((*outcome, issues, plan, mentioned, spans, candidate.tree, candidate.score, self.card.model_id))
+        return pa.Table.from_struct_array(pa.array(rows, pa.struct(ROW_SCHEMA)))
 
 
 @contextmanager

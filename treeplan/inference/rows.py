@@ -1,7 +1,9 @@
-"""What the model returns for a record."""
+"""What the engine returns for a record: as Arrow columns, and as the `Row` of the Python API."""
 
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
+
+import pyarrow as pa
 
 BEHAVIOUR_VERSION = 1
 """Part of every fingerprint. Raise it when a release corrects the text or the check, so that no old row is carried."""
@@ -38,3 +40,27 @@ class Row:
     tree: list[Group]
     score: float | None
     model_id: str
+
+
+_STRINGS = pa.list_(pa.string())
+ROW_SCHEMA = pa.schema(
+    {
+        "status": pa.string(),
+        "description": pa.string(),
+        "draft": pa.string(),
+        "issues": _STRINGS,
+        "plan": _STRINGS,
+        "mentioned": _STRINGS,
+        "spans": pa.list_(pa.struct({"start": pa.int32(), "end": pa.int32(), "key": pa.string()})),
+        "tree": pa.list_(pa.struct({"layer": pa.int32(), "keys": _STRINGS})),
+        "score": pa.float32(),
+        "model_id": pa.string(),
+    }
+)
+
+
+def to_rows(table: pa.Table) -> list[Row]:
+    return [
+        Row(**row | {"spans": [Span(**span) for span in row["spans"]], "tree": [Group(**each) for each in row["tree"]]})
+        for row in table.to_pylist()
+    ]

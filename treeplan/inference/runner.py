@@ -1,17 +1,19 @@
-"""Run the network over many records: sorted into batches, each distinct input once."""
+"""Run the network over many requests: sorted into batches, each distinct one once."""
 
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Sequence
-from typing import NamedTuple, TypeVar
+from functools import partial
+from typing import TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from treeplan.inference.collate import Coded, Collator
+from treeplan.inference.candidates import Candidate
+from treeplan.inference.collate import Collator, Request
 from treeplan.inference.decoding import Found, State, beam_search, greedy
 from treeplan.inference.graphs import FixedSteps, is_out_of_memory
-from treeplan.inference.tree import components
+from treeplan.inference.tree import components, groups
 from treeplan.model.batch import Batch
 from treeplan.model.decoder import Memory
 from treeplan.model.encoder import Encoded
@@ -28,56 +30,31 @@ REMEMBERED = 50_000
 _BATCH_SLOTS = {"cpu": 8_000, "cuda": 120_000}
 
 
-class Request(NamedTuple):
-    coded: list[Coded]
-    required: tuple[int, ...]
-    """The attributes that the plan must hold."""
-    opening: tuple[int, ...]
-    """The plan's first choices: 0 is the end, i + 1 is attribute i."""
-    banned: tuple[int, ...]
-    """Vocabulary words that the text may not use."""
-
-    @property
-    def signature(self) -> Hashable:
-        return *[coded.signature for coded in self.coded], *self[1:]
-
-
-class Draft(NamedTuple):
-    plan: list[int]
-    """Attribute indices."""
-    components: tuple[tuple[int, ...], ...]
-    """For each tuning layer, the first member of each attribute's group."""
-    tokens: list[int]
-    score: float
-    ended: bool
-
-
 class Runner:
-    def __init__(self, network: TreePlan, collator: Collator, max_words: int, *, reuse: bool, graphs: bool) -> None:
-        self.network, self.collator, self.max_words = network, collator, max_words
+    """With `reuse`, a request that has been searched is not searched again. A GPU has `graphs` by default."""
+
+    def __init__(self, network: TreePlan, collator: Collator, *, reuse: bool, graphs: bool | None) -> None:
+        self.network, self.collator, self.max_words = network, collator, collator.language.max_words
         self.device = network.words.weight.device
         self.batch_slots = _BATCH_SLOTS.get(self.device.type, _BATCH_SLOTS["cpu"])
-        self.fixed_steps = FixedSteps(network) if graphs else None
-        self.memo: OrderedDict[Hashable, list[Draft]] | None = OrderedDict() if reuse else None
+        self.fixed_steps = FixedSteps(network) if (self.device.type == "cuda" if graphs is None else graphs) else None
+        self.memo: OrderedDict[Hashable, list[Candidate]] | None = OrderedDict() if reuse else None
         _keep_freed_memory()
 
-    def draft(self, requests: Sequence[Request], beams: int) -> list[list[Draft]]:
-        """For each request, its drafts from best to worst."""
-
-        def search(chunk: Sequence[Request]) -> list[list[Draft]]:
-            return self._search(chunk, beams)
-
+    def run(self, requests: Sequence[Request], beams: int) -> list[list[Candidate]]:
+        """For each request, its candidates from best to worst."""
+        search = partial(self._search, beams=beams)
         if self.memo is None:
             return self._in_batches(search, requests, beams)
         names = [(beams, request.signature) for request in requests]
         new = {name: request for name, request in zip(names, requests, strict=True) if name not in self.memo}
         self.memo.update(zip(new, self._in_batches(search, list(new.values()), beams), strict=True))
-        drafts = [self.memo[name] for name in names]
+        candidates = [self.memo[name] for name in names]
         for name in names:
             self.memo.move_to_end(name)
         while len(self.memo) > REMEMBERED:
             self.memo.popitem(last=False)
-        return drafts
+        return candidates
 
     def other_openings(self, requests: Sequence[Request], count: int) -> list[list[tuple[int, ...]]]:
         """For each request, the `count` cheapest ways to leave its best plan."""
@@ -86,9 +63,9 @@ class Runner:
         return self._in_batches(lambda chunk: self._deviate(chunk, count), requests, 1)
 
     @torch.inference_mode()
-    def ties(self, request: Request, plan: list[int]) -> list[list[list[float]]]:
+    def ties(self, request: Request, plan: Sequence[int]) -> list[list[list[float]]]:
         batch = self.collator.collate([request.coded], self.device)
-        plan_1T = torch.tensor([[*(index + 1 for index in plan), 0]], device=self.device)
+        plan_1T = torch.tensor([[*(request.indices.index(index) + 1 for index in plan), 0]], device=self.device)
         return self.network.tune(batch, self.network.represent(batch), plan_1T)[1][0].tolist()
 
     def _in_batches(
@@ -127,7 +104,7 @@ class Runner:
         options = planner.options(encoded.attrs_BAD, batch.real_BA)
         return batch, encoded, *planner.choose(options, torch.from_numpy(forced_BT).to(self.device), required_BA)
 
-    def _search(self, requests: Sequence[Request], beams: int) -> list[list[Draft]]:
+    def _search(self, requests: Sequence[Request], beams: int) -> list[list[Candidate]]:
         batch, encoded, plan_BT, _ = self._plan(requests)
         memory, ties_BLAA = self.network.tune(batch, encoded, plan_BT)
         tokens_BKT, total_BK = self._write(memory, [request.banned for request in requests], beams)
@@ -137,13 +114,25 @@ class Runner:
         parts = (plan_BT, components(ties_BLAA), tokens_BKT, length_BK, score_BK)
         results = []
         for request, choices, layers, *found in zip(requests, *(part.tolist() for part in parts), strict=True):
-            plan = [choice - 1 for choice in choices if choice]
-            groups = tuple([tuple(layer[: len(request.coded)]) for layer in layers])
-            drafts = [
-                Draft(plan, groups, tokens[:length], score, length < self.max_words)
-                for tokens, length, score in zip(*found, strict=True)
-            ]
-            results.append(drafts[:1] + [draft for draft in drafts[1:] if draft.score > NEVER / 1e4])
+            planned = [choice - 1 for choice in choices if choice]
+            plan, tree = (
+                [request.indices[place] for place in planned],
+                groups([each.fact.label for each in request.coded], planned, layers),
+            )
+            results.append(
+                [
+                    Candidate(
+                        self.collator.detokenize(request, tokens[:length]),
+                        plan,
+                        tree,
+                        score,
+                        length < self.max_words,
+                        request.notes,
+                    )
+                    for beam, (tokens, length, score) in enumerate(zip(*found, strict=True))
+                    if not beam or score > NEVER / 1e4
+                ]
+            )
         return results
 
     def _write(self, memory: Memory, banned: list[tuple[int, ...]], beams: int) -> Found:

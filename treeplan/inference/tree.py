@@ -1,10 +1,9 @@
 """Read the tree off the tuner's merging attention."""
 
-from functools import lru_cache
-
 import torch
 from torch import Tensor
 
+from treeplan.inference.rows import Group
 from treeplan.model.layers import argmax
 
 TIED = 0.5
@@ -19,16 +18,17 @@ def components(ties_BLAA: Tensor) -> Tensor:
     return argmax(reach_BLAA)
 
 
-@lru_cache(maxsize=1 << 12)
-def merges(layers: tuple[tuple[int, ...], ...], order: tuple[int, ...]) -> list[tuple[int, list[int]]]:
-    """The groups that are new in each layer, then the root. Members stand in `order`."""
+def groups(keys: list[str], plan: list[int], layers: list[list[int]]) -> list[Group]:
+    """The groups that are new in each layer, then the root. `layers` are `components`; members stand as planned."""
+    order = list(dict.fromkeys([*plan, *range(len(keys))]))
     found: list[tuple[int, list[int]]] = []
     for layer, firsts in enumerate(layers, 1):
-        groups: dict[int, list[int]] = {}
+        members: dict[int, list[int]] = {}
         for index in order:
-            groups.setdefault(firsts[index], []).append(index)
-        known = [members for _, members in found]
-        found += [(layer, members) for members in groups.values() if len(members) > 1 and members not in known]
+            members.setdefault(firsts[index], []).append(index)
+        known = [each for _, each in found]
+        found += [(layer, each) for each in members.values() if len(each) > 1 and each not in known]
     if not found or len(found[-1][1]) < len(order):
-        found.append((len(layers) + 1, list(order)))
-    return found
+        found.append((len(layers) + 1, order))
+    tree = [Group(layer, list(dict.fromkeys([keys[index] for index in each]))) for layer, each in found]
+    return [group for group in tree[:-1] if len(group.keys) > 1] + tree[-1:]

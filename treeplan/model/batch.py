@@ -1,6 +1,6 @@
-"""A batch of infoboxes, and the legend for the whole package.
+"""The network's input, and the legend for the whole package.
 
-Shapes: B records, A attributes, N slots (the words of all values of a record, end to end), T steps, D width,
+Suffixes: B records, A attributes, N slots (the words of all values of a record, end to end), T steps, D width,
 G sets of keys and values, Q queries of a set, E head width, V writable words, L tuning layers.
 True in a mask means "real". A bias is a mask to add to scores.
 """
@@ -10,13 +10,13 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-SHAPES = 13
+WORD_SHAPES = 13
 MAX_NTH = 16
 
 
 class Batch(NamedTuple):
     word_BN: Tensor
-    shape_BN: Tensor
+    word_shape_BN: Tensor
     front_BN: Tensor
     """A slot's position from the start of its value."""
     back_BN: Tensor

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from torch import Tensor, nn
 
-from treeplan.model.batch import MAX_NTH, SHAPES, Batch
+from treeplan.model.batch import MAX_NTH, WORD_SHAPES, Batch
 from treeplan.model.layers import Embedding, FeedForward, Pooling, SelfAttention, bias
 from treeplan.settings import ModelSettings
 
@@ -22,7 +22,7 @@ class ValueEncoder(nn.Module):
         super().__init__()
         self.key = Embedding(keys, settings.width)
         self.nth = Embedding(MAX_NTH, settings.width)
-        self.shape = Embedding(SHAPES, settings.width)
+        self.shape = Embedding(WORD_SHAPES, settings.width)
         self.front = Embedding(settings.max_value_words, settings.width)
         self.back = Embedding(settings.max_value_words, settings.width)
         self.dropout = nn.Dropout(dropout)
@@ -35,6 +35,6 @@ class ValueEncoder(nn.Module):
         keys_BAD = self.key(batch.key_BA) + self.nth(batch.nth_BA)
         # Positions count from both ends, so that the last word of a value is known to be the last.
         word_keys_BND = batch.to_slots(keys_BAD) + self.front(batch.front_BN) + self.back(batch.back_BN)
-        words_BND = self.dropout(embedded_BND + self.shape(batch.shape_BN) + word_keys_BND)
+        words_BND = self.dropout(embedded_BND + self.shape(batch.word_shape_BN) + word_keys_BND)
         words_BND = self.norm(self.feed_forward(self.attention(words_BND, bias(batch.siblings()))))
         return Encoded(words_BND, self.pool(words_BND, batch.members()), keys_BAD, word_keys_BND)

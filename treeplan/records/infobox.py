@@ -1,4 +1,4 @@
-"""The infobox: a record as every part of the product sees it."""
+"""One record as Python values, for code that looks at one at a time."""
 
 import unicodedata
 from functools import lru_cache

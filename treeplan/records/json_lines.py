@@ -1,19 +1,27 @@
 """JSON Lines, or one JSON array of objects, as columns. A number keeps the digits that it was written with."""
 
 import json
+import math
 from collections.abc import Iterator
-from itertools import chain
+from functools import partial
+from itertools import chain, islice
 from typing import IO, Any
 
 import pyarrow as pa
 
 from treeplan.errors import UsageError
-from treeplan.records.python import JsonObject, json_fraction
-from treeplan.records.values import MAX_DEPTH, spell
+from treeplan.records.flatten import Flattener
+from treeplan.records.infobox import Rejection
+from treeplan.records.python import JsonObject, as_pairs, json_fraction, split_values
+from treeplan.records.values import spell
 
 _JSON = json.JSONDecoder(object_pairs_hook=JsonObject, parse_float=json_fraction, strict=False)
 _TEXTS = pa.list_(pa.string())
 _PAIRS = pa.map_(pa.string(), pa.string())
+_AS_TYPED = partial(split_values, speller=lambda value: value if isinstance(value, str) else spell(value))
+
+Leaves = list[tuple[str, str]]
+"""The plain values inside a JSON value, as text, each with its key."""
 
 
 class JsonLines:
@@ -23,8 +31,8 @@ class JsonLines:
         self.text, self.name = text, name
         kinds: dict[str, pa.DataType] = {}
         for where, row in self._objects():
-            for key, value in row.items():
-                kind = _widen(kinds.get(key, pa.null()), _kind(value))
+            for key, cell in row.items():
+                kind = _widen(kinds.get(key, pa.null()), _kind(*cell))
                 if kind is None:
                     raise UsageError(
                         f'"{key}" is an object in some rows of {name} and a plain value in others; see {where}.',
@@ -36,21 +44,37 @@ class JsonLines:
     def rows(self) -> Iterator[dict[str, object]]:
         kinds = {field.name: field.type for field in self.schema}
         for _, row in self._objects():
-            yield {key: _cell(value, kinds[key]) for key, value in row.items()}
+            yield {key: _typed(*cell, kinds[key]) for key, cell in row.items()}
 
-    def _objects(self) -> Iterator[tuple[str, dict[str, Any]]]:
-        for where, value in self._values():
-            if not isinstance(value, JsonObject):
-                raise UsageError(f"In {self.name}, {where} is not a JSON object.", "Write one object for each record.")
-            values: dict[str, list[object]] = {}
-            for key, item in value:
-                values.setdefault(key, []).append(item)
-            try:
-                "".join(chain(values, *_leaves("", value))).encode()
-            except ValueError as error:
-                fault = "holds half a surrogate pair" if isinstance(error, UnicodeError) else error
-                raise UsageError(f"In {self.name}, {where} {fault}.", "Mend or remove that record.") from None
-            yield where, {key: items if items[1:] else items[0] for key, items in values.items()}
+    def _objects(self) -> Iterator[tuple[str, dict[str, tuple[object, Leaves]]]]:
+        rows = ((where, self._columns(where, value)) for where, value in self._values())
+        while chunk := list(islice(rows, 1000)):
+            values = [_as_object(value) for _, row in chunk for value in row.values()]
+            cells, texts = Flattener(_AS_TYPED, math.inf).cells(values)
+            leaves: list[list[Any]] = [[] for _ in values]
+            for owner, key, value in cells.T.tolist():
+                leaves[owner].append((texts[key] or "", texts[value]))
+            found = zip(values, leaves, strict=True)
+            for where, row in chunk:
+                row = dict(zip(row, found, strict=False))
+                self._check(where, [*row, *chain.from_iterable(leaf for _, own in row.values() for leaf in own)])
+                yield where, row
+
+    def _columns(self, where: str, value: object) -> dict[str, Any]:
+        if not isinstance(value, JsonObject):
+            raise UsageError(f"In {self.name}, {where} is not a JSON object.", "Write one object for each record.")
+        values: dict[str, list[object]] = {}
+        for key, item in value:
+            values.setdefault(key, []).append(item)
+        return {key: items if items[1:] else items[0] for key, items in values.items()}
+
+    def _check(self, where: str, texts: list[Any]) -> None:
+        try:
+            "".join(texts).encode()
+        except (TypeError, UnicodeError):
+            too_large = Rejection("too_large") in texts
+            fault = "is nested too deeply, or too long" if too_large else "holds an infinite number or a lone surrogate"
+            raise UsageError(f"In {self.name}, {where} {fault}.", "Mend or remove that record.") from None
 
     def _values(self) -> Iterator[tuple[str, object]]:
         self.text.seek(0)
@@ -73,29 +97,16 @@ class JsonLines:
             ) from None
 
 
-def _leaves(key: str, value: object, depth: int = 0) -> Iterator[tuple[str, str]]:
-    """Every plain value as text, under its keys joined with full stops."""
-    if depth > MAX_DEPTH:
-        raise ValueError("is nested too deeply")
-    if isinstance(value, JsonObject):
-        for name, item in value:
-            yield from _leaves(f"{key}.{name}" if key else name, item, depth + 1)
-    elif isinstance(value, list):
-        for item in value:
-            yield from _leaves(key, item, depth + 1)
-    elif isinstance(value, str):
-        yield key, value
-    elif not isinstance(text := spell(value), str):
-        raise ValueError("holds a number that is infinite or too long")
-    elif text:
-        yield key, text
+def _as_object(value: object) -> object:
+    """`[{"key": "a", "value": 1}]` as `{"a": 1}`."""
+    of_objects = type(value) is list and all(isinstance(item, JsonObject) for item in value)
+    return pairs if of_objects and isinstance(pairs := as_pairs(value), JsonObject) else value
 
 
-def _kind(value: object) -> pa.DataType:
-    keys = [key for key, _ in _leaves("", value)]
-    if not keys:
+def _kind(value: object, leaves: Leaves) -> pa.DataType:
+    if not leaves:
         return pa.null()
-    if any(keys):
+    if any(key for key, _ in leaves):
         return _PAIRS
     if isinstance(value, list):
         return _TEXTS
@@ -115,24 +126,11 @@ def _widen(known: pa.DataType, new: pa.DataType) -> pa.DataType | None:
     return _TEXTS if _TEXTS in (known, new) else pa.string()
 
 
-def _cell(value: Any, kind: pa.DataType) -> object:
-    if kind == _PAIRS:
-        return list(_leaves("", _key_value_list(value) or value)) or None
-    texts = [text for _, text in _leaves("", value)]
-    if not texts:
-        return None
+def _typed(value: Any, leaves: Leaves, kind: pa.DataType) -> object:
+    if not leaves or kind == _PAIRS:
+        return leaves or None
     if kind == _TEXTS:
-        return texts
+        return [text for _, text in leaves]
     if kind == pa.int64():
         return int(value)
-    return texts[0] if kind == pa.string() else value
-
-
-def _key_value_list(value: Any) -> JsonObject | None:
-    """`[{"key": "a", "value": 1}]` as `{"a": 1}`."""
-    if type(value) is not list or not all(isinstance(item, JsonObject) for item in value):
-        return None
-    fields = [dict(item) for item in value]
-    if all(isinstance(field.get("key"), str) and field.keys() <= {"key", "value"} for field in fields):
-        return JsonObject((field["key"], field.get("value")) for field in fields)
-    return None
+    return leaves[0][1] if kind == pa.string() else value

@@ -79,7 +79,7 @@ class Source:
                 if any(wanted in self._spelled_ids(table) for table in tables):
                     for table in read_batches(fs, file, self.columns, row_groups=[group]):
                         if wanted in (ids := self._spelled_ids(table)):
-                            return read_records(table.slice(ids.index(wanted), 1), self.columns)[0]
+                            return next(iter(read_records(table.slice(ids.index(wanted), 1), self.columns)))
         return None
 
     def _spelled_ids(self, table: pa.Table) -> list[str | None]:

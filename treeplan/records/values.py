@@ -59,14 +59,16 @@ def spell_key(key: object) -> str | Rejection:
     return spell(key) or UNREADABLE
 
 
-def spell(value: object) -> str | Rejection:
-    """The text of one value; empty when the value is absent."""
+def spell(value: object) -> str | Rejection | None:
+    """The text of one value, or None if it is absent."""
     match value:
+        case Rejection():
+            return value
         case str() | bytes() | bytearray():
             text = decode(value)
-            return clean_text(text) if isinstance(text, str) else text
+            return clean_text(text) or None if isinstance(text, str) else text
         case _ if value is None or _is_pandas_null(value):
-            return ""
+            return None
         case bool() | np.bool_():
             return "true" if value else "false"
         case enum.Enum():
@@ -91,9 +93,9 @@ def spell(value: object) -> str | Rejection:
     return UNREADABLE
 
 
-def _spell_decimal(number: Decimal) -> str | Rejection:
+def _spell_decimal(number: Decimal) -> str | Rejection | None:
     if not number.is_finite():
-        return "" if number.is_nan() else UNREADABLE
+        return None if number.is_nan() else UNREADABLE
     if not number:
         return "0"
     if abs(number.adjusted()) > MAX_BYTES:
@@ -102,7 +104,7 @@ def _spell_decimal(number: Decimal) -> str | Rejection:
     return digits.rstrip("0").removesuffix(".") if "." in digits else digits
 
 
-def _spell_numpy_time(value: np.datetime64 | np.timedelta64) -> str | Rejection:
+def _spell_numpy_time(value: np.datetime64 | np.timedelta64) -> str | Rejection | None:
     native = value.astype(f"{value.dtype.char}8[us]").item()
     return UNREADABLE if isinstance(native, int) else spell(native)  # NumPy gives an int outside years 1 to 9999.
 

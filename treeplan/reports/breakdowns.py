@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from treeplan.align.aligner import stated_keys
 from treeplan.records.infobox import Rejection, canonical_key
 from treeplan.reports.evaluation import Evaluation
 
@@ -53,7 +54,7 @@ GoldOrders = Sequence[Sequence[Sequence[str]]]
 
 def gold_orders(evaluation: Evaluation, engine: "Engine") -> GoldOrders:
     return [
-        [] if isinstance(record, Rejection) else [_canonical(engine.stated_order(record, text)) for text in texts]
+        [] if isinstance(record, Rejection) else stated_keys(engine.lexicon, record, texts)
         for _, record, texts in evaluation.references.examples
     ]
 
@@ -96,8 +97,8 @@ def novelty(evaluation: Evaluation, engine: "Engine") -> list[Novelty]:
     """Records by what share of the values that the model is given were absent from its training data."""
     groups: dict[str, list[int]] = {"Every value seen": [], "Up to half unseen": [], "Over half unseen": []}
     for row, example in enumerate(evaluation.references.examples):
-        if not isinstance(example.record, Rejection) and (view := engine.view(example.record)):
-            unseen = fmean(not attribute.seen for attribute in view)
+        if not isinstance(example.record, Rejection) and (facts := engine.lexicon.facts(example.record)):
+            unseen = fmean(not engine.collator.knows(fact) for fact in facts)
             list(groups.values())[math.ceil(2 * unseen)].append(row)
     return [
         Novelty(

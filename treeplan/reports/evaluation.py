@@ -23,7 +23,6 @@ if TYPE_CHECKING:
 METRIC_NAMES = {"bleu": "BLEU", "rouge_l": "ROUGE-L", "rouge_4": "ROUGE-4", "parent": "PARENT"}
 STATUSES = ("ok", "held", "rejected")
 _GATES = (*METRIC_NAMES, "ok")
-_BATCH_RECORDS = 2000
 
 
 @dataclass(frozen=True)
@@ -52,9 +51,7 @@ class ReferenceSet:
         return cls(url, examples, len(merged) - len(examples), ids)
 
     def describe(self, engine: "Engine") -> list[Prediction]:
-        records = [example.record for example in self.examples]
-        batches = (records[start : start + _BATCH_RECORDS] for start in range(0, len(records), _BATCH_RECORDS))
-        return [Prediction.of(row) for batch in batches for row in engine.describe(batch)]
+        return list(map(Prediction.of, engine.describe_values(example.record for example in self.examples)))
 
     def match(self, predictions: Mapping[str, Prediction], where: str) -> list[Prediction]:
         """Each record's prediction. Leaving records out could lift a score, so all must be there."""

@@ -25,7 +25,7 @@ _VALUE_WIDTH = 60
 
 
 @dataclass
-class KeyProfile:
+class KeyStats:
     first: Attribute
     rows: int = 0
     values: Counter[str] = field(default_factory=Counter)
@@ -37,7 +37,7 @@ class Inspection:
 
     def __init__(self, source: Source) -> None:
         self.source = source
-        self.keys: dict[str, KeyProfile] = {}
+        self.keys: dict[str, KeyStats] = {}
         self.samples: list[tuple[object, Record]] = []
         self.rejected: Counter[str] = Counter()
         self.first_rejected: dict[str, object] = {}
@@ -67,7 +67,7 @@ class Inspection:
         counted = set()
         for attribute in record:
             key, value = canonical_key(attribute[0]), attribute[1][: 2 * _VALUE_WIDTH]
-            profile = self.keys.get(key) or self.keys.setdefault(key, KeyProfile(attribute))
+            profile = self.keys.get(key) or self.keys.setdefault(key, KeyStats(attribute))
             profile.rows += key not in counted
             counted.add(key)
             if len(profile.values) < _COUNTED_VALUES or value in profile.values:
@@ -106,12 +106,12 @@ class Inspection:
 
     def _key_table(self, engine: "Engine | None") -> RenderableType:
         rows = []
-        for profile in sorted(self.keys.values(), key=lambda profile: -profile.rows)[:_SHOWN_KEYS]:
+        for key, profile in sorted(self.keys.items(), key=lambda item: -item[1].rows)[:_SHOWN_KEYS]:
             distinct = f"{len(profile.values):,}" + "+" * (len(profile.values) == _COUNTED_VALUES)
             commonest = shorten(" | ".join(value for value, _ in profile.values.most_common(3)), _VALUE_WIDTH)
             row = [shorten(profile.first[0], _VALUE_WIDTH), f"{profile.rows / self.source.rows:.1%}", distinct]
             if engine:
-                row.append(next((seen.treatment for seen in engine.view((profile.first,))), "unknown, left out"))
+                row.append(engine.lexicon.treatment(key) if key in engine.card.keys else "unknown, left out")
             rows.append([*row, commonest])
         return table(["Key", "Filled", "Values", *(["In the model"] if engine else []), "Commonest"], rows, [1, 2])
 
@@ -119,13 +119,10 @@ class Inspection:
 def _record_table(record: Record, engine: "Engine | None") -> RenderableType:
     if not engine:
         return table(("", ""), [(key, shorten(value, 2 * _VALUE_WIDTH)) for key, value in record])
-    view = engine.view(record)
-    rows = [
-        (seen.key, shorten(seen.value, 2 * _VALUE_WIDTH), seen.treatment + ("" if seen.seen else ", unseen value"))
-        for seen in view
-    ]
-    given = {canonical_key(seen.key) for seen in view}
-    rows += [
-        (key, shorten(value, _VALUE_WIDTH), "left out") for key, value in record if canonical_key(key) not in given
-    ]
+    rows = []
+    for fact in engine.lexicon.facts(record):
+        treatment = engine.lexicon.treatment(fact.key) + ("" if engine.collator.knows(fact) else ", unseen value")
+        rows.append((fact.label, shorten(fact.text, 2 * _VALUE_WIDTH), treatment))
+    unknown = [(key, value) for key, value in record if canonical_key(key) not in engine.card.keys]
+    rows += [(key, shorten(value, _VALUE_WIDTH), "left out") for key, value in unknown]
     return table(("", "", ""), rows)

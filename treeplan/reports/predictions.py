@@ -85,7 +85,7 @@ def _prediction(row: Mapping[str, Any], url: str) -> Prediction:
         spans = [Span(**span) for span in row["spans"] or ()]
         lists = [row[name] or () for name in ("issues", "plan", "mentioned")]
         return Prediction(description or draft or "", row["status"], lists[0], lists[1], lists[2], spans)
-    text = spell(description or draft)
+    text = spell(description or draft) or ""
     if not isinstance(text, str):
         raise UsageError(f"The prediction for {row['id']!r} in {url} is not one text.", "Store it as a string.")
     return Prediction(text, "ok" if description else "held" if draft else "rejected")

@@ -7,7 +7,7 @@ import torch
 from treeplan.align.study import study
 from treeplan.records.infobox import Example
 from treeplan.settings import ModelSettings, TrainSettings
-from treeplan.training.pairs import prepare_pairs
+from treeplan.training.dataset import code_pairs
 from treeplan.training.trainer import Trainer
 
 
@@ -19,5 +19,5 @@ def local_trainer(
     device: str = "cpu",
 ) -> Trainer:
     language = study(examples, model)
-    pairs = prepare_pairs(language, examples)
+    pairs = code_pairs(language, model, examples)
     return Trainer(language, model, train, pairs, len(pairs), valid, torch.device(device))

@@ -1,32 +1,36 @@
-"""Polishing: the model writes each record several times, and learns from which of its own texts were better."""
+"""Polishing by REINFORCE: the model writes each record several times, and learns from its better texts."""
 
 import copy
 import math
 import random
-from collections import Counter
-from collections.abc import Sequence
+from functools import reduce
+from operator import or_
 
 import torch
 from torch import Tensor, nn
 
-from treeplan.align.language import Language
-from treeplan.inference.attempts import Attempt, Case, Judge, Rules
-from treeplan.inference.collate import Collator
+from treeplan.inference.candidates import Candidate
+from treeplan.inference.checker import check_offers
+from treeplan.inference.collate import Collator, Request
 from treeplan.inference.decoding import State, sample
-from treeplan.inference.runner import Draft, mask
+from treeplan.inference.fill import fill
+from treeplan.inference.runner import mask
+from treeplan.inference.shapes import Constraints, Shapes
+from treeplan.metrics.overlap import ngrams
 from treeplan.model.batch import Batch
 from treeplan.model.network import TreePlan
 from treeplan.model.planner import FREE
 from treeplan.settings import Steering
-from treeplan.text.tokens import fold, piece
+from treeplan.text.tokens import folded_words
 from treeplan.text.vocabulary import END, START
 from treeplan.training.batches import TrainingBatch, pad
+from treeplan.training.dataset import Dataset, Pair
 from treeplan.training.loss import text_likelihood
-from treeplan.training.pairs import Pair, same_record
 
 RECORDS = 12
 """In a step, over all workers."""
-TRIALS = 6
+ROLLOUTS = 6
+"""Texts drawn for each record."""
 TEMPERATURE = 0.7
 FAULT = 0.15
 """What failing the check costs, where a text that equals a reference earns 1."""
@@ -35,68 +39,63 @@ DRIFT = 0.03
 
 
 class Rollouts:
-    def __init__(self, network: TreePlan, language: Language, collator: Collator) -> None:
-        self.network, self.collator, self.max_words = network, collator, language.max_words
+    def __init__(self, network: TreePlan, collator: Collator) -> None:
+        self.network, self.collator, self.lexicon = network, collator, collator.language.lexicon
         self.unpolished = copy.deepcopy(network).eval().requires_grad_(False)
-        self.judge = Judge(language.lexicon, collator, "")
-        self.rules = Rules.of(Steering(), language.lexicon)
+        self.constraints = Constraints.of(Steering(), self.lexicon)
 
     @torch.no_grad()
-    def batch(self, pairs: Sequence[bytes], records: int, rng: random.Random, device: torch.device) -> TrainingBatch:
-        groups = [same_record(pairs, rng.randrange(len(pairs))) for _ in range(records)]
+    def batch(self, pairs: Dataset, records: int, rng: random.Random, device: torch.device) -> TrainingBatch:
+        groups = [pairs.same_record(rng.randrange(len(pairs))) for _ in range(records)]
         # The shortest record is the user's own; the others have had values added from their text.
-        found = [self.judge.case(min((pair.record for pair in group), key=len), self.rules) for group in groups]
-        cases = [case for case in found for _ in range(TRIALS) if isinstance(case, Case)]
-        inputs = self.collator.collate([case.request.coded for case in cases], device)
-        plan_BT, target_BT = self._write(inputs, cases)
-        drafts = [Draft([], (), [t for t in tokens if t != END], 0, END in tokens) for tokens in target_BT.tolist()]
-        attempts = self.judge.attempts(cases, drafts)
+        facts = [min((pair.facts for pair in group), key=len) for group in groups for _ in range(ROLLOUTS)]
+        requests = [self.collator.request(each, self.constraints) for each in facts]
+        inputs = self.collator.collate([request.coded for request in requests], device)
+        plan_BT, target_BT = self._write(inputs, requests)
+        offers = {
+            row: Candidate(
+                self.collator.detokenize(requests[row], [t for t in tokens if t != END]), finished=END in tokens
+            )
+            for row, tokens in enumerate(target_BT.tolist())
+        }
+        verdicts = check_offers(self.lexicon, Shapes(facts, list(offers), self.constraints), offers)
+        references = [[folded_words(pair.text) for pair in group] for group in groups]
         rewards = [
-            _rewards(attempts[n * TRIALS : (n + 1) * TRIALS], [[fold(piece(t)[0]) for t in p.tokens] for p in group])
-            for n, group in enumerate(groups)
+            _bleu(folded_words(fill(offer.template, facts[row], self.lexicon)), references[row // ROLLOUTS])
+            - FAULT * bool(verdicts[row].faults)
+            for row, offer in offers.items()
         ]
         last_BT = nn.functional.pad(target_BT[:, :-1], (1, 0), value=START)
-        orders = [self._stated(case, rng.choice(groups[n // TRIALS])) for n, case in enumerate(cases)]
+        orders = [_stated(request, rng.choice(groups[row // ROLLOUTS])) for row, request in enumerate(requests)]
         batch = TrainingBatch(inputs, plan_BT, last_BT, target_BT, last_BT != END, pad(orders, 0, device))
         now_B, before_B = (text_likelihood(n, batch, n.represent(inputs))[0] for n in (self.network, self.unpolished))
-        reward_RK = torch.tensor(rewards, device=device) - DRIFT * (now_B - before_B).view(records, TRIALS)
+        reward_RK = (torch.tensor(rewards, device=device) - DRIFT * (now_B - before_B)).view(records, ROLLOUTS)
         return batch._replace(reward_RK=reward_RK)
 
-    def _stated(self, case: Case, pair: Pair) -> list[int]:
-        """The order of a pair's text, as a plan for the case."""
-        facts = self.judge.lexicon.facts(pair.record)
-        choices = {(each.fact.key, each.fact.text): choice for choice, each in enumerate(case.request.coded, 1)}
-        stated = dict.fromkeys((facts[mention.fact].key, facts[mention.fact].text) for mention in pair.mentions)
-        return [*(choices[name] for name in stated if name in choices), 0]
-
-    def _write(self, inputs: Batch, cases: list[Case]) -> tuple[Tensor, Tensor]:
+    def _write(self, inputs: Batch, requests: list[Request]) -> tuple[Tensor, Tensor]:
         encoded, planner = self.network.represent(inputs), self.network.planner
         plan_BT = torch.zeros_like(inputs.key_BA[:, :1])
         if planner:
-            required_BA = mask([case.request.required for case in cases], inputs.key_BA.shape[1], plan_BT.device)
+            required_BA = mask([request.required for request in requests], inputs.key_BA.shape[1], plan_BT.device)
             options = planner.options(encoded.attrs_BAD, inputs.real_BA)
             plan_BT, _ = planner.choose(options, torch.full_like(inputs.key_BA, FREE), required_BA, TEMPERATURE)
         memory, _ = self.network.tune(inputs, encoded, plan_BT)
-        return plan_BT, sample(self.network, State.start(self.network, memory, None, 1, self.max_words), TEMPERATURE)
+        state = State.start(self.network, memory, None, 1, self.collator.language.max_words)
+        return plan_BT, sample(self.network, state, TEMPERATURE)
 
 
-def _rewards(attempts: list[Attempt], references: list[list[str]]) -> list[float]:
-    allowed: Counter[tuple[str, ...]] = Counter()
-    for reference in references:
-        allowed |= _phrases(reference)
-    lengths = [len(reference) for reference in references]
-    return [_overlap(each.alignment.words, allowed, lengths) - FAULT * bool(each.faults) for each in attempts]
+def _stated(request: Request, pair: Pair) -> list[int]:
+    """The order of a pair's text, as a plan for the request."""
+    choices = {(each.fact.key, each.fact.text): choice for choice, each in enumerate(request.coded, 1)}
+    stated = dict.fromkeys((pair.facts[mention.fact].key, pair.facts[mention.fact].text) for mention in pair.mentions)
+    return [*(choices[name] for name in stated if name in choices), 0]
 
 
-def _phrases(words: list[str]) -> Counter[tuple[str, ...]]:
-    return Counter(tuple(words[at : at + size]) for size in range(1, 5) for at in range(len(words) - size + 1))
-
-
-def _overlap(words: list[str], allowed: Counter[tuple[str, ...]], lengths: list[int]) -> float:
-    """BLEU of one text, with one added to every count."""
-    matched: Counter[int] = Counter()
-    for phrase, count in (_phrases(words) & allowed).items():
-        matched[len(phrase)] += count
-    precision = math.prod((matched[size] + 1) / (max(0, len(words) - size + 1) + 1) for size in range(1, 5)) ** 0.25
-    nearest = min(lengths, key=lambda length: (abs(length - len(words)), length))
-    return float(precision * math.exp(min(0, 1 - nearest / max(1, len(words)))))
+def _bleu(words: list[str], references: list[list[str]]) -> float:
+    """Of one text, with one added to every count."""
+    precision = 1.0
+    for size in range(1, 5):
+        allowed = reduce(or_, (ngrams(reference, size) for reference in references))
+        precision *= ((ngrams(words, size) & allowed).total() + 1) / (max(0, len(words) - size + 1) + 1)
+    nearest = min(map(len, references), key=lambda length: (abs(length - len(words)), length))
+    return float(precision**0.25 * math.exp(min(0, 1 - nearest / max(1, len(words)))))

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from typing import Any, NamedTuple
 
+import pyarrow as pa
 import torch
 import torch.distributed as dist
 from torch.nn.parallel import DistributedDataParallel
@@ -19,10 +20,10 @@ from treeplan.inference.folder import save_model
 from treeplan.model.network import TreePlan
 from treeplan.records.infobox import Example
 from treeplan.settings import ModelSettings, TrainSettings
-from treeplan.training.batches import Batcher, TrainingBatch, plan_epoch
+from treeplan.training.batches import Batcher, TrainingBatch, plan_epoch, prefetched
 from treeplan.training.checkpoint import Checkpoint
+from treeplan.training.dataset import Dataset
 from treeplan.training.loss import Objective, Stage
-from treeplan.training.pairs import Pair
 from treeplan.training.reinforce import RECORDS, Rollouts
 from treeplan.training.schedule import Place, Schedule
 from treeplan.training.validation import merit, validate
@@ -52,7 +53,7 @@ class Trainer:
         language: Language,
         model: ModelSettings,
         train: TrainSettings,
-        pairs: Sequence[bytes],
+        pairs: pa.Table,
         total_pairs: int,
         valid: Sequence[Example],
         device: torch.device,
@@ -62,18 +63,18 @@ class Trainer:
         if not len(pairs):
             raise UsageError("A training worker has no pairs.", "Use fewer workers, or more data.")
         self.language, self.model, self.train, self.device = language, model, train, device
-        self.pairs, self.total_pairs, self.valid = pairs, total_pairs, valid
+        self.pairs, self.total_pairs, self.valid = Dataset(pairs, language.lexicon), total_pairs, valid
         self.rank, self.ranks = (dist.get_rank(), dist.get_world_size()) if dist.is_initialized() else (0, 1)
         if mixed_precision is None:
             mixed_precision = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
         self.mixed_precision = mixed_precision
         self.schedule = Schedule.suited(train, total_pairs, planner=model.planner)
-        self.batcher = Batcher(language, Collator(language.vocabulary, model), pairs)
+        self.batcher = Batcher(Collator(language, model), self.pairs)
 
         torch.manual_seed(train.seed)
         with torch.device("cpu"):
             self.network = TreePlan(model, language, self.schedule.dropout).to(device)
-        self.trials = Rollouts(self.network, language, self.batcher.collator)
+        self.rollouts = Rollouts(self.network, self.batcher.collator)
         # What is validated and shipped is a running average of the weights.
         self.average = copy.deepcopy(self.network).eval().requires_grad_(False)
         self.best = copy.deepcopy(self.average)
@@ -87,25 +88,17 @@ class Trainer:
         self.epoch_loss = torch.zeros((), device=device)
 
     def run(self) -> Iterator[Progress]:
-        schedule, size = self.schedule, max(1, round(self.schedule.batch_size / self.ranks))
-        batches: list[list[int]] = []
-        saved = time.monotonic()
+        schedule, saved = self.schedule, time.monotonic()
         loss, started, first_step = 0.0, saved, self.step
-        while self.step < schedule.total_steps:
-            place = schedule.place(self.step)
-            rng = self._rng(self.step)
+        for batch in prefetched(self._batches(self.step)):
+            place, rng = schedule.place(self.step), self._rng(self.step)
             torch.manual_seed(rng.getrandbits(62))
             self.network.train(place.stage != "polish")
-            if place.stage == "polish":
+            if batch is None:
                 if (place.epoch, place.batch) == (1, 0):
-                    self.trials.unpolished.load_state_dict(self.network.state_dict())
+                    self.rollouts.unpolished.load_state_dict(self.network.state_dict())
                     self.optimizer.state.clear()  # The scale of the old gradients says nothing about the new ones.
-                batch = self.trials.batch(self.pairs, math.ceil(RECORDS / self.ranks), rng, self.device)
-            else:
-                if place.batch == 0 or not batches:
-                    batches = plan_epoch(self.pairs, size, place.batches, self._rng(place.stage, place.epoch))
-                pairs = [Pair.unpack(self.pairs[index]) for index in batches[place.batch]]
-                batch = self.batcher.batch(pairs, rng, self.device)
+                batch = self.rollouts.batch(self.pairs, math.ceil(RECORDS / self.ranks), rng, self.device)
             self._learn(place, batch)
             self.step += 1
 
@@ -120,6 +113,19 @@ class Trainer:
             saved = time.monotonic() if due or epoch_ends else saved
             if epoch_ends:
                 started, first_step = time.monotonic(), self.step
+
+    def _batches(self, first_step: int) -> Iterator[TrainingBatch | None]:
+        """None for a step of polishing, whose batch needs that step's weights."""
+        size, epoch = max(1, round(self.schedule.batch_size / self.ranks)), list[list[int]]()
+        for step in range(first_step, self.schedule.total_steps):
+            place, rng = self.schedule.place(step), self._rng(step)
+            rng.getrandbits(62)  # The seed of torch.
+            if place.stage == "polish":
+                yield None
+                continue
+            if place.batch == 0 or not epoch:
+                epoch = plan_epoch(self.pairs, size, place.batches, self._rng(place.stage, place.epoch))
+            yield self.batcher.batch(self.pairs.take(epoch[place.batch]), rng, self.device)
 
     def _rng(self, *when: object) -> random.Random:
         return random.Random(repr((self.train.seed, self.rank, *when)))
@@ -163,7 +169,7 @@ class Trainer:
 
     def _checkpoint(self) -> Checkpoint:
         modules = {"network": self.network, "average": self.average, "best": self.best}
-        return Checkpoint(modules | {"unpolished": self.trials.unpolished}, self.optimizer)
+        return Checkpoint(modules | {"unpolished": self.rollouts.unpolished}, self.optimizer)
 
     def save_checkpoint(self, folder: str) -> None:
         place = self.schedule.place(max(0, self.step - 1))

@@ -18,7 +18,7 @@ def validate(network: TreePlan, model: ModelSettings, language: Language, valid:
         return {}
     card = ModelCard("", model, {key: profile.name for key, profile in language.lexicon.keys.items()}, {})
     engine = Engine(card, language, network, search=SearchSettings(retry_plans=0), graphs=False)
-    rows = engine.describe([example.record for example in valid])
+    rows = engine.describe_values(example.record for example in valid)
     score = bleu([row.description or row.draft or "" for row in rows], [example.references for example in valid]).score
     return {"bleu": round(score, 2), "ok": round(100 * sum(row.status == "ok" for row in rows) / len(rows), 2)}
 

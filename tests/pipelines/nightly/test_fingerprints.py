@@ -14,7 +14,7 @@ EDGY_HALVES = st.sampled_from([b"\0" * 8, b"\xff" * 8, b"\0" * 7 + b"\1", b"\1" 
 RAW = st.lists(st.tuples(EDGY_HALVES, EDGY_HALVES).map(b"".join), max_size=8)
 
 
-def fingerprint(id="1", record=RECORD, model="m", steering=Steering(), search=SearchSettings()):  # noqa: B008
+def fingerprint(id="1", record=RECORD, model="m", steering=Steering(), search=SearchSettings()):
     return to_text(Recipe.of(model, frozenset({"name", "eattype"}), steering, search).fingerprint([id], [record]))[0]
 
 

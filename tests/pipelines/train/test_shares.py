@@ -3,9 +3,9 @@ from itertools import groupby
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from treeplan.training.pairs import SOURCE, Pair
 
 from treeplan.pipelines.train.shares import StagedPairs, stage_pairs
-from treeplan.training.pairs import SOURCE, Pair
 
 PAIRS = st.builds(
     lambda name, word: Pair((), [word], [], 0).pack(0, (("name", name),)), st.sampled_from("abc"), st.text(max_size=2)

@@ -1,0 +1,71 @@
+"""Group a batch's records into shapes: records that a source of text cannot tell apart, and so writes for once."""
+
+from collections.abc import Callable, Hashable
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from treeplan.align.facts import Fact, Facts
+from treeplan.align.lexicon import Lexicon
+from treeplan.records.batch import Records, by_row
+from treeplan.records.infobox import canonical_key
+from treeplan.settings import Steering
+
+
+class Constraints(NamedTuple):
+    """Steering, in canonical keys and with the model's own required keys filled in."""
+
+    order: tuple[str, ...]
+    required: frozenset[str]
+    dropped: frozenset[str]
+
+    @classmethod
+    def of(cls, steering: Steering, lexicon: Lexicon) -> "Constraints":
+        order = tuple(dict.fromkeys(map(canonical_key, steering.order)))
+        usual = (key for key, profile in lexicon.keys.items() if profile.required)
+        required = usual if steering.require is None else map(canonical_key, steering.require)
+        return cls(order, frozenset([*required, *order]), frozenset(map(canonical_key, steering.drop_keys)))
+
+
+class Shapes(NamedTuple):
+    facts: list[Facts]
+    """Of each row. A row that is rejected, or has no key that the model knows, has none."""
+    first_row: list[int]
+    """For each row, the first row of its shape."""
+    constraints: Constraints
+
+
+def find_shapes(
+    records: Records, lexicon: Lexicon, constraints: Constraints, signature: Callable[[Fact], Hashable] | None
+) -> Shapes:
+    """Rows have one shape if their facts have the same signatures. Without `signature`, each row has its own."""
+    owners, codes, facts = _known_facts(records, lexicon, constraints.dropped)
+    first_row = np.arange(len(records))
+    if signature:
+        numbers: dict[Hashable, int] = {}
+        signed = np.array([numbers.setdefault(signature(fact), len(numbers)) for fact in facts], np.int32)[codes]
+        offsets = signed.itemsize * np.searchsorted(owners, np.arange(len(records) + 1))
+        buffers = [None, pa.py_buffer(offsets), pa.py_buffer(signed)]
+        shapes = pa.Array.from_buffers(pa.large_binary(), len(records), buffers).dictionary_encode().indices.to_numpy()
+        first_row = np.unique(shapes, return_index=True)[1][shapes]
+    return Shapes(list(by_row(len(records), owners, facts, codes)), first_row.tolist(), constraints)
+
+
+def _known_facts(
+    records: Records, lexicon: Lexicon, dropped: frozenset[str]
+) -> tuple[np.ndarray, np.ndarray, list[Fact]]:
+    """`Lexicon.facts` of all rows at once: row `owners[i]` has `facts[codes[i]]`."""
+    owners, codes, attributes = records.coded
+    found = enumerate(map(lexicon.fact, attributes))
+    known = sorted(
+        (fact.key, fact.text, fact.label, code, fact) for code, fact in found if fact and fact.key not in dropped
+    )
+    ranks = np.full(len(attributes), -1)
+    ranks[[entry[3] for entry in known]] = range(len(known))
+    owners, codes = np.divmod(np.sort((owners << 32 | ranks[codes])[ranks[codes] >= 0]), 1 << 32)
+    # Two spellings of a key may hold the same value.
+    values = np.cumsum([False, *(one[:2] != other[:2] for one, other in pairwise(known))])
+    is_new = np.diff(owners << 32 | values[codes], prepend=-1) != 0
+    return owners[is_new], codes[is_new], [entry[4] for entry in known]

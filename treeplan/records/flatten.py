@@ -1,0 +1,104 @@
+"""The one flattener: a column of nested values becomes keys and values, a level at a time.
+
+A list repeats its key, and nested keys join with a full stop. A kind of input only says how to split one level.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from treeplan.records.batch import Records, distinct_pairs
+from treeplan.records.infobox import Rejection
+from treeplan.records.values import EMPTY, MAX_ATTRIBUTES, MAX_BYTES, MAX_DEPTH, TOO_LARGE, utf8_size
+
+Text = str | Rejection | None
+"""A spelled key or value, why it cannot be spelled, or nothing."""
+
+
+class Part(NamedTuple):
+    """Some of a column, one level down. Element `owners[i]` holds the value `texts[codes[i]]`.
+
+    With `children`, it holds `children[i]` under that key. The items of a list have no key.
+    """
+
+    owners: np.ndarray
+    codes: np.ndarray
+    texts: Sequence[Text]
+    children: pa.Array | list[object] | None = None
+
+
+class Flattener:
+    """`split` gives the parts of a column. A row may have `most_nested` lists and objects on one level."""
+
+    def __init__(self, split: Callable[[Any], Iterable[Part]], most_nested: float = MAX_ATTRIBUTES) -> None:
+        self._split, self._most_nested = split, most_nested
+        self._codes: dict[Text, int] = {None: 0, TOO_LARGE: 1}
+
+    def cells(self, column: pa.Array | list[object]) -> tuple[np.ndarray, list[Any]]:
+        """For each value in order: its row, and the places of its key and of itself in the list of texts."""
+        return self._walk(column, np.arange(len(column)), np.zeros(len(column), int), 0), list(self._codes)
+
+    def records(self, column: pa.Array | list[object]) -> Records:
+        """A row with a bad cell, or past a limit, is rejected. It harms no other."""
+        (rows, keys, values), texts = self.cells(column)
+        words = [text if isinstance(text, str) else "" for text in texts]
+        sizes, is_text = np.array(list(map(utf8_size, words))), np.array([isinstance(text, str) for text in texts])
+        counts, weights = (np.bincount(rows, each, len(column)) for each in (None, sizes[keys] + sizes[values]))
+
+        issues = np.where(counts == 0, EMPTY.issue, None)  # type: ignore[call-overload]
+        issues[(counts > MAX_ATTRIBUTES) | (weights > MAX_BYTES)] = TOO_LARGE.issue
+        bad = np.flatnonzero(~(is_text[keys] & is_text[values]))
+        for cell in bad[np.unique(rows[bad], return_index=True)[1]]:
+            key, value = texts[keys[cell]], texts[values[cell]]
+            issues[rows[cell]] = (key if isinstance(key, Rejection) else value._replace(key=key or value.key)).issue
+
+        readable, dictionary = ~issues.astype(bool), pa.array(words, pa.large_string())
+        fields = (pa.DictionaryArray.from_arrays(codes[readable[rows]], dictionary) for codes in (keys, values))
+        pairs = pa.StructArray.from_arrays(fields, ["key", "value"])
+        attributes = pa.ListArray.from_arrays(np.r_[0, np.cumsum(counts * readable)], pairs)
+        return Records(pa.table({"attributes": attributes, "rejection": pa.array(issues, pa.large_string())}))
+
+    def _walk(self, column: pa.Array | list[object], rows: np.ndarray, keys: np.ndarray, depth: int) -> np.ndarray:
+        """Element `i` of the column belongs to row `rows[i]` and stands under `keys[i]`."""
+        if depth > MAX_DEPTH:
+            present = column.is_valid() if isinstance(column, pa.Array) else [item is not None for item in column]
+            return _too_large(np.flatnonzero(present))
+        found = [np.empty((3, 0), int)]
+        for owners, codes, texts, children in self._split(column):
+            codes = self._intern(texts)[codes]
+            if children is None:
+                found.append(np.stack([owners, keys[owners], codes])[:, codes > 0])
+                continue
+            # Python values can hold each other, and would multiply on every level.
+            crowded = np.bincount(rows[np.unique(owners)])[rows[owners]] > self._most_nested
+            if isinstance(children, list) and crowded.any():
+                found.append(_too_large(owners[crowded]))
+                children = [None if skip else child for child, skip in zip(children, crowded, strict=True)]
+            below = self._walk(children, rows[owners], self._join(keys[owners], codes), depth + 1)
+            below[0] = owners[below[0]]
+            found.append(below)
+        cells = np.concatenate(found, axis=1)
+        return cells[:, np.argsort(cells[0], kind="stable")]
+
+    def _join(self, outer: np.ndarray, inner: np.ndarray) -> np.ndarray:
+        if not (outer.any() and inner.any()):
+            return outer + inner
+        (codes, outers, inners), texts = distinct_pairs(outer, inner), list(self._codes)
+        return self._intern([_joined(texts[a], texts[b]) for a, b in zip(outers, inners, strict=True)])[codes]
+
+    def _intern(self, texts: Sequence[Text]) -> np.ndarray:
+        return np.array([self._codes.setdefault(text, len(self._codes)) for text in texts], int)
+
+
+def _joined(outer: Text, inner: Text) -> Text:
+    if outer is None or isinstance(inner, Rejection):
+        return inner
+    if inner is None or isinstance(outer, Rejection):
+        return outer
+    return f"{outer}.{inner}" if len(outer) <= MAX_BYTES // MAX_ATTRIBUTES else TOO_LARGE  # Each inner key copies it.
+
+
+def _too_large(owners: np.ndarray) -> np.ndarray:
+    return np.stack([owners, np.zeros_like(owners), np.ones_like(owners)])
