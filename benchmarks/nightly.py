@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from catalogue_jobs import Run, change_some, measure, without_reuse
 
 from treeplan.demo.catalogue import make_restaurants, write_catalogue
-from treeplan.pipelines.nightly.folder import read_output
+from treeplan.pipelines.generate.commit import read_output
 from treeplan.records.python import read_values
 
 MB = 1e6

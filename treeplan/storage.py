@@ -155,9 +155,9 @@ def write_bytes(url: str, content: bytes) -> None:
                 os.remove(partial)
 
 
-def move(source: str, target: str) -> None:
+def move(url: str, target: str) -> None:
     """Move a file within one file system, over any that is there. Raises the storage's own errors."""
-    (fs, old), (_, new) = resolve(source), resolve(target)
+    (fs, old), (_, new) = resolve(url), resolve(target)
     _make_parent(fs, new)
     if isinstance(fs, LocalFileSystem):
         os.replace(old, new)
@@ -166,10 +166,17 @@ def move(source: str, target: str) -> None:
         fs.rm_file(old)
 
 
-def remove_folder(url: str) -> None:
-    """Delete a folder of files, if it is there. Raises the storage's own errors."""
+def remove(url: str, kind: type[TreeplanError] = UsageError) -> None:
+    """Delete a file, if it is there."""
     fs, path = resolve(url)
-    with suppress(FileNotFoundError):
+    with reaching(url, "delete", kind), suppress(FileNotFoundError):
+        fs.rm_file(path)
+
+
+def remove_folder(url: str) -> None:
+    """Delete a folder of files, if it is there."""
+    fs, path = resolve(url)
+    with reaching(url, "delete"), suppress(FileNotFoundError):
         for name in fs.find(path):  # Not `fs.rm`, which takes brackets in a folder's name for a pattern.
             fs.rm_file(name)
         if not isinstance(fs, AsyncFileSystem):  # Object stores have no folders.

@@ -4,8 +4,8 @@ from treeplan import storage
 from treeplan.contracts.job import Job
 from treeplan.errors import UsageError
 from treeplan.pipelines.placement import Placement
-from treeplan.pipelines.reach import check_storage
-from treeplan.pipelines.train.crew import Crew
+from treeplan.pipelines.preflight import check_storage
+from treeplan.pipelines.train.launcher import Launcher
 
 pytestmark = [pytest.mark.ray, pytest.mark.usefixtures("ray_cluster")]
 
@@ -20,13 +20,13 @@ def test_a_device_or_label_that_this_machine_lacks_is_refused_at_once():
         Placement("cpu", {"pool": "train"}).await_room()
 
 
-def test_the_crew_fits_the_cores_that_there_are(monkeypatch):
+def test_the_workers_fit_the_cores_that_there_are(monkeypatch):
     cores = HERE.total("CPU")
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
-    assert Crew.gather(HERE, None) == Crew(HERE, 1, min(cores, 8))
-    assert Crew.gather(HERE, 2 * cores) == Crew(HERE, 2 * cores, 0.5)
+    assert Launcher.sized(HERE, None) == Launcher(HERE, 1, min(cores, 8))
+    assert Launcher.sized(HERE, 2 * cores) == Launcher(HERE, 2 * cores, 0.5)
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
-    assert Crew.gather(HERE, None) == Crew(HERE, 1, 1)
+    assert Launcher.sized(HERE, None) == Launcher(HERE, 1, 1)
 
 
 def test_storage_that_a_worker_cannot_see_is_refused(s3_bucket):

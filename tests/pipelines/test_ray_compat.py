@@ -14,11 +14,13 @@ import pytest
 import ray
 from packaging.requirements import Requirement
 from ray._private import node, ray_constants, services, worker
-from ray.data._internal.block_batching import util
-from ray.data._internal.execution import metadata_fetcher
+from ray.data._internal.cluster_autoscaler import RateBasedClusterAutoscaler
+from ray.data._internal.execution.streaming_executor import StreamingExecutor
 
 from tests.pipelines.commands import ROOT
 from treeplan.pipelines import ray_compat
+from treeplan.pipelines.datasets import reports
+from treeplan.pipelines.generate.cluster import TASK_CPUS
 from treeplan.pipelines.runtime import connect
 
 COMPAT, RAY = Path(ray_compat.__file__), Path(ray.__file__).parent
@@ -69,12 +71,10 @@ def test_the_declared_range_is_the_minor_version_that_runs_here():
         (services, "ray_constants.ENABLE_RAY_CLUSTER"),
         (ray_constants, '"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"'),
         (node.Node.start_head_processes, "self.start_api_server("),
-        (ray_compat.StreamingExecutor.shutdown, "(self, force: bool"),
-        (ray_compat.StreamingExecutor.__init__, '"StreamingExecutor-'),
-        (ray.data.dataset, "executor = self._create_executor()"),
-        (ray.data.dataset, "self._build_bundle_iterator(executor)"),
-        (metadata_fetcher, 'name="ray-data-metadata-prefetch"'),
-        (util.iter_threaded, 'name="iter_threaded"'),
+        (StreamingExecutor.shutdown, "(self, force: bool, exception:"),
+        (StreamingExecutor.shutdown, "self._metadata_fetcher.stop()"),
+        (ray.data.Dataset._create_executor, "return StreamingExecutor("),
+        (ray.data.Dataset._build_bundle_iterator, 'executor: "Executor"'),
     ],
     ids=lambda value: getattr(value, "__name__", ""),
 )
@@ -107,9 +107,13 @@ def test_the_keys_fields_and_variables_are_still_there():
     assert b"RAY_worker_niceness" in raylet and b"RAY_BACKEND_LOG_LEVEL" in raylet
 
 
+def test_tasks_on_every_core_stay_below_the_load_at_which_ray_data_asks_for_a_node():
+    assert TASK_CPUS < RateBasedClusterAutoscaler.DEFAULT_CLUSTER_SCALING_UP_UTIL_THRESHOLD
+
+
 @pytest.mark.slow
 def test_it_imports_no_torch():
-    code = "import sys, treeplan.pipelines.reach; sys.exit('torch' in sys.modules)"
+    code = "import sys, treeplan.pipelines.preflight; sys.exit('torch' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True, cwd=ROOT)
 
 
@@ -125,6 +129,6 @@ def test_an_unfinished_dataset_has_no_thread_left_when_ray_shuts_down(monkeypatc
     monkeypatch.setattr(ray, "shutdown", note_and_shut_down)
     with connect():
         slow = ray.data.from_items([0, 600]).map(lambda row: time.sleep(row["item"]) or row, num_cpus=0.1)
-        batches = iter(slow.iter_batches(batch_size=None, prefetch_batches=0))
-        next(batches)
+        for _ in reports(slow):
+            break
     assert left == [set()]

@@ -6,7 +6,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import treeplan
-from tests.pipelines.nightly.nights import manifest_of, published, run, staged
+from tests.pipelines.generate.nights import manifest_of, published, run, staged
 from tests.releases.surface import public_surface
 from treeplan.cli.app import main
 

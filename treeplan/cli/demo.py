@@ -20,7 +20,7 @@ def demo(*, output: str | None = None) -> None:
     from treeplan.demo.catalogue import write_catalogue
     from treeplan.inference.card import PACKAGED, read_card
     from treeplan.inference.rows import BEHAVIOUR_VERSION
-    from treeplan.pipelines.nightly.folder import find_parts, is_committed, refuse_other_data
+    from treeplan.pipelines.generate.commit import find_parts, is_committed, refuse_other_data
 
     # A committed folder never changes, so a release that writes other texts gets another.
     default = f"{{storage}}/demo/{read_card(PACKAGED).model_id}-{BEHAVIOUR_VERSION}"
@@ -40,7 +40,7 @@ def _samples(folder: str) -> list[str]:
     import pyarrow.compute as pc
 
     from treeplan.demo.catalogue import make_restaurants
-    from treeplan.pipelines.nightly.folder import read_output
+    from treeplan.pipelines.generate.commit import read_output
 
     records = {record.pop("id"): record for record in make_restaurants(_SHOWN)}
     rows = read_output(folder).filter(pc.field("id").isin(list(records))).sort_by("id").to_pylist()

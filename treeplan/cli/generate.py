@@ -24,8 +24,8 @@ def generate(job: GenerateJob) -> None:
 
 def run(job: GenerateJob) -> str:
     """Run the job on Ray, and return its closing summary."""
-    from treeplan.pipelines.nightly.cluster import ray_workers
-    from treeplan.pipelines.nightly.night import run_night
-    from treeplan.pipelines.nightly.summary import summarise
+    from treeplan.pipelines.generate.cluster import ray_workers
+    from treeplan.pipelines.generate.job import run_night
+    from treeplan.pipelines.generate.summary import summarise
 
     return summarise(run_night(job, ray_workers), storage.absolute(job.output))

@@ -15,10 +15,10 @@ def inspect(input: str, /, *, model: str | None = None, columns: ColumnFlags = D
     from treeplan.reports.inspection import Inspection
     from treeplan.reports.terminal import show
 
-    source = survey(storage.expand(input), columns, ids=False)
+    table = survey(storage.expand(input), columns, ids=False)
     engine = None
     if model is not None:
         from treeplan.inference.engine import Engine
 
         engine = Engine.open(storage.expand(model))
-    show(*Inspection(source).for_terminal(engine))
+    show(*Inspection(table).for_terminal(engine))

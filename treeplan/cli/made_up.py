@@ -13,8 +13,8 @@ def supply(url: str) -> None:
     from treeplan.demo.catalogue import write_catalogue
     from treeplan.pipelines.progress import say
 
-    for place, recipe in _FILES.items():
+    for place, options in _FILES.items():
         if url == storage.expand(place):
             say(f"{url} holds made-up restaurants. To use your own data, edit the job's TOML file or give flags.")
             if not storage.exists(url):
-                write_catalogue(url, **recipe)
+                write_catalogue(url, **options)

@@ -8,11 +8,11 @@ from pydantic import BaseModel, ConfigDict, Field
 from treeplan.settings import Columns, SearchSettings, Steering
 
 
-class _Entry(BaseModel):
+class _Frozen(BaseModel):
     model_config = ConfigDict(frozen=True, use_attribute_docstrings=True, protected_namespaces=())
 
 
-class InputFile(_Entry):
+class InputFile(_Frozen):
     path: str
     size: int
     version: str
@@ -20,20 +20,20 @@ class InputFile(_Entry):
     rows: int
 
 
-class OutputFile(_Entry):
+class OutputFile(_Frozen):
     name: str = Field(pattern=r"^[\w-]+\.parquet$")
     size: int
     rows: int
 
 
-class Model(_Entry):
+class ModelInfo(_Frozen):
     path: str
     model_id: str
     behaviour_version: int
 
 
-class Settings(_Entry):
-    """The settings that shape the rows."""
+class Settings(_Frozen):
+    """The settings that decide the rows."""
 
     columns: Columns
     steering: Steering
@@ -42,7 +42,7 @@ class Settings(_Entry):
     """Not null in a trial."""
 
 
-class Counts(_Entry):
+class Counts(_Frozen):
     """rows = ok + held + rejected = generated + carried."""
 
     rows: int
@@ -56,7 +56,7 @@ class Counts(_Entry):
     """Ids of the previous output that are not in this one."""
 
 
-class KeyCounts(_Entry):
+class KeyCounts(_Frozen):
     """How many input rows have each key."""
 
     known: dict[str, int]
@@ -64,7 +64,7 @@ class KeyCounts(_Entry):
     """The commonest keys that the model never saw. They are left out of the text."""
 
 
-class Timings(_Entry):
+class Timings(_Frozen):
     """Seconds that the last run spent on each step."""
 
     survey: float = 0
@@ -80,7 +80,7 @@ class Timings(_Entry):
     total: float = 0
 
 
-class Manifest(_Entry):
+class Manifest(_Frozen):
     """What an output folder holds, and how it was made."""
 
     format_version: Literal[1] = 1
@@ -90,7 +90,7 @@ class Manifest(_Entry):
     inputs: list[InputFile]
     previous: str | None
     files: list[OutputFile]
-    model: Model
+    model: ModelInfo
     settings: Settings
     counts: Counts
     resumed: int

@@ -1,16 +1,20 @@
 """The output row, as a published contract and as an Arrow table."""
 
+import numpy as np
 import pyarrow as pa
 from pydantic import BaseModel, ConfigDict, Field
 
 from treeplan.inference.rows import ROW_SCHEMA, Status
 
+FINGERPRINT_DTYPE = np.dtype("S16")
+"""A fingerprint in memory. The output spells it in hexadecimal."""
 
-class _Entry(BaseModel):
+
+class _Closed(BaseModel):
     model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True, protected_namespaces=())
 
 
-class OutputSpan(_Entry):
+class OutputSpan(_Closed):
     """The characters from `start` up to `end`, counted in code points, state the attribute `key`."""
 
     start: int = Field(ge=0)
@@ -18,14 +22,14 @@ class OutputSpan(_Entry):
     key: str
 
 
-class OutputGroup(_Entry):
+class OutputGroup(_Closed):
     """Keys that a tuning layer merged."""
 
     layer: int = Field(ge=1)
     keys: list[str]
 
 
-class OutputRow(_Entry):
+class OutputRow(_Closed):
     """One row of the output, for one row of the input. Keys are spelled as in that row."""
 
     id: str | int

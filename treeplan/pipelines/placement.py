@@ -10,11 +10,13 @@ import ray.data
 from ray.util.placement_group import placement_group, remove_placement_group
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from treeplan.contracts.job import Device, Job
+from treeplan.contracts.job import Job
 from treeplan.errors import TreeplanError, UsageError
+from treeplan.pipelines.datasets import own_errors
 from treeplan.pipelines.progress import say
 from treeplan.pipelines.ray_compat import autoscaler_refuses
 from treeplan.pipelines.runtime import is_own_cluster
+from treeplan.settings import Device
 
 T = TypeVar("T")
 
@@ -50,10 +52,8 @@ class Placement:
         """The host name of each node, with what `function` returns there."""
         nodes, task = self.nodes(), ray.remote(num_cpus=0, **options)(function)
         places = (NodeAffinitySchedulingStrategy(node["NodeID"], soft=True) for node in nodes)
-        try:
+        with own_errors():
             results = ray.get([task.options(scheduling_strategy=place).remote(*arguments) for place in places])
-        except ray.exceptions.RayTaskError as error:
-            raise error.cause if isinstance(error.cause, TreeplanError) else error from None
         return [(node["NodeManagerHostname"], result) for node, result in zip(nodes, results, strict=True)]
 
     def total(self, resource: str) -> int:

@@ -1,11 +1,11 @@
 """Every use of Ray beyond its public API. tests/pipelines/test_ray_compat.py fails when Ray moves one of these names.
 
-The nightly driver imports this file, so it must not import torch.
+The generation job's driver imports this file, so it must not import torch.
 """
 
 import json
+import logging
 import os
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -15,7 +15,6 @@ import ray
 from ray._private import node, ray_constants, services, utils, worker
 from ray._raylet import GcsClient  # type: ignore[attr-defined]
 from ray.core.generated.autoscaler_pb2 import GetClusterStatusReply  # type: ignore[attr-defined]
-from ray.data._internal.execution.streaming_executor import StreamingExecutor
 from ray.experimental.internal_kv import _internal_kv_get, _internal_kv_put
 
 _STOP_SECONDS = 5
@@ -36,7 +35,7 @@ def init(address: str, **options: Any) -> None:
         mock.patch.object(ray_constants, "RAY_DISABLE_FAILURE_SIGNAL_HANDLER", True),
         mock.patch.object(utils, "set_sigterm_handler"),
     ):
-        ray.init(address, **options)
+        ray.init(address, logging_level=logging.WARNING, **options)
 
 
 @contextmanager
@@ -71,35 +70,21 @@ def declare_no_dashboard() -> None:
     _internal_kv_put(ray_constants.DASHBOARD_ADDRESS, "", namespace=ray_constants.KV_NAMESPACE_DASHBOARD)
 
 
-def blocks(dataset: Any) -> Iterator[Any]:
-    """Run a dataset. However this ends, its actors are killed and its thread is joined.
+def block_refs(dataset: Any) -> Iterator[ray.ObjectRef]:
+    """Run a dataset. However this ends, its tasks and actors are killed and its threads are joined.
 
-    `iter_batches` would add threads of its own, and let busy actors go on writing.
+    `iter_batches` lets busy actors go on writing, and leaves threads that read freed memory after `ray.shutdown`.
     """
     executor = dataset._create_executor()
     shutdown = executor.shutdown
     executor.shutdown = lambda force, exception=None: shutdown(True, exception)
     try:
         for bundle in dataset._build_bundle_iterator(executor):
-            yield from ray.get(bundle.block_refs)
+            yield from bundle.block_refs
     finally:
         shutdown(True)
         if executor.is_alive():
             executor.join(_STOP_SECONDS)
-
-
-def stop_datasets() -> None:
-    """Stop Ray Data's threads. An unfinished iteration leaves them running, and `ray.shutdown` does not wait.
-
-    A thread that is inside `ray.get` or `ray.wait` at shutdown reads freed memory.
-    """
-    threads = threading.enumerate()
-    for thread in threads:
-        if isinstance(thread, StreamingExecutor):
-            thread.shutdown(force=False)
-    for thread in threads:
-        if thread.name.startswith(("StreamingExecutor", "ray-data-metadata-prefetch", "iter_threaded")):
-            thread.join(_STOP_SECONDS)
 
 
 def fit(trainer: Any) -> None:

@@ -27,12 +27,17 @@ def connect() -> Iterator[None]:
         if not ray.is_initialized():
             address = ray_compat.cluster_address()
             if address is None or address == "local":
-                stack.enter_context(_started())
+                stack.enter_context(mock.patch.dict(os.environ, _ALONE))
+                stack.enter_context(ray_compat.loopback_only())
+                ray_compat.init("local", include_dashboard=False, labels={_OWN_CLUSTER: "yes"})
+                ray_compat.declare_no_dashboard()
             else:
                 _join(address)
             stack.callback(ray.shutdown)
-            stack.callback(ray_compat.stop_datasets)
-        _quieten_data()
+        context = ray.data.DataContext.get_current()
+        context.enable_progress_bars = context.print_on_execution_start = False  # The jobs show their own progress.
+        context.raise_original_map_exception = True
+        logging.getLogger("ray.data").setLevel(logging.CRITICAL)  # It would log each error that it also raises.
         yield
 
 
@@ -43,25 +48,9 @@ def is_own_cluster() -> bool:
 
 def _join(address: str) -> None:
     try:
-        ray_compat.init(address, logging_level=logging.WARNING)
+        ray_compat.init(address)
     except (ConnectionError, ray.exceptions.AuthenticationError) as error:
         raise UsageError(
             f"Cannot join the Ray cluster at {address}: {error}",
             "Check RAY_ADDRESS and RAY_AUTH_TOKEN, or set RAY_ADDRESS=local to run on this machine.",
         ) from error
-
-
-@contextmanager
-def _started() -> Iterator[None]:
-    with mock.patch.dict(os.environ, _ALONE), ray_compat.loopback_only():
-        ray_compat.init("local", logging_level=logging.WARNING, include_dashboard=False, labels={_OWN_CLUSTER: "yes"})
-        ray_compat.declare_no_dashboard()
-        yield
-
-
-def _quieten_data() -> None:
-    """The jobs show their own progress."""
-    context = ray.data.DataContext.get_current()
-    context.enable_progress_bars = False
-    context.print_on_execution_start = False
-    logging.getLogger("ray.data").setLevel(logging.ERROR)

@@ -14,9 +14,9 @@ _SLOT = re.compile(r"\s*([^\[\],\s][^\[\],]*)\[([^\[\]]*)\]\s*(?:,|\Z)")
 _FIX = "Use the files of github.com/tuetschek/e2e-dataset as they are."
 
 
-def open_split(source: str, split: str) -> Iterator[dict[str, object]]:
+def open_split(folder: str, split: str) -> Iterator[dict[str, object]]:
     """One row for each meaning representation, with all its references. A missing file is refused at once."""
-    url = storage.join(source, _FILES[split])
+    url = storage.join(folder, _FILES[split])
     if not storage.exists(url):
         raise UsageError(f"{url} does not exist.", f"Name the folder that holds {', '.join(_FILES.values())}.")
     return _read(url)

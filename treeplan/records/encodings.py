@@ -75,12 +75,12 @@ def _ambiguous(name: str, number: int, line: bytes, head: bytes) -> UsageError:
         )
     guesses = [match.encoding for match in charset_normalizer.from_bytes(head + line)][:3]
     start = max(0, next(place for place, byte in enumerate(line) if byte > 127) - 12)
-    alignments = {
+    readings = {
         text[start : start + 32].strip(): encoding
         for encoding in ("mac_roman", "cp850", "cp1251", "cp1250", *reversed(guesses), "cp1252")
         if (text := _reads_as(line, encoding))
     }
-    shown = "".join(f"\n  {encoding}: {text}" for text, encoding in alignments.items())
+    shown = "".join(f"\n  {encoding}: {text}" for text, encoding in readings.items())
     return UsageError(
         f"{name} is not UTF-8, and its encoding is ambiguous. Line {number} could read:{shown}",
         "Name the right one with --encoding, or save the file as UTF-8.",

@@ -14,8 +14,8 @@ from treeplan.settings import Columns
 
 def load_examples(url: str, columns: Columns) -> list[Example]:
     """All the examples at a URL, in memory, with equal records merged."""
-    source = survey(url, columns, ids=False, texts=True)
-    return merge_examples(example for table in source.batches() for example in read_examples(table, columns))
+    input = survey(url, columns, ids=False, texts=True)
+    return merge_examples(example for table in input.batches() for example in read_examples(table, columns))
 
 
 def read_examples(table: pa.Table, columns: Columns) -> list[Example]:

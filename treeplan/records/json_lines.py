@@ -36,7 +36,7 @@ class JsonLines:
                 if kind is None:
                     raise UsageError(
                         f'"{key}" is an object in some rows of {name} and a plain value in others; see {where}.',
-                        "Give the key the same shape in every row.",
+                        "Give the key the same form in every row.",
                     )
                 kinds[key] = kind
         self.schema = pa.schema({key: pa.string() if kind == pa.null() else kind for key, kind in kinds.items()})
@@ -86,9 +86,9 @@ class JsonLines:
             else:
                 yield f"line {number}", self._parse(line.strip(), number)
 
-    def _parse(self, source: str, number: int) -> Any:
+    def _parse(self, raw: str, number: int) -> Any:
         try:
-            return _JSON.decode(source)
+            return _JSON.decode(raw)
         except (ValueError, RecursionError) as error:
             raise UsageError(
                 f"Line {number + getattr(error, 'lineno', 1) - 1} of {self.name} is not valid JSON "

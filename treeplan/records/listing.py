@@ -50,14 +50,14 @@ def _walk(top: str, glob: str) -> Iterator[str]:
                 yield from [path] if not patterns and os.path.isfile(path) else []
                 continue
         for name in names:
-            if fnmatchcase(name, first) and not _is_hidden(name):
+            if fnmatchcase(name, first) and not is_hidden(name):
                 below = posixpath.join(path, name)
                 heapq.heappush(waiting, (links + os.path.islink(below), below, rest))
 
 
-def _is_hidden(name: str) -> bool:
-    return name.startswith(("_", ".")) and "=" not in name
+def is_hidden(path: str) -> bool:
+    return any(name.startswith(("_", ".")) and "=" not in name for name in path.split("/"))
 
 
 def _is_data(name: str) -> bool:
-    return bool(name) and not any(map(_is_hidden, name.split("/"))) and not name.endswith(("/", ".crc", "_$folder$"))
+    return bool(name) and not is_hidden(name) and not name.endswith(("/", ".crc", "_$folder$"))

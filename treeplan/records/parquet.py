@@ -3,13 +3,12 @@
 import platform
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, BinaryIO
 
 import pyarrow as pa
 import pyarrow.parquet as pq
-from fsspec import AbstractFileSystem
 
 from treeplan import storage
 from treeplan.errors import TreeplanError, UsageError
@@ -26,7 +25,9 @@ _READ_BUFFER = 1 << 20
 
 
 @dataclass(frozen=True)
-class InputFile:
+class TableFile:
+    root: str
+    """The URL of the input that it belongs to."""
     path: str
     """As the file system names it, with no protocol."""
     name: str
@@ -43,14 +44,18 @@ class InputFile:
     def rows(self) -> int:
         return sum(self.row_groups)
 
+    @property
+    def url(self) -> str:
+        return storage.resolve(self.root)[0].unstrip_protocol(self.path).removeprefix("file://")
+
 
 @dataclass(frozen=True)
-class Source:
+class InputTable:
     """An input whose footers have all been checked."""
 
     url: str
     columns: Columns
-    files: tuple[InputFile, ...]
+    files: tuple[TableFile, ...]
     id_type: pa.DataType | None
     """string or int64; None for training or evaluation data without ids."""
     texts: bool
@@ -61,9 +66,8 @@ class Source:
         return sum(file.rows for file in self.files)
 
     def batches(self) -> Iterator[pa.Table]:
-        fs, _ = storage.resolve(self.url)
         for file in self.files:
-            yield from read_batches(fs, file, self.columns, texts=self.texts)
+            yield from read_batches(file, self.columns, texts=self.texts)
 
     def records(self) -> Iterator[tuple[str | int | None, Record | Rejection]]:
         """Every row's id, if it has one, and record."""
@@ -72,12 +76,11 @@ class Source:
 
     def find(self, wanted: str) -> Record | Rejection | None:
         """The first record whose id is spelled `wanted`. Only the ids are read until its row group is found."""
-        fs, _ = storage.resolve(self.url)
         for file in self.files:
             for group in range(len(file.row_groups)):
-                tables = read_batches(fs, file, self.columns, row_groups=[group], only=[self.columns.id_column])
+                tables = read_batches(file, self.columns, row_groups=[group], only=[self.columns.id_column])
                 if any(wanted in self._spelled_ids(table) for table in tables):
-                    for table in read_batches(fs, file, self.columns, row_groups=[group]):
+                    for table in read_batches(file, self.columns, row_groups=[group]):
                         if wanted in (ids := self._spelled_ids(table)):
                             return next(iter(read_records(table.slice(ids.index(wanted), 1), self.columns)))
         return None
@@ -86,7 +89,7 @@ class Source:
         return [id if id is None else str(id) for id in optional_ids(table, self.columns)]
 
 
-def survey(url: str, columns: Columns, *, ids: bool = True, texts: bool = False) -> Source:
+def survey(url: str, columns: Columns, *, ids: bool = True, texts: bool = False) -> InputTable:
     """List a file, folder or glob and check every footer. `ids` and `texts` say which columns must be there."""
     footers = read_footers(url)
     # Writers give an empty part whatever schema they please, and it has no row to misread.
@@ -102,20 +105,18 @@ def survey(url: str, columns: Columns, *, ids: bool = True, texts: bool = False)
         kind = _common_id_type(filled, columns) if ids or named else None
     else:
         kind = _id_type_of_empty(footers[0][1], columns)
-    return Source(url, columns, tuple(file for file, _ in footers), kind, texts)
+    return InputTable(url, columns, tuple(file for file, _ in footers), kind, texts)
 
 
-def read_footers(url: str) -> list[tuple[InputFile, pa.Schema]]:
+def read_footers(url: str) -> list[tuple[TableFile, pa.Schema]]:
     """Every data file at a URL, in order of name, with its schema."""
-    fs, _ = storage.resolve(url)
     listed = list_files(url)
     with ThreadPoolExecutor(_FOOTER_READERS) as pool:
-        return list(pool.map(lambda name: _read_footer(fs, name, listed[name]), listed))
+        return list(pool.map(lambda name: _read_footer(url, name, listed[name]), listed))
 
 
 def read_batches(
-    fs: AbstractFileSystem,
-    file: InputFile,
+    file: TableFile,
     columns: Columns,
     *,
     row_groups: Sequence[int] | None = None,
@@ -131,7 +132,7 @@ def read_batches(
         return
     # A table is handed on only once the file is seen to be unchanged. Small ones share a look, which is a request.
     held, size = [], 0
-    with _open(fs, file) as parquet:
+    with _open(file) as parquet:
         schema = parquet.schema_arrow
         if only is None:
             attributes = [schema.names[i] for i in layout.attribute_columns(schema, columns)]
@@ -144,23 +145,24 @@ def read_batches(
             for batch in parquet.iter_batches(rows, [group], names, use_threads=False):
                 held.append(pa.Table.from_batches([batch]))
                 if (size := size + batch.nbytes) > _READ_BUFFER:
-                    _check_unchanged(fs, file)
+                    _check_unchanged(file)
                     yield from held
                     held, size = [], 0
-    _check_unchanged(fs, file)
+    _check_unchanged(file)
     yield from held
 
 
 @contextmanager
-def _open(fs: AbstractFileSystem, file: InputFile) -> Iterator[pq.ParquetFile]:
+def _open(file: TableFile) -> Iterator[pq.ParquetFile]:
     # Arrow takes turns among the columns of a large group, so what is read ahead would be fetched again and again.
     cache = "readahead" if file.size < _READ_BUFFER * len(file.row_groups) else "none"
+    fs, _ = storage.resolve(file.root)
     try:
-        with _reaching(fs, file.path), fs.open(file.path, block_size=_READ_BUFFER, cache_type=cache) as stream:
+        with storage.reaching(file.url), fs.open(file.path, block_size=_READ_BUFFER, cache_type=cache) as stream:
             try:
                 # In nanoseconds, the default, a Spark timestamp outside 1677 to 2262 wraps round to another date.
                 yield pq.ParquetFile(
-                    _Stream(stream, fs, file.path),
+                    _Stream(stream, file.url),
                     coerce_int96_timestamp_unit="us",
                     page_checksum_verification=True,
                     buffer_size=_READ_BUFFER,
@@ -174,31 +176,27 @@ def _open(fs: AbstractFileSystem, file: InputFile) -> Iterator[pq.ParquetFile]:
                     "Write it again or move it away. `treeplan prepare table` converts CSV, TSV and JSON Lines.",
                 ) from None
     except Exception:  # A file that changes under its reader may fail in any way.
-        _check_unchanged(fs, file)
+        _check_unchanged(file)
         raise
 
 
 class _Stream:
     """Names the storage's errors before Arrow sees them: both a refusal by GCS and damage are a bare OSError."""
 
-    def __init__(self, stream: BinaryIO, fs: AbstractFileSystem, path: str) -> None:
-        self._stream, self._fs, self._path = stream, fs, path
+    def __init__(self, stream: BinaryIO, url: str) -> None:
+        self._stream, self._url = stream, url
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._stream, name)
 
     def read(self, size: int = -1) -> bytes:
-        with _reaching(self._fs, self._path):
+        with storage.reaching(self._url):
             return self._stream.read(size)
 
 
-def _reaching(fs: AbstractFileSystem, path: str) -> AbstractContextManager[None]:
-    return storage.reaching(fs.unstrip_protocol(path).removeprefix("file://"))
-
-
-def _check_unchanged(fs: AbstractFileSystem, file: InputFile) -> None:
-    fs.invalidate_cache(file.path)
-    with _reaching(fs, file.path), suppress(FileNotFoundError):
+def _check_unchanged(file: TableFile) -> None:
+    fs, _ = storage.resolve(file.root)
+    with storage.reaching(file.url), suppress(FileNotFoundError):
         info = fs.info(file.path)
         # A copy may keep its source's mtime, but not its ctime. Another node may have a copy of its own.
         touched = file.ctimes.get(platform.node(), info.get("created")) != info.get("created")
@@ -210,18 +208,19 @@ def _check_unchanged(fs: AbstractFileSystem, file: InputFile) -> None:
     )
 
 
-def _read_footer(fs: AbstractFileSystem, name: str, path: str) -> tuple[InputFile, pa.Schema]:
-    with _reaching(fs, path):
+def _read_footer(root: str, name: str, path: str) -> tuple[TableFile, pa.Schema]:
+    fs, _ = storage.resolve(root)
+    with storage.reaching(fs.unstrip_protocol(path).removeprefix("file://")):
         info = fs.info(path)
     if info["size"] == 0:
         raise UsageError(f"{name} has zero bytes: its writer did not finish.", "Write it again, or remove it.")
-    file = InputFile(path, name, info["size"], storage.version(info), (), {platform.node(): info.get("created")})
-    with _open(fs, file) as parquet:
+    file = TableFile(root, path, name, info["size"], storage.version(info), (), {platform.node(): info.get("created")})
+    with _open(file) as parquet:
         groups = tuple(parquet.metadata.row_group(i).num_rows for i in range(parquet.num_row_groups))
         return replace(file, row_groups=groups), parquet.schema_arrow
 
 
-def _check_same_keys(footers: list[tuple[InputFile, pa.Schema]], columns: Columns) -> None:
+def _check_same_keys(footers: list[tuple[TableFile, pa.Schema]], columns: Columns) -> None:
     """A column that some files lack was renamed or lost; read as nulls it would silently thin their records."""
     keys = [{canonical_key(key): key for key in layout.fixed_keys(schema, columns)} for _, schema in footers]
     for before, ((file, _), own) in enumerate(zip(footers, keys, strict=True)):
@@ -242,7 +241,7 @@ def _check_same_keys(footers: list[tuple[InputFile, pa.Schema]], columns: Column
             )
 
 
-def _common_id_type(footers: list[tuple[InputFile, pa.Schema]], columns: Columns) -> pa.DataType:
+def _common_id_type(footers: list[tuple[TableFile, pa.Schema]], columns: Columns) -> pa.DataType:
     first, *kinds = (layout.id_type(schema, columns, file.name) for file, schema in footers)
     for (file, _), kind in zip(footers[1:], kinds, strict=True):
         if kind != first:

@@ -71,8 +71,8 @@ def _pair(item: object) -> tuple[object, object] | None:
     return (item[0], item[1]) if isinstance(item, list | tuple) and len(item) == 2 else None
 
 
-def _parse(source: str | bytes) -> object:
-    text = decode(source)
+def _parse(raw: str | bytes) -> object:
+    text = decode(raw)
     try:
         return text if isinstance(text, Rejection) else _JSON.decode(text.removeprefix("\ufeff").strip() or "null")
     except (RecursionError, ValueError) as error:

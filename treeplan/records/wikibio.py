@@ -16,13 +16,13 @@ _COUNT = re.compile(r"[0-9]{1,9}")
 _FIX = "Use the files of github.com/DavidGrangier/wikipedia-biography-dataset as they are."
 
 
-def open_split(source: str, split: str) -> Iterator[dict[str, object]]:
+def open_split(folder: str, split: str) -> Iterator[dict[str, object]]:
     """One row for each article, with its first sentence. A missing file is refused at once."""
-    stems = [storage.join(source, split), storage.join(source, split, split)]
+    stems = [storage.join(folder, split), storage.join(folder, split, split)]
     stem = next((stem for stem in stems if storage.exists(f"{stem}.box")), None)
     if stem is None:
         raise UsageError(
-            f"{source} has neither {split}.box nor {split}/{split}.box.", "Name the folder that holds WikiBio's splits."
+            f"{folder} has neither {split}.box nor {split}/{split}.box.", "Name the folder that holds WikiBio's splits."
         )
     for ending in ("nb", "sent"):
         if not storage.exists(f"{stem}.{ending}"):

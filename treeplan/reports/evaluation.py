@@ -38,8 +38,8 @@ class ReferenceSet:
 
     @classmethod
     def load(cls, url: str, columns: Columns, *, need_ids: bool) -> "ReferenceSet":
-        source = survey(url, columns, ids=need_ids, texts=True)
-        rows = [example for batch in source.batches() for example in read_examples(batch, columns)]
+        input = survey(url, columns, ids=need_ids, texts=True)
+        rows = [example for batch in input.batches() for example in read_examples(batch, columns)]
         ids: dict[bytes, list[str]] = {}
         for id, record, _ in rows if need_ids else ():
             if not isinstance(record, Rejection):

@@ -11,7 +11,7 @@ from rich.console import Group, RenderableType
 from treeplan.records.arrow import optional_ids, read_records, read_texts
 from treeplan.records.infobox import Attribute, Record, Rejection, canonical_key
 from treeplan.records.layout import check_texts
-from treeplan.records.parquet import Source
+from treeplan.records.parquet import InputTable
 from treeplan.reports.terminal import plain, shorten, table
 
 if TYPE_CHECKING:
@@ -35,23 +35,23 @@ class KeyStats:
 class Inspection:
     """One pass over a whole input."""
 
-    def __init__(self, source: Source) -> None:
-        self.source = source
+    def __init__(self, input: InputTable) -> None:
+        self.input = input
         self.keys: dict[str, KeyStats] = {}
         self.samples: list[tuple[object, Record]] = []
         self.rejected: Counter[str] = Counter()
         self.first_rejected: dict[str, object] = {}
         self.references = self.described = self.null_ids = 0
         id_hashes = array("q")
-        columns = source.columns
-        for batch in replace(source, texts=True).batches():
+        columns = input.columns
+        for batch in replace(input, texts=True).batches():
             ids = optional_ids(batch, columns)
             self.null_ids += ids.count(None)
             id_hashes.extend(hash(str(id)) for id in ids if id is not None)
             for id, record in zip(ids, read_records(batch, columns), strict=True):
                 self._count(id, record)
             if columns.text_column in batch.schema.names:
-                check_texts(batch.schema, columns, source.url)
+                check_texts(batch.schema, columns, input.url)
                 texts = read_texts(batch.column(columns.text_column))
                 self.references += sum(map(len, texts))
                 self.described += sum(map(bool, texts))
@@ -91,10 +91,10 @@ class Inspection:
         return parts
 
     def _overview(self) -> list[str]:
-        source, columns = self.source, self.source.columns
-        files = f"{len(source.files):,} file{'s' * (len(source.files) != 1)}"
-        lines = [f"{source.rows:,} rows in {files}, {len(self.keys):,} keys, {self.rejected.total():,} rows rejected."]
-        if source.id_type is None:
+        input, columns = self.input, self.input.columns
+        files = f"{len(input.files):,} file{'s' * (len(input.files) != 1)}"
+        lines = [f"{input.rows:,} rows in {files}, {len(self.keys):,} keys, {self.rejected.total():,} rows rejected."]
+        if input.id_type is None:
             lines.append(f'No column "{columns.id_column}": train and evaluate need none, generate does (--id-column).')
         elif self.null_ids or self.repeated_ids:
             lines.append(f"{self.null_ids:,} ids are null and {self.repeated_ids:,} repeated: generate refuses both.")
@@ -109,7 +109,7 @@ class Inspection:
         for key, profile in sorted(self.keys.items(), key=lambda item: -item[1].rows)[:_SHOWN_KEYS]:
             distinct = f"{len(profile.values):,}" + "+" * (len(profile.values) == _COUNTED_VALUES)
             commonest = shorten(" | ".join(value for value, _ in profile.values.most_common(3)), _VALUE_WIDTH)
-            row = [shorten(profile.first[0], _VALUE_WIDTH), f"{profile.rows / self.source.rows:.1%}", distinct]
+            row = [shorten(profile.first[0], _VALUE_WIDTH), f"{profile.rows / self.input.rows:.1%}", distinct]
             if engine:
                 row.append(engine.lexicon.treatment(key) if key in engine.card.keys else "unknown, left out")
             rows.append([*row, commonest])

@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-from treeplan import storage
 from treeplan.errors import UsageError
 from treeplan.inference.rows import Row, Span
 from treeplan.records.parquet import read_batches, read_footers
@@ -52,13 +51,12 @@ def _text_rows(url: str) -> Iterator[Mapping[str, Any]]:
 
 
 def _parquet_rows(url: str) -> Iterator[Mapping[str, Any]]:
-    fs, _ = storage.resolve(url)
     for file, schema in read_footers(url):
         if file.rows:
             names = _names(schema, file.name)
             if all(name in schema.names for name in _DETAILS):
                 names |= {name: name for name in _DETAILS}
-            for table in read_batches(fs, file, Columns(), only=list(names.values())):
+            for table in read_batches(file, Columns(), only=list(names.values())):
                 try:
                     rows = table.to_pylist()
                 except (ValueError, OverflowError) as error:

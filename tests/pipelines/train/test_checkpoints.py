@@ -8,12 +8,12 @@ import torch
 
 from tests.lodges import TINY, lodge_examples
 from tests.pipelines.commands import ROOT
+from treeplan.align.study import study
 from treeplan.errors import TreeplanError
 from treeplan.pipelines.train.checkpoints import Checkpoints
 from treeplan.settings import TrainSettings
-from treeplan.training.loop import Trainer
-from treeplan.training.pairs import prepare_pairs
-from treeplan.training.study import study
+from treeplan.training.dataset import code_pairs
+from treeplan.training.trainer import Trainer
 
 WEIGHTS, POSITION = "state.safetensors", "position.json"
 
@@ -22,7 +22,7 @@ WEIGHTS, POSITION = "state.safetensors", "position.json"
 def save():
     """Saves a checkpoint at each of the steps."""
     language = study(lodge_examples(24), TINY)
-    pairs = prepare_pairs(language, lodge_examples(24))
+    pairs = code_pairs(language, TINY, lodge_examples(24))
     trainer = Trainer(language, TINY, TrainSettings(), pairs, len(pairs), [], torch.device("cpu"))
 
     def save(checkpoints, *steps):

@@ -17,7 +17,7 @@ SCHEMA = pa.Table.from_struct_array(pa.array(ROWS)).schema
 
 
 @pytest.fixture
-def source(tmp_path):
+def table(tmp_path):
     def write(*files):
         folder = tmp_path / uuid.uuid4().hex
         folder.mkdir()
@@ -28,42 +28,42 @@ def source(tmp_path):
     return write
 
 
-def read(*sources):
-    return Corpus.read(*sources, model=ModelSettings())
+def read(*tables):
+    return Corpus.read(*tables, model=ModelSettings())
 
 
-def test_records_are_held_out_whole_however_their_rows_are_filed(source, tmp_path):
-    one, other = read(source(ROWS)), read(source(ROWS[::-2], [], ROWS[-2::-2]))
+def test_records_are_held_out_whole_however_their_rows_are_filed(table, tmp_path):
+    one, other = read(table(ROWS)), read(table(ROWS[::-2], [], ROWS[-2::-2]))
     assert [len(example.references) for example in one.valid] == [3] * 5
     assert (one.valid, one.digest) == (other.valid, other.digest)
-    pairs = [list(corpus.align(str(tmp_path / "pairs")).share(0, 1)) for corpus in (one, other)]
+    pairs = [corpus.code(ModelSettings(), str(tmp_path / "pairs")).shard(0, 1) for corpus in (one, other)]
     assert len(pairs[0]) == 45 * 3 and pairs[0] == pairs[1]
 
 
-def test_with_a_validation_input_nothing_is_held_out(source, tmp_path):
-    corpus = read(source(ROWS[:120]), source(ROWS[120:]))
-    assert {example.id for example in corpus.valid} == {row["id"] for row in ROWS[120:]}
-    assert corpus.align(str(tmp_path / "pairs")).count == 120
+def test_with_a_validation_input_nothing_is_held_out(table, tmp_path):
+    corpus = read(table(ROWS[:120]), table(ROWS[120:]))
+    assert sorted(text for each in corpus.valid for text in each.references) == sorted(r["text"] for r in ROWS[120:])
+    assert corpus.code(ModelSettings(), str(tmp_path / "pairs")).count == 120
 
 
-def test_unusable_rows_are_counted_and_a_changed_text_is_other_data(source):
+def test_unusable_rows_are_counted_and_a_changed_text_is_other_data(table):
     unusable = [ROWS[0] | {"text": None}, ROWS[1] | {"text": " "}, {"text": "Of nothing."}]
-    corpus = read(source(ROWS + unusable))
+    corpus = read(table(ROWS + unusable))
     assert "150 texts of 50 records (rows left out: 2 without text, 1 empty)" in corpus.summary()
-    assert corpus.digest != read(source([*ROWS[1:], ROWS[0] | {"text": "Another text."}])).digest
+    assert corpus.digest != read(table([*ROWS[1:], ROWS[0] | {"text": "Another text."}])).digest
 
 
 @pytest.mark.parametrize(
     ("rows", "said"),
     [([], "has no rows"), (ROWS[:3], "holds one record"), ([ROWS[0] | {"text": None}], "1 without text")],
 )
-def test_too_little_data_is_refused(source, rows, said):
+def test_too_little_data_is_refused(table, rows, said):
     with pytest.raises(UsageError, match=said):
-        read(source(rows))
+        read(table(rows))
 
 
-def test_a_page_that_only_a_worker_finds_damaged_is_named(source):
-    data = source(ROWS)
+def test_a_page_that_only_a_worker_finds_damaged_is_named(table):
+    data = table(ROWS)
     with open(data.files[0].path, "r+b") as file:
         file.seek(4)
         file.write(b"\xff" * 64)

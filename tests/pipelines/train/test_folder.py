@@ -44,7 +44,7 @@ def test_a_run_may_resume_on_other_machines(open_run):
         ("run/run.json", "[]", "run", "not written by this version"),
         ("run/run.json", "{", "run", "not valid JSON"),
         ("run", "", "run", "is a file"),
-        ("other", "", "data/run", "inside the input"),
+        ("other", "", "data/run", "within the input"),
     ],
 )
 def test_an_output_that_is_something_else_is_refused(open_run, tmp_path, file, content, output, said):

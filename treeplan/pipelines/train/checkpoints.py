@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from treeplan import storage
 from treeplan.training.checkpoint import saved_step
-from treeplan.training.loop import Trainer
+from treeplan.training.trainer import Trainer
 
 _PREFIX = "checkpoint_"
 
@@ -32,8 +32,7 @@ class Checkpoints:
         trainer.save_checkpoint(storage.join(self.url, name))
         for old in self._names():
             if old < min(self._newest, name):
-                with storage.reaching(url := storage.join(self.url, old), "delete"):
-                    storage.remove_folder(url)
+                storage.remove_folder(storage.join(self.url, old))
         self._newest = name
 
     def _names(self) -> list[str]:

@@ -1,47 +1,41 @@
-"""From Parquet to a vocabulary, a validation set and aligned pairs. The driver never holds the training data.
+"""From Parquet to a vocabulary, a validation set and coded pairs. The driver never holds the training data.
 
 Everything is chosen by hash, so the result depends on neither the order of the rows nor their files.
 """
 
 import hashlib
-import pickle
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
+from itertools import repeat
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import ray
 import ray.data
 
-from treeplan import storage
 from treeplan.align.language import Language
 from treeplan.align.study import SAMPLE_PAIRS, study
-from treeplan.errors import TreeplanError, UsageError
+from treeplan.errors import UsageError
+from treeplan.pipelines import ray_compat
+from treeplan.pipelines.datasets import own_errors, read_each, reports, to_block
 from treeplan.pipelines.progress import Meter
-from treeplan.pipelines.train.shares import StagedPairs, stage_pairs
-from treeplan.records.examples import merge_examples, read_examples, record_digest
-from treeplan.records.infobox import Example, Rejection
-from treeplan.records.parquet import Source, read_batches
-from treeplan.settings import ModelSettings
-from treeplan.training.pairs import prepare_pairs
+from treeplan.pipelines.train.sharding import StagedPairs, stage_pairs
+from treeplan.records.arrow import read_records, read_texts
+from treeplan.records.batch import Records
+from treeplan.records.examples import merge_examples, record_digest
+from treeplan.records.infobox import Example, Record, Rejection
+from treeplan.records.parquet import InputTable, TableFile, read_batches
+from treeplan.settings import Columns, ModelSettings
+from treeplan.training.dataset import code_pairs
 
 MOST_VALID_RECORDS = 1000
 HELD_OUT_SHARE = 0.1
-_ROWS_IN_A_TASK = 4000
-
-_ROWS = pa.schema(
-    [
-        ("record", pa.int64()),  # A hash that rows with equal attributes share.
-        ("row", pa.int64()),  # A hash of the attributes and the texts.
-        ("pairs", pa.int32()),
-        ("fault", pa.string()),  # Why the row is unusable. Then it has no pairs.
-        ("example", pa.large_binary()),
-    ]
-)
+_BLOCK_BYTES = 2 << 20
+"""One task codes the pairs of one block."""
 
 
 @dataclass(frozen=True)
@@ -70,18 +64,16 @@ class Corpus:
     """Of the training input, and of the validation input if there is one."""
     held_out: np.ndarray
     """Hashes of the records that were taken out of the training input for validation."""
-    rows: ray.data.Dataset
+    blocks: list[Any]
+    """The training input: the columns of `Records`, with `references`, `record_hash` and `row_hash`."""
 
     @classmethod
-    def read(cls, train: Source, valid: Source | None = None, *, model: ModelSettings) -> "Corpus":
-        sources = [source for source in (train, valid) if source]
+    def read(cls, *inputs: InputTable, model: ModelSettings) -> "Corpus":
+        """The training input, and the validation input if there is one."""
         labels = ray.data.DataContext.get_current().execution_options.label_selector
-        with _own_errors():
-            datasets = [_read_rows(source) for source in sources]
-            blocks = {
-                role: dataset.to_arrow_refs() for role, dataset in zip(("--train", "--valid"), datasets, strict=False)
-            }
-            return cls(*ray.get(_study.options(label_selector=labels).remote(blocks, model)), datasets[0])
+        with own_errors():
+            blocks = dict(zip(("--train", "--valid"), map(_read_blocks, inputs), strict=False))
+            return cls(*ray.get(_study.options(label_selector=labels).remote(blocks, model)), blocks["--train"])
 
     def summary(self) -> str:
         read = f"Read {self.tallies[0]}."
@@ -89,72 +81,51 @@ class Corpus:
             return f"{read} {len(self.valid):,} of the records are held out for validation."
         return f"{read} Validating on {len(self.valid):,} records, from {self.tallies[1]}."
 
-    def align(self, folder: str) -> StagedPairs:
-        """Write the aligned pairs into `folder`, where a worker that replaces a lost one can find them too."""
-        align = partial(_align, language=ray.put(self.language), held_out=self.held_out, folder=folder)
-        staged = self.rows.repartition(target_num_rows_per_block=_ROWS_IN_A_TASK).map_batches(
-            align, batch_size=_ROWS_IN_A_TASK, batch_format="pyarrow"
-        )
-        files, pairs, rows = [], 0, 0
-        with _own_errors(), Meter("Aligning", self.rows.count(), "rows") as meter:
-            for part in staged.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0):
-                for file in pa.table(part).to_pylist():
-                    files.append(file["url"])
-                    pairs, rows = pairs + file["pairs"], rows + file["rows"]
+    def code(self, model: ModelSettings, folder: str) -> StagedPairs:
+        """Write the coded pairs into `folder`, where a worker that replaces a lost one can find them too."""
+        code = partial(_code, language=ray.put(self.language), model=model, held_out=self.held_out, folder=folder)
+        dataset, files, pairs, rows = ray.data.from_arrow_refs(self.blocks), [], 0, 0
+        with Meter("Aligning", dataset.count(), "rows") as meter:
+            for report in reports(dataset.map_batches(code, batch_size=None, batch_format="pyarrow")):
+                files.append(report["url"])
+                pairs, rows = pairs + report["pairs"], rows + report["rows"]
                 meter.update(rows)
         if not pairs:
             raise UsageError("No pair is left to train on.", "Check that the texts describe their records.")
         return StagedPairs(tuple(files), pairs)
 
 
-@contextmanager
-def _own_errors() -> Iterator[None]:
-    """Unwrap an expected failure from the errors that Ray wraps it in."""
-    try:
-        yield
-    except Exception as error:
-        inner: BaseException | None = error
-        while inner is not None:
-            if isinstance(inner, ray.exceptions.RayTaskError):
-                inner = inner.cause
-            elif isinstance(inner, TreeplanError):
-                raise inner from None
-            else:
-                inner = inner.__cause__
-        raise
-
-
-def _read_rows(source: Source) -> ray.data.Dataset:
-    groups = [
-        {"file": index, "group": group}
-        for index, file in enumerate(source.files)
-        for group, rows in enumerate(file.row_groups)
-        if rows
-    ]
+def _read_blocks(input: InputTable) -> list[ray.ObjectRef]:
+    groups = [(file, group) for file in input.files for group, rows in enumerate(file.row_groups) if rows]
     if not groups:
-        raise UsageError(f"{source.url} has no rows.", "Give records with their reference texts.")
-    return ray.data.from_items(groups).map_batches(partial(_read, source=source), batch_size=None).materialize()
+        raise UsageError(f"{input.url} has no rows.", "Give records with their reference texts.")
+    dataset = read_each(partial(_read_group, input.columns), groups)
+    dataset.context.target_max_block_size = _BLOCK_BYTES
+    return list(ray_compat.block_refs(dataset))
 
 
-def _read(groups: dict[str, np.ndarray], source: Source) -> Iterator[pa.Table]:
-    fs, _ = storage.resolve(source.url)
-    for file, group in zip(groups["file"], groups["group"], strict=True):
-        for table in read_batches(fs, source.files[file], source.columns, row_groups=[int(group)], texts=True):
-            yield pa.Table.from_pylist([_row(example) for example in read_examples(table, source.columns)], _ROWS)
+def _read_group(columns: Columns, group: tuple[TableFile, int]) -> Iterator[pa.Table]:
+    for table in read_batches(group[0], columns, row_groups=[group[1]], texts=True):
+        records, texts = read_records(table, columns), read_texts(table.column(columns.text_column))
+        record_hash, row_hash = (
+            np.frombuffer(b"".join(map(_hashes, records, texts)), ">i8").astype(int).reshape(-1, 2).T
+        )
+        references = pa.array(texts, pa.list_(pa.large_string()))
+        yield records.plain(references=references, record_hash=record_hash, row_hash=row_hash)
 
 
-def _row(example: Example) -> dict[str, Any]:
-    if isinstance(example.record, Rejection) or not example.references:
-        fault = example.record.issue if isinstance(example.record, Rejection) else "without text"
-        return {"record": 0, "row": 0, "pairs": 0, "fault": fault}
-    record = record_digest(example.record)
-    row = hashlib.blake2b(record + ascii(example.references).encode()).digest()
-    return {
-        "record": int.from_bytes(record[:8], signed=True),
-        "row": int.from_bytes(row[:8], signed=True),
-        "pairs": len(example.references),
-        "example": pickle.dumps(example),
-    }
+def _hashes(record: Record | Rejection, references: tuple[str, ...]) -> bytes:
+    """8 bytes that rows with equal attributes share, and 8 that also depend on the texts. run.json depends on both."""
+    digest = bytes(8) if isinstance(record, Rejection) else record_digest(record)
+    return digest[:8] + hashlib.blake2b(digest + ascii(references).encode()).digest()[:8]
+
+
+def _count_pairs(block: pa.Table) -> np.ndarray:
+    return pc.list_value_length(block["references"]).to_numpy() * block["rejection"].is_null().to_numpy()
+
+
+def _examples(block: pa.Table) -> Iterator[Example]:
+    return map(Example, repeat(None), Records(block), map(tuple, block["references"].to_pylist()))
 
 
 @ray.remote
@@ -190,8 +161,8 @@ class _Index:
         faults: Counter[str] = Counter()
         parts = []
         for number, block in enumerate(self._tables()):
-            faults.update(block["fault"].drop_null().to_pylist())
-            columns = [block[name].to_numpy() for name in ("record", "row", "pairs")]
+            columns = [block["record_hash"].to_numpy(), block["row_hash"].to_numpy(), _count_pairs(block)]
+            faults.update(block["rejection"].filter(columns[2] == 0).fill_null("without text").to_pylist())
             parts.append(np.stack([*columns, np.full(len(block), number), np.arange(len(block))])[:, columns[2] > 0])
         rows = np.concatenate(parts, axis=1)
         self.record, row, self.pairs, self._block, self._offset = rows[:, np.lexsort((rows[1], rows[0]))]
@@ -205,18 +176,19 @@ class _Index:
             )
 
     def examples(self, places: np.ndarray) -> list[Example]:
-        found: dict[int, bytes] = {}
+        found: dict[int, Example] = {}
         for number, block in enumerate(self._tables()):
             here = places[self._block[places] == number]
-            found |= dict(zip(here, block["example"].take(self._offset[here]).to_pylist(), strict=True))
-        return merge_examples(pickle.loads(found[place]) for place in places)
+            found |= dict(zip(here, _examples(block.take(self._offset[here])), strict=True))
+        return merge_examples(found[place] for place in places)
 
     def _tables(self) -> Iterator[pa.Table]:
         return (table for table in map(ray.get, self._blocks) if len(table))
 
 
-def _align(rows: pa.Table, language: ray.ObjectRef, held_out: np.ndarray, folder: str) -> pa.Table:
-    wanted = (rows["pairs"].to_numpy() > 0) & ~np.isin(rows["record"].to_numpy(), held_out)
-    examples = [pickle.loads(example) for example in rows["example"].filter(wanted).to_pylist()]
-    pairs = prepare_pairs(ray.get(language), examples)
-    return pa.table({"url": [stage_pairs(pairs, folder)], "pairs": [len(pairs)], "rows": [len(rows)]})
+def _code(
+    block: pa.Table, language: ray.ObjectRef, model: ModelSettings, held_out: np.ndarray, folder: str
+) -> pa.Table:
+    wanted = (_count_pairs(block) > 0) & ~np.isin(block["record_hash"].to_numpy(), held_out)
+    pairs = code_pairs(ray.get(language), model, list(_examples(block.filter(wanted))))
+    return to_block({"url": stage_pairs(pairs, folder), "pairs": len(pairs), "rows": len(block)})

@@ -3,7 +3,7 @@
 DIR/run.json         the data and the settings
 DIR/metrics.jsonl    one line for each epoch
 DIR/checkpoints/     the last two checkpoints
-DIR/_pairs/          the aligned pairs, until the run is finished
+DIR/_pairs/          the coded pairs, until the run is finished
 DIR/model/           written last
 """
 
@@ -16,8 +16,8 @@ from treeplan import storage
 from treeplan.contracts.train import TrainJob
 from treeplan.errors import UsageError
 from treeplan.inference.card import read_card
-from treeplan.pipelines.reach import lasting_output
-from treeplan.records.parquet import Source
+from treeplan.pipelines.preflight import lasting_output, refuse_output_in_input
+from treeplan.records.parquet import InputTable
 
 FORMAT_VERSION = 1
 _RUN, _METRICS, _CHECKPOINTS = "run.json", "metrics.jsonl", "checkpoints"
@@ -33,23 +33,22 @@ class RunFolder:
     """What is there already."""
 
     @classmethod
-    def open(cls, job: TrainJob, sources: Sequence[Source]) -> "RunFolder":
+    def open(cls, job: TrainJob, inputs: Sequence[InputTable]) -> "RunFolder":
         """Refuses a folder that holds another run. Writes nothing."""
         url = lasting_output(job.output)
-        for source in sources:
-            if f"{url}/".startswith(f"{source.url}/"):
-                raise UsageError(f"The output {url} lies inside the input {source.url}.", "Choose another --output.")
+        for input in inputs:
+            refuse_output_in_input(url, input.url, _RUN)
         settings = asdict(job.columns) | asdict(job.model) | asdict(job.training)
         del settings["checkpoint_minutes"]  # It does not change the model.
-        inputs = [
-            {"url": source.url, "files": [[file.name, file.size, file.version] for file in source.files]}
-            for source in sources
+        files = [
+            {"url": input.url, "files": [[file.name, file.size, file.version] for file in input.files]}
+            for input in inputs
         ]
         found = _read_run(url)
         for name, value in settings.items():
             if found and (before := found["settings"].get(name, value)) != value:
                 raise UsageError(f"{url} holds a run with {name} = {before!r}, not {value!r}.", _START_AFRESH)
-        return cls(url, {"format_version": FORMAT_VERSION, "settings": settings, "inputs": inputs}, found)
+        return cls(url, {"format_version": FORMAT_VERSION, "settings": settings, "inputs": files}, found)
 
     @property
     def pairs(self) -> str:
@@ -65,7 +64,7 @@ class RunFolder:
 
     def claim(self, digest: str) -> None:
         if self.found and self.found["data_digest"] != digest:
-            before = " and ".join(source["url"] for source in self.found["inputs"])
+            before = " and ".join(input["url"] for input in self.found["inputs"])
             raise UsageError(f"{self.url} holds a run on other data: {before}, as it was then.", _START_AFRESH)
         storage.write_json(storage.join(self.url, _RUN), self.wanted | {"data_digest": digest})
 
@@ -83,8 +82,7 @@ class RunFolder:
         storage.write_bytes(storage.join(self.url, _METRICS), lines.encode())
 
     def tidy(self) -> None:
-        with storage.reaching(self.pairs, "delete"):
-            storage.remove_folder(self.pairs)
+        storage.remove_folder(self.pairs)
 
 
 def _read_run(url: str) -> dict[str, Any] | None:

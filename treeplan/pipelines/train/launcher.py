@@ -3,7 +3,6 @@
 import logging
 import math
 import os
-import socket
 import tempfile
 import uuid
 from collections.abc import Callable
@@ -20,13 +19,14 @@ from ray.train.torch import TorchConfig, TorchTrainer
 
 from treeplan.errors import TreeplanError
 from treeplan.pipelines import ray_compat
-from treeplan.pipelines.nightly.gpu import gpu_fault
 from treeplan.pipelines.placement import NODE_MINUTES, Placement
+from treeplan.pipelines.preflight import check_gpu
 from treeplan.pipelines.runtime import is_own_cluster
 
 _RESTARTS = 5
 FAILURES = ray.train.FailureConfig(_RESTARTS, controller_failure_limit=NODE_MINUTES * (1 + _RESTARTS))
 """An attempt to get the workers' nodes lasts a minute, and Ray Train counts the attempts over all restarts."""
+_NO_GPU = "use --device cpu"
 _MOST_THREADS = 8
 """A step's tensors are small. To use more cores, add workers."""
 _COLLECTIVE_TIMEOUT = timedelta(minutes=15)
@@ -34,14 +34,14 @@ _COLLECTIVE_TIMEOUT = timedelta(minutes=15)
 
 
 @dataclass(frozen=True)
-class Crew:
+class Launcher:
     placement: Placement
     workers: int
     cpus: float
     """Of each worker."""
 
     @classmethod
-    def gather(cls, placement: Placement, workers: int | None) -> "Crew":
+    def sized(cls, placement: Placement, workers: int | None) -> "Launcher":
         """By default one worker for each GPU, or one with the cores of a node. Waits for the nodes."""
         cpus = 1.0
         if workers and is_own_cluster():  # No node will come, so share the cores that there are.
@@ -60,7 +60,7 @@ class Crew:
     def check_gpus(self) -> None:
         """Have torch try the GPU of each node. Ray counts a GPU whether or not its driver suits torch."""
         if self.placement.device == "cuda":
-            self.placement.on_each_node(_require_gpu, max_calls=1)  # Ending the process frees the GPU.
+            self.placement.on_each_node(check_gpu, _NO_GPU, max_calls=1)  # Ending the process frees the GPU.
 
     def run(self, loop: Callable[[], None], tell: Callable[[str], None]) -> None:
         """Run `loop` on each worker, and again whenever a worker or its node is lost, which `tell` hears of.
@@ -77,7 +77,7 @@ class Crew:
             logging.getLogger().setLevel(logging.WARNING)
             torch.set_num_threads(math.ceil(self.cpus))
             if on_gpu:  # This node may have come since `check_gpus`.
-                _require_gpu()
+                check_gpu(_NO_GPU)
             if alone and self.workers > 1:
                 url = broadcast_from_rank_zero(f"file://{scratch}/{uuid.uuid4().hex}")
                 rank = ray.train.get_context().get_world_rank()
@@ -115,14 +115,6 @@ def _most_threads() -> int:
     """On a cluster the variable is Ray's own doing, and says nothing about the workers."""
     asked = os.environ.get("OMP_NUM_THREADS", "")
     return int(asked) if asked.isdecimal() and is_own_cluster() else _MOST_THREADS
-
-
-def _require_gpu() -> None:
-    if (fault := gpu_fault()) and "out of memory" not in fault:  # Other work may be filling it for now.
-        raise TreeplanError(
-            f"torch cannot use the GPU of {socket.gethostname()}. {fault}",
-            "Give the node a driver and a build of torch that fit each other, or use --device cpu.",
-        )
 
 
 class _OnFailure(ray.train.UserCallback):

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from tests.pipelines.nightly.nights import (
+from tests.pipelines.generate.nights import (
     OTHER_MODEL,
     InProcess,
     manifest_of,
@@ -23,8 +23,8 @@ from tests.pipelines.nightly.nights import (
 from treeplan import storage
 from treeplan.contracts.output import output_schema
 from treeplan.errors import GuardError, UsageError
-from treeplan.pipelines.nightly.folder import read_output
-from treeplan.pipelines.nightly.summary import summarise
+from treeplan.pipelines.generate.commit import read_output
+from treeplan.pipelines.generate.summary import summarise
 
 SCHEMAS = Path(__file__).parents[3] / "schemas"
 
@@ -58,7 +58,7 @@ def test_only_changed_and_new_records_are_generated(night, table, records, tmp_p
     assert snapshot(tmp_path / "1") == untouched
 
 
-def test_the_same_records_in_another_shape_start_no_model(night, table, records, tmp_path):
+def test_the_same_records_in_another_layout_start_no_model(night, table, records, tmp_path):
     night(table, tmp_path / "1")
     reshaped = [{"updated_at": "today"} | dict(reversed(record.items())) for record in reversed(records)]
     write(tmp_path / "later/a.parquet", reshaped[:7])
@@ -289,6 +289,10 @@ def test_a_key_that_is_nearly_gone_stops_the_commit_but_drift_and_a_change_of_si
         follow(rows, with_key, previous=f"{tmp_path}/20-20")
     with pytest.raises(GuardError, match=r"nearly gone: food \(20\)"):
         follow(20, 1, previous=f"{tmp_path}/20-20")
+
+
+def test_braces_in_the_name_of_an_input_file_are_no_placeholder(night, records, tmp_path):
+    assert night(write(tmp_path / "in/part-{0}.parquet", records[:2]).parent, tmp_path / "out").counts.rows == 2
 
 
 def test_a_key_reaches_the_terminal_as_text(night, records, tmp_path):

@@ -3,7 +3,7 @@
 from treeplan.contracts.generate import Guards
 from treeplan.contracts.manifest import Manifest
 from treeplan.errors import GuardError
-from treeplan.pipelines.nightly.summary import commonest
+from treeplan.pipelines.generate.summary import commonest
 from treeplan.records.infobox import canonical_key
 
 

@@ -8,7 +8,7 @@ import pytest
 import torch
 
 from tests.pipelines.commands import ROOT
-from tests.pipelines.nightly.nights import (
+from tests.pipelines.generate.nights import (
     calm_texts,
     manifest_of,
     published,
@@ -84,8 +84,8 @@ def test_the_job_as_shipped_says_where_its_model_comes_from():
 def test_the_driver_does_not_import_torch(table):
     script = (
         "import sys; from treeplan.contracts.generate import GenerateJob\n"
-        "from treeplan.pipelines.nightly import cluster, night\n"
-        f"night.Request.of(GenerateJob(model='restaurants', input='{table}', output='{table}-out'))\n"
+        "from treeplan.pipelines.generate import cluster, job\n"
+        f"job.Night(GenerateJob(model='restaurants', input='{table}', output='{table}-out'))\n"
         "sys.exit('torch' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0

@@ -2,10 +2,10 @@ from functools import cache, partial
 
 import pytest
 
-from tests.pipelines.nightly.nights import restaurants, run, write
-from treeplan.generation.describer import Describer
+from tests.pipelines.generate.nights import restaurants, run, write
+from treeplan.inference.engine import Engine
 
-_open = Describer.open
+_open = Engine.open
 _shared = cache(_open)
 
 
@@ -23,6 +23,6 @@ def table(tmp_path, records):
 def night(monkeypatch):
     """Runs a night in this process. All share one copy of the packaged model, which remembers its searches."""
     monkeypatch.setattr(
-        Describer, "open", lambda model, **how: (_shared if model == "restaurants" else _open)(model, **how)
+        Engine, "open", lambda model, **how: (_shared if model == "restaurants" else _open)(model, **how)
     )
     return partial(run, "restaurants")

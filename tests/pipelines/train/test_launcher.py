@@ -5,17 +5,19 @@ import pytest
 import torch
 
 from tests.lodges import TINY, lodge_examples
+from treeplan.align.study import study
 from treeplan.settings import TrainSettings
-from treeplan.training.loop import Trainer
-from treeplan.training.pairs import prepare_pairs
-from treeplan.training.study import study
+from treeplan.training.dataset import code_pairs
+from treeplan.training.trainer import Trainer
 
 
 def train_as(rank, language, pairs, folder):
     torch.set_num_threads(1)
     torch.distributed.init_process_group("gloo", f"file://{folder}/store", rank=rank, world_size=2)
     settings, weights = TrainSettings(epochs=1, polish_rounds=1, batch_size=18), {}
-    trainer = Trainer(language, TINY, settings, pairs[rank::2], len(pairs), [], torch.device("cpu"))
+    trainer = Trainer(
+        language, TINY, settings, pairs.take(list(range(rank, len(pairs), 2))), len(pairs), [], torch.device("cpu")
+    )
     for progress in trainer.run():
         weights[progress.stage] = torch.nn.utils.parameters_to_vector(trainer.network.parameters()).tolist()
     (folder / f"{rank}.json").write_text(json.dumps(weights))
@@ -24,7 +26,7 @@ def train_as(rank, language, pairs, folder):
 @pytest.mark.slow
 def test_two_workers_with_different_pairs_end_each_stage_with_equal_weights(tmp_path):
     language = study(lodge_examples(24), TINY)
-    pairs = prepare_pairs(language, lodge_examples(24))[:17]  # So the two shares differ in size.
+    pairs = code_pairs(language, TINY, lodge_examples(24))[:17]  # So the two shares differ in size.
     with multiprocessing.get_context("spawn").Pool(2) as pool:
         pool.starmap(train_as, [(rank, language, pairs, tmp_path) for rank in range(2)], chunksize=1)
     first, second = (json.loads((tmp_path / f"{rank}.json").read_text()) for rank in range(2))
@@ -38,7 +40,7 @@ def test_each_restart_may_wait_half_an_hour_for_nodes_but_not_for_ever():
     from ray.train.v2._internal.exceptions import WorkerGroupStartupTimeoutError
     from ray.train.v2._internal.execution.failure_handling import FailureDecision, create_failure_policy
 
-    from treeplan.pipelines.train.crew import FAILURES
+    from treeplan.pipelines.train.launcher import FAILURES
 
     policy = create_failure_policy(FAILURES)
     no_nodes = ray.train.ControllerError(WorkerGroupStartupTimeoutError(num_workers=2))

@@ -1,4 +1,4 @@
-"""The output folder: who owns it, what is staged in it, and the commit.
+"""The output folder: who owns it, the parts (Parquet files) that are staged in it, and the commit.
 
 Storage has no locks, and a run may stand still between seeing that it owns the folder and acting on it. So a file
 reaches the folder only by a move out of `_staging`, and a newer run first takes away all that an older one could move
@@ -14,20 +14,28 @@ from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from pydantic import ValidationError
 
 from treeplan import storage
 from treeplan.contracts.manifest import Manifest
+from treeplan.contracts.output import FINGERPRINT_DTYPE, output_schema
 from treeplan.errors import TreeplanError, UsageError
-from treeplan.pipelines.nightly.parts import PART_NAME, RUN_ID, encode, part_name, renamed
 
+MOST_ISSUES = 100
+"""An issue may name any key, so only the commonest are counted."""
+_RUN_ID = r"\d{8}T\d{6}Z-[0-9a-f]{8}"
+_PART = re.compile(rf"(?P<kind>carried|generated)-{_RUN_ID}-(?P<first>\w+)\.parquet")
+_DEVICE = b"treeplan.device"
 _STAGING, _MANIFEST, _SUCCESS, _REMOVED = "_staging", "_manifest.json", "_SUCCESS", "_meta/removed.parquet"
 _OWNER = f"{_STAGING}/_owner.json"
-_PENDING = re.compile(rf"_{RUN_ID}\.pending")
-_WRITTEN_BY_A_RUN = re.compile(rf"\.?({PART_NAME.pattern}|{_PENDING.pattern}|_owner\.json)(\.\w+\.partial)?")
+_PENDING = re.compile(rf"_{_RUN_ID}\.pending")
+_WRITTEN_BY_A_RUN = re.compile(rf"\.?({_PART.pattern}|{_PENDING.pattern}|_owner\.json)(\.\w+\.partial)?")
 _MOVERS = 16
 
 
@@ -62,13 +70,13 @@ def read_output(url: str, columns: list[str] | None = None) -> pa.Table:
 def find_parts(url: str) -> dict[str, str]:
     """The URL of each part by its name. A trial or an interrupted commit leaves some outside `_staging`."""
     places = storage.join(url, _STAGING), url  # In the order of a commit's moves, so that none is missed on its way.
-    return {name: storage.join(at, name) for at in places for name in storage.listing(at) if PART_NAME.fullmatch(name)}
+    return {name: storage.join(at, name) for at in places for name in storage.listing(at) if _PART.fullmatch(name)}
 
 
 def refuse_other_data(url: str) -> None:
     for name, entry in storage.listing(url).items():
         is_data = name.endswith(".parquet") or entry["type"] == "directory"
-        if is_data and not name.startswith(("_", ".")) and not PART_NAME.fullmatch(name):
+        if is_data and not name.startswith(("_", ".")) and not _PART.fullmatch(name):
             raise UsageError(
                 f"{url} already holds {name}, which readers would take for part of the output.",
                 "Give --output a folder of its own, such as one that ends in dt={date}.",
@@ -87,28 +95,22 @@ def clear_staging(url: str) -> None:
         return
     staging = storage.join(url, _STAGING)
     for name in filter(_WRITTEN_BY_A_RUN.fullmatch, storage.listing(staging)):
-        _remove(storage.join(staging, name))
+        storage.remove(storage.join(staging, name), TreeplanError)
     fs, path = storage.resolve(staging)
     if not fs.async_impl:  # Object stores have no folders.
         with suppress(OSError):  # It may hold files of others.
             fs.rmdir(path)
 
 
-def _remove(url: str) -> None:
-    fs, path = storage.resolve(url)
-    with storage.reaching(url, "delete", TreeplanError), suppress(FileNotFoundError):
-        fs.rm_file(path)
-
-
 @dataclass(frozen=True)
-class Folder:
+class OutputFolder:
     """One run's hold on an uncommitted folder. Every change first checks that no newer run has taken it."""
 
     url: str
     run_id: str
 
     @classmethod
-    def claim(cls, url: str, *, trial: bool) -> "Folder":
+    def claim(cls, url: str, *, trial: bool) -> "OutputFolder":
         """Take the folder from whichever run had it, without waiting."""
         folder = cls(url, f"{datetime.datetime.now(datetime.UTC):%Y%m%dT%H%M%SZ}-{uuid.uuid4().hex[:8]}")
         refuse_other_data(url)
@@ -136,15 +138,17 @@ class Folder:
             )
 
     def stage(self, table: pa.Table, *, carried: bool, device: str = "") -> str:
-        """Write a part, and return its name."""
-        name, content = part_name(table, self.run_id, carried=carried), encode(table, device)
+        """Write a part, and return its name. That comes from its first row, so a retried task replaces its file."""
+        first = table["fingerprint"][0].as_py() if len(table) else "empty"
+        name, content = f"{'carried' if carried else 'generated'}-{self.run_id}-{first}.parquet", _encode(table, device)
         self.check_owner()
         storage.write_bytes(self._at(_STAGING, name), content)
         return name
 
     def adopt(self) -> None:
         """Bring the parts that earlier runs left into `_staging`, under this run's names."""
-        moves = {self._at(_STAGING, renamed(name, self.run_id)): url for name, url in find_parts(self.url).items()}
+        own = rf"\g<kind>-{self.run_id}-\g<first>.parquet"
+        moves = {self._at(_STAGING, _PART.sub(own, name)): url for name, url in find_parts(self.url).items()}
         self._move_all(moves, missing_ok=True)
 
     def keep_only(self, names: Collection[str]) -> None:
@@ -156,10 +160,10 @@ class Folder:
         names = [file.name for file in manifest.files]
         self.keep_only(names)
         self._move_all({self._at(name): self._at(_STAGING, name) for name in names})
-        sizes = {name: entry["size"] for name, entry in storage.listing(self.url).items() if PART_NAME.fullmatch(name)}
+        sizes = {name: entry["size"] for name, entry in storage.listing(self.url).items() if _PART.fullmatch(name)}
         if sizes != {file.name: file.size for file in manifest.files}:
             raise TreeplanError(f"The files in {self.url} changed during the commit.", "Run the same command again.")
-        self._publish(_REMOVED, encode(removed))
+        self._publish(_REMOVED, _encode(removed))
         self._publish(_MANIFEST, manifest.model_dump_json(indent=2).encode())
         if manifest.settings.limit is None:
             self._publish(_SUCCESS, b"")
@@ -170,17 +174,17 @@ class Folder:
         storage.write_bytes(pending, content)
         self._move_all({self._at(name): pending})
 
-    def _move_all(self, sources: dict[str, str], *, missing_ok: bool = False) -> None:
-        """Move `sources[url]` to each `url`."""
+    def _move_all(self, moves: dict[str, str], *, missing_ok: bool = False) -> None:
+        """Move `moves[url]` to each `url`."""
         excused = [FileNotFoundError] if missing_ok else []
 
         def move(target: str) -> None:
             with storage.reaching(target, "write", TreeplanError), suppress(*excused):
-                storage.move(sources[target], target)
+                storage.move(moves[target], target)
 
         self.check_owner()
         with ThreadPoolExecutor(_MOVERS) as threads:
-            list(threads.map(move, sources))
+            list(threads.map(move, moves))
 
     def _owner(self) -> dict[str, object]:
         url = self._at(_OWNER)
@@ -195,7 +199,47 @@ class Folder:
     def _remove_all(self, urls: list[str]) -> None:
         self.check_owner()
         for url in urls:
-            _remove(url)
+            storage.remove(url, TreeplanError)
 
     def _at(self, *names: str) -> str:
         return storage.join(self.url, *names)
+
+
+def _encode(table: pa.Table, device: str = "") -> bytes:
+    """The device goes in the footer, where the run that resumes this one finds it."""
+    sink = pa.BufferOutputStream()
+    with pq.ParquetWriter(sink, table.schema, compression="zstd", write_page_checksum=True) as writer:
+        writer.write_table(table)
+        writer.add_key_value_metadata({_DEVICE: device})
+    return sink.getvalue().to_pybytes()
+
+
+def decode_part(content: bytes) -> tuple[pa.Table, np.ndarray] | None:
+    """The rows and their fingerprints, or None if the file is torn or is not a part."""
+    try:
+        table = pq.ParquetFile(pa.BufferReader(content), page_checksum_verification=True).read(use_threads=False)
+        if table.schema not in (output_schema(pa.string()), output_schema(pa.int64())):
+            return None
+        cells = table["fingerprint"].fill_null("").to_pylist()
+        if set(map(len, cells)) - {2 * FINGERPRINT_DTYPE.itemsize}:
+            return None
+        return table, np.frombuffer(bytes.fromhex("".join(cells)), FINGERPRINT_DTYPE)
+    except (pa.ArrowException, OSError, ValueError):
+        return None
+
+
+def verify_part(url: str, schema: pa.Schema) -> dict[str, Any]:
+    """Read a part back, and report what it holds. It is not `whole` if it is gone or torn, or has another schema."""
+    content = storage.read_bytes(url) if storage.exists(url) else b""
+    if not (decoded := decode_part(content)) or decoded[0].schema != schema:
+        return {"whole": False}
+    table, fingerprints = decoded
+    issues = pc.value_counts(pc.list_flatten(table["issues"])).sort("descending", by="counts")
+    return {
+        "whole": True,
+        "file": {"name": url.rpartition("/")[2], "size": len(content), "rows": len(table)},
+        "fingerprints": fingerprints.tobytes(),
+        "statuses": pc.value_counts(table["status"]),
+        "issues": issues[:MOST_ISSUES],
+        "device": (pq.read_metadata(pa.BufferReader(content)).metadata or {}).get(_DEVICE, b""),
+    }

@@ -13,8 +13,9 @@ from tests.pipelines.commands import ROOT, Command
 from treeplan import load
 from treeplan.contracts.generate import GenerateJob
 from treeplan.demo.catalogue import KEYS, make_restaurants
-from treeplan.pipelines.nightly.night import run_night
-from treeplan.pipelines.nightly.writing import Writer
+from treeplan.pipelines.datasets import from_block, to_block
+from treeplan.pipelines.generate.infer import PartWriter
+from treeplan.pipelines.generate.job import run_night
 
 OTHER_MODEL = ROOT / "tests/releases/06b97e3/model"
 
@@ -24,38 +25,38 @@ class Crash(BaseException):
 
 
 class InProcess:
-    """Workers that run the real steps and the real model in this process, in lots of ten rows."""
+    """Workers that run the real steps and the real model in this process, in blocks of ten rows."""
 
-    def __init__(self, after_lot=lambda staged: None):
-        self.after_lot = after_lot
+    def __init__(self, after_part=lambda staged: None):
+        self.after_part = after_part
         self.described = 0
         self.opened_model = False
 
     @contextmanager
-    def hire(self, job, reads, output):
+    def start(self, job, reads, output):
         self.device = job.device or "cpu"
         yield self
 
     def map(self, step, items, *shared):
-        return iter([step(item, *shared) for item in items][::-1])
+        return iter([report for item in items for report in from_block(to_block(step(item, *shared)))][::-1])
 
-    def describe(self, backlogs, assignment):
+    def describe(self, pending, config):
         self.opened_model = True
-        writer = Writer(assignment, self.device)
-        for backlog in backlogs:
-            for lot in backlog.lots(10):
-                for report in writer.write(lot):
-                    self.described += report.rows
-                    yield report
-                self.after_lot(Path(assignment.folder.url, "_staging", report.staged))
+        writer = PartWriter(config, self.device)
+        for rows in (pa.concat_tables(each.read()) for each in pending):
+            for start in range(0, len(rows), 10):
+                report = writer.write(rows[start : start + 10])
+                self.described += report["rows"]
+                yield report
+                self.after_part(Path(config.folder.url, "_staging", report["name"]))
 
 
-def crash_after(lots):
+def crash_after(parts):
     staged = []
 
     def count(path):
         staged.append(path)
-        if len(staged) == lots:
+        if len(staged) == parts:
             raise Crash
 
     return InProcess(count)
@@ -67,7 +68,7 @@ def run(model, input, output, workers=None, *, guards=None, **settings):
     job = GenerateJob.model_validate(
         {"search": {"retry_plans": 0}, **settings, "guards": {"max_held": 1} | (guards or {})}
     )
-    return run_night(job, (workers or InProcess()).hire)
+    return run_night(job, (workers or InProcess()).start)
 
 
 def restaurants(count):

@@ -9,7 +9,7 @@ from importlib.resources import files
 import pytest
 import torch
 
-from tests.pipelines.nightly.nights import (
+from tests.pipelines.generate.nights import (
     OTHER_MODEL,
     Crash,
     InProcess,
@@ -24,8 +24,8 @@ from tests.pipelines.nightly.nights import (
 )
 from treeplan import storage
 from treeplan.errors import TreeplanError
-from treeplan.pipelines.nightly.folder import Folder
-from treeplan.pipelines.nightly.summary import summarise
+from treeplan.pipelines.generate.commit import OutputFolder
+from treeplan.pipelines.generate.summary import summarise
 
 
 @pytest.fixture(scope="module")
@@ -83,9 +83,9 @@ def test_a_file_torn_during_the_run_is_not_committed(night, table, calm, tmp_pat
 
 def test_an_input_that_changes_during_the_run_is_not_committed(night, table, records, tmp_path):
     class Overtaken(InProcess):
-        def describe(self, backlogs, assignment):
+        def describe(self, pending, config):
             write(table / "part-0.parquet", [records[0] | {"name": "Late"}, *records[1:]])
-            return super().describe(backlogs, assignment)
+            return super().describe(pending, config)
 
     with pytest.raises(TreeplanError, match="the input changed"):
         night(table, tmp_path / "out", Overtaken())
@@ -97,14 +97,14 @@ def test_an_input_that_changes_during_the_run_is_not_committed(night, table, rec
 
 def interrupt(monkeypatch, at, action):
     """Do `action` once, just after a run's check number `at` that it owns its folder. One comes before each change."""
-    check, calls = Folder.check_owner, itertools.count()
+    check, calls = OutputFolder.check_owner, itertools.count()
 
     def checked(folder):
         check(folder)
         if next(calls) == at:
             action()
 
-    monkeypatch.setattr(Folder, "check_owner", checked)
+    monkeypatch.setattr(OutputFolder, "check_owner", checked)
 
 
 def crash():
@@ -181,9 +181,9 @@ def test_a_worker_with_another_model_than_the_drivers_writes_nothing(table, tmp_
     model = shutil.copytree(OTHER_MODEL, tmp_path / "run")
 
     class Replaced(InProcess):
-        def describe(self, backlogs, assignment):
+        def describe(self, pending, config):
             shutil.copytree(files("treeplan") / "models/restaurants", model, dirs_exist_ok=True)
-            return super().describe(backlogs, assignment)
+            return super().describe(pending, config)
 
     with pytest.raises(TreeplanError, match="where the driver found"):
         run(model, table, tmp_path / "out", Replaced())

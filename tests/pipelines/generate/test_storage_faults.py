@@ -8,10 +8,10 @@ from contextlib import contextmanager
 import pyarrow as pa
 import pytest
 
-from tests.pipelines.nightly.nights import InProcess, published, restaurants, snapshot, write
+from tests.pipelines.generate.nights import InProcess, published, restaurants, snapshot, write
 from treeplan import storage
 from treeplan.errors import TreeplanError, UsageError
-from treeplan.pipelines.nightly.folder import read_output
+from treeplan.pipelines.generate.commit import read_output
 from treeplan.records.parquet import survey
 from treeplan.settings import Columns
 
@@ -28,9 +28,9 @@ class Meddling(InProcess):
             self._waiting.pop(step.__name__, lambda: None)()
         return super().map(step, items, *shared)
 
-    def describe(self, backlogs, assignment):
+    def describe(self, pending, config):
         self._waiting.pop("describe", lambda: None)()
-        return super().describe(backlogs, assignment)
+        return super().describe(pending, config)
 
 
 @contextmanager
@@ -61,7 +61,7 @@ def test_a_subfolder_that_is_not_mounted_stops_the_night(night, table, tmp_path)
         night(table, tmp_path / "out")
 
 
-@pytest.mark.parametrize("step", ["take_census", "describe"])
+@pytest.mark.parametrize("step", ["scan", "describe"])
 @pytest.mark.parametrize(("on_s3", "rows"), [(False, 2), (False, 4), (False, 6), (True, 6)])
 def test_an_input_that_is_replaced_is_not_committed(night, records, tmp_path, s3_bucket, step, on_s3, rows):
     input, out = f"{s3_bucket if on_s3 else tmp_path}/in/0.parquet", tmp_path / "out"
@@ -117,7 +117,7 @@ def two_nights(night, records, tmp_path, s3_bucket):
     return f"{s3_bucket}/in", f"{s3_bucket}/out", f"{s3_bucket}/last"
 
 
-@pytest.mark.parametrize("step", ["carry", "describe", "examine"])
+@pytest.mark.parametrize("step", ["carry", "describe", "verify_part"])
 def test_a_disk_that_takes_no_more_is_status_1(night, records, tmp_path, capsys, step):
     """A limit on the size of files needs no mount. The soak fills a real disk."""
     night(write(tmp_path / "old.parquet", records[:2]), last := tmp_path / "last")

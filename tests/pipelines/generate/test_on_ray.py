@@ -13,7 +13,7 @@ from ray._private import state
 from ray.util.placement_group import placement_group, remove_placement_group
 
 from tests.pipelines.commands import wait_until
-from tests.pipelines.nightly.nights import (
+from tests.pipelines.generate.nights import (
     calm_texts,
     manifest_of,
     restaurants,
@@ -27,8 +27,8 @@ from tests.pipelines.nightly.nights import (
 )
 from treeplan import storage
 from treeplan.cli.app import main
-from treeplan.pipelines.nightly import night
-from treeplan.pipelines.nightly.folder import read_manifest, read_output
+from treeplan.pipelines.generate.commit import read_manifest, read_output
+from treeplan.pipelines.generate.job import Night
 
 pytestmark = [pytest.mark.ray, pytest.mark.usefixtures("ray_cluster")]
 
@@ -108,24 +108,25 @@ def test_actors_that_keep_dying_end_the_job(tmp_path):
     assert "Workers kept dying" in job.output
 
 
-@pytest.mark.parametrize(("step", "minutes"), [("take_census", 0.02), ("describe", 0.2)])
-def test_a_run_that_gets_no_cpu_fails_with_the_reason(table, tmp_path, capsys, monkeypatch, step, minutes):
-    hogs, real = [], getattr(night._Night, step)
+@pytest.mark.parametrize("step", ["scan", "describe"])
+def test_a_run_that_gets_no_cpu_fails_with_the_reason(table, tmp_path, capsys, monkeypatch, step):
+    hogs, real = [], getattr(Night, step)
 
-    def after_other_work_takes_every_cpu(*arguments):
+    def after_other_work_takes_every_cpu(night, *arguments):
+        night._job.stall_minutes = 0.02  # Only now, since a busy machine may take longer than that for any step.
         hogs.append(placement_group([{"CPU": ray.cluster_resources()["CPU"]}]))
         assert hogs[0].wait(60)
-        return real(*arguments)
+        return real(night, *arguments)
 
-    monkeypatch.setattr(night._Night, step, after_other_work_takes_every_cpu)
+    monkeypatch.setattr(Night, step, after_other_work_takes_every_cpu)
     try:
         with pytest.raises(SystemExit, match="1"):
-            generate("--input", table, "--output", tmp_path / "out", "--stall-minutes", minutes)
+            generate("--input", table, "--output", tmp_path / "out")
         assert not [thread for thread in threading.enumerate() if thread.name.startswith("StreamingExecutor")]
         wait_until(lambda: all(actor["State"] == "DEAD" for actor in actors()), "the job's actors to end", 60)
     finally:
         remove_placement_group(hogs[0])
-    assert f"No progress for {minutes} minutes: no CPU is free" in capsys.readouterr().err
+    assert "No progress for 0.02 minutes: no CPU is free" in capsys.readouterr().err
 
 
 def test_bad_input_that_a_worker_finds_is_a_usage_error(records, tmp_path, capsys):
