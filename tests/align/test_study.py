@@ -107,10 +107,8 @@ def test_a_value_is_inferred_only_on_grounds_seen_in_training():
     lexicon = study(
         examples + [e._replace(record=(*e.record, ("people", f"x{e.id}"))) for e in examples[:80]], TINY
     ).lexicon
-    assert lexicon.unlicensed(lexicon.facts((("born", "Lyon"),))) >= {"italian", "austrian"}
-    assert "french" in lexicon.unlicensed(lexicon.facts((("born", "Oslo"),))) - lexicon.unlicensed(
-        lexicon.facts((("born", "Lyon"),))
-    )
+    lyon, oslo = (lexicon.inferred.keys() - lexicon.licensed(lexicon.facts((("born", t),))) for t in ("Lyon", "Oslo"))
+    assert lyon >= {"italian", "austrian"} and "french" in oslo - lyon
 
 
 def test_no_usable_pair_is_refused():

@@ -31,11 +31,11 @@ def agree(one, other):
 def test_graphs_that_outgrow_their_budget_again_and_again_spoil_no_text_and_leak_no_memory():
     records = [read_record(row) for row in make_restaurants(1000)]
     on_gpu = Engine.open("restaurants", device="cuda", reuse=False)
-    expected, fixed, left = on_gpu.describe(records), on_gpu.runner.fixed_steps, []
+    expected, fixed, left = on_gpu.describe_values(records), on_gpu.runner.fixed_steps, []
     fixed.budget = max(sum(tensor.nbytes for tensor in state.tensors()) for state, _ in fixed.slots.values())
     for _ in range(5):
         for rows in 60, 250, 1000, 120, 500, 60:
-            assert agree(on_gpu.describe(records[:rows]), expected[:rows])
+            assert agree(on_gpu.describe_values(records[:rows]), expected[:rows])
         fixed.clear()
         left.append(torch.cuda.memory_allocated())
     assert fixed.trusted and left[-1] <= left[0]
@@ -44,15 +44,15 @@ def test_graphs_that_outgrow_their_budget_again_and_again_spoil_no_text_and_leak
 def test_a_failed_capture_falls_back_and_restores_the_stream(monkeypatch):
     records = [read_record(row) for row in make_restaurants(1000)]
     on_gpu, stream = Engine.open("restaurants", device="cuda", reuse=False), torch.cuda.current_stream()
-    on_gpu.describe(records[:10])
+    on_gpu.describe_values(records[:10])
     assert on_gpu.runner.fixed_steps.trusted
     monkeypatch.setattr(
         graphs, "greedy_step", lambda network, state, reach: state.step_1.item()
     )  # No capture may wait.
     with pytest.warns(RuntimeWarning, match="CUDA graphs are off"):
-        rows = on_gpu.describe(records)
+        rows = on_gpu.describe_values(records)
     assert torch.cuda.current_stream() == stream
-    assert agree(rows, Engine.open("restaurants").describe(records))
+    assert agree(rows, Engine.open("restaurants").describe_values(records))
 
 
 def test_mixed_precision_training_follows_the_cpu_and_resumes_there(tmp_path):

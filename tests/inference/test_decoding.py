@@ -111,7 +111,7 @@ def test_a_later_shape_that_fails_falls_back_too(prepared, monkeypatch):
 @pytest.mark.parametrize("message", ["CUDA error: out of memory", "CUDA error: CUBLAS_STATUS_ALLOC_FAILED when"])
 def test_a_full_gpu_drops_the_graphs_before_the_batch_is_halved(toy_run, message):
     records, cramped = lodge_records(10, 6), Engine(*load_model(toy_run), graphs=True, reuse=False)
-    expected, fixed, kept = texts(cramped.describe(records)), cramped.runner.fixed_steps, []
+    expected, fixed, kept = texts(cramped.describe_values(records)), cramped.runner.fixed_steps, []
 
     def fail_once(module, args):
         kept.append(len(fixed.slots))
@@ -119,7 +119,7 @@ def test_a_full_gpu_drops_the_graphs_before_the_batch_is_halved(toy_run, message
             raise RuntimeError(message)
 
     cramped.runner.network.encoder.register_forward_pre_hook(fail_once)
-    assert texts(cramped.describe(records)) == expected
+    assert texts(cramped.describe_values(records)) == expected
     assert kept[0] > kept[1] == 0 and fixed.trusted
 
 

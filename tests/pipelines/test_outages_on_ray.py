@@ -6,8 +6,8 @@ from tests.faulty_s3 import DROP
 from treeplan import storage
 from treeplan.cli.app import main
 from treeplan.demo.catalogue import write_catalogue
-from treeplan.generation.card import read_card
-from treeplan.pipelines.nightly.folder import read_output
+from treeplan.inference.card import read_card
+from treeplan.pipelines.generate.commit import read_output
 
 pytestmark = [pytest.mark.ray, pytest.mark.usefixtures("ray_cluster")]
 

@@ -108,7 +108,7 @@ def test_the_keys_fields_and_variables_are_still_there():
 
 
 def test_tasks_on_every_core_stay_below_the_load_at_which_ray_data_asks_for_a_node():
-    assert TASK_CPUS < RateBasedClusterAutoscaler.DEFAULT_CLUSTER_SCALING_UP_UTIL_THRESHOLD
+    assert RateBasedClusterAutoscaler.DEFAULT_CLUSTER_SCALING_UP_UTIL_THRESHOLD.cpu > TASK_CPUS
 
 
 @pytest.mark.slow

@@ -1,5 +1,6 @@
 """How both jobs use Ray Data: work items become read tasks, and a worker's own error reaches the driver as it was."""
 
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -14,7 +15,8 @@ from treeplan.pipelines import ray_compat
 
 def read_each(read: Callable[[Any], Iterable[pa.Table]], items: Sequence[Any], **options: Any) -> ray.data.Dataset:
     """The tables that `read` yields, with one task for each item."""
-    return ray.data.read_datasource(_Items(read, items), override_num_blocks=len(items), **options)
+    with warnings.catch_warnings(action="ignore"):  # The way to limit retries is deprecated, with no successor.
+        return ray.data.read_datasource(_Items(read, items), override_num_blocks=len(items), **options)
 
 
 class _Items(ray.data.Datasource):

@@ -24,8 +24,8 @@ from treeplan.pipelines.runtime import connect, is_own_cluster
 from treeplan.settings import Device
 
 BLOCK_BYTES = 8 << 20
-TASK_CPUS = 0.5
-"""One task runs on each core. If they claimed three quarters of the cores, Ray Data would ask for another node."""
+TASK_CPUS = 0.25
+"""One task runs on each core. If they claimed half of the cores or more, Ray Data would ask for another node."""
 _LEAST_BLOCK_ROWS, _MOST_BLOCK_ROWS = 1000, 25_000
 _ACTORS_PER_READER = 8
 _MOST_READERS = 16
