@@ -2,7 +2,7 @@ PYTHON ?= python3.11
 VENV := .venv
 BIN := $(VENV)/bin
 
-.PHONY: setup demo test lint bench restaurants
+.PHONY: setup demo quick test lint bench restaurants
 
 setup: $(VENV)/installed
 
@@ -18,8 +18,11 @@ $(VENV)/bench-installed: $(VENV)/installed
 demo: setup
 	$(BIN)/treeplan demo
 
+quick: setup
+	$(BIN)/pytest -n 2 -m "not ray and not slow"
+
 test: setup
-	$(BIN)/pytest
+	$(BIN)/pytest -n 2
 
 lint: setup
 	$(BIN)/ruff check .

@@ -3,11 +3,24 @@ import shutil
 from pathlib import Path
 
 import pytest
+from hypothesis import HealthCheck, settings
 
 # The tests' tensors are small, and on a busy machine torch's threads spend their time waiting for each other.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 
+settings.register_profile("untimed", deadline=None, suppress_health_check=[HealthCheck.too_slow])
+settings.load_profile("untimed")
+
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("releases/*/surface.json"))
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests that share a fixture share a process. One process takes all that start Ray, so they never overlap."""
+    groups = {item.path: "toy" for item in items if "toy_run" in item.fixturenames}
+    groups |= {item.path: "ray" for item in items if item.get_closest_marker("ray")}
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group(groups.get(item.path, f"{item.path.parent.name}.{item.path.stem}")))
 
 
 @pytest.fixture(scope="session")

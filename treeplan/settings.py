@@ -65,7 +65,7 @@ class SearchSettings:
 
 @dataclass(frozen=True)
 class ModelSettings:
-    """The shape of the network. The defaults are the `small` preset."""
+    """The size of the network. The defaults are the `small` preset."""
 
     width: int = 128
     heads: int = 4

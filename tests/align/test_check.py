@@ -85,6 +85,7 @@ def planted(example, rng):
         yield "swapped roles", record | {"name": record["town"], "town": record["name"]}
 
 
+@pytest.mark.slow
 def test_error_rates_on_new_texts(lodge_language):
     examples, rng = make_examples(300, seed=7), random.Random(0)
     assert sum(bool(faults(lodge_language, attributes(e), e["text"])) for e in examples) <= 0.02 * len(examples)

@@ -50,6 +50,7 @@ def test_the_table_shows_keys_as_plain_text():
     assert "[bold]\\x1b" in console.export_text()
 
 
+@pytest.mark.slow
 def test_the_result_depends_on_neither_the_hash_seed_nor_the_timing_of_threads():
     script = (
         "from benchmarks.workloads import *; from treeplan.align.study import study; torch.set_num_threads(2);"

@@ -56,6 +56,7 @@ def test_each_beam_has_the_score_of_the_full_pass_and_repeats_no_phrase(prepared
             assert all(count == 1 for phrase, count in phrases.items() if END not in phrase)
 
 
+@pytest.mark.slow
 def test_fixed_shapes_give_the_same_rows(toy_run):
     records = lodge_records(90, 5)
     fixed = Engine(*load_model(toy_run), graphs=True)
@@ -123,6 +124,7 @@ def test_a_full_gpu_drops_the_graphs_before_the_batch_is_halved(toy_run, message
     assert kept[0] > kept[1] == 0 and fixed.trusted
 
 
+@pytest.mark.slow
 def test_a_batch_that_runs_out_of_memory_is_split(toy_run):
     records, cramped = lodge_records(40, 6), Engine.open(toy_run)
 
@@ -134,6 +136,7 @@ def test_a_batch_that_runs_out_of_memory_is_split(toy_run):
     assert texts(cramped.describe_values(records)) == texts(Engine.open(toy_run).describe_values(records))
 
 
+@pytest.mark.slow
 def test_reuse_changes_no_text_and_is_bounded(toy_run, monkeypatch):
     monkeypatch.setattr(runner, "REMEMBERED", 25)
     records, reusing = lodge_records(30, 7) * 2, Engine.open(toy_run)

@@ -63,6 +63,7 @@ def test_missing_files_are_named(folder):
         treeplan.load(folder / "elsewhere")
 
 
+@pytest.mark.slow
 def test_the_packaged_model_is_small_and_needs_neither_ray_nor_pydantic():
     assert 1e6 < sum(f.stat().st_size for f in (Path(treeplan.__file__).parent / "models").rglob("*")) <= 8e6
     script = (

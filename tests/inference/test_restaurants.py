@@ -104,6 +104,7 @@ def test_a_value_too_long_to_state_is_left_out_and_holds_its_row_if_it_is_requir
     assert (optional.description, optional.issues) == (without.description, ["truncated:near"])
 
 
+@pytest.mark.slow
 def test_neighbours_padding_and_order_change_nothing(restaurants):
     records = catalogue(500)
     alone = [essence(describe(restaurants, dict(reversed(record.items())))) for record in records[:25]]
@@ -154,6 +155,7 @@ def test_variants_differ_in_text_and_plan_and_all_pass(restaurants):
     assert restaurants.variants({}, 2) == []
 
 
+@pytest.mark.slow
 def test_quality_and_batch_independence_on_e2e(restaurants, public_data):
     examples = list(open_split(str(public_data / "e2e"), "test"))
     records = [parse_meaning(example["id"]) for example in examples]

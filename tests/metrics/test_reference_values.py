@@ -15,6 +15,7 @@ from treeplan.reports.predictions import read_predictions
     ("system", "bleu", "rouge_l", "slot_errors"),
     [("tgen", 65.93, 68.50, 3.56), ("slug", 66.19, 67.72, 1.26), ("tuda", 56.57, None, 0.0)],
 )
+@pytest.mark.slow
 def test_published_scores_are_reproduced(public_data, tmp_path, capsys, system, bleu, rouge_l, slot_errors):
     outputs = f"{public_data}/e2e-outputs/{system}.tsv"
     prepare.e2e(f"{public_data}/e2e", str(tmp_path))

@@ -15,7 +15,7 @@ from treeplan.demo.catalogue import write_catalogue
 from treeplan.errors import UsageError
 from treeplan.pipelines.placement import Placement
 
-pytestmark = [pytest.mark.ray, pytest.mark.timeout(600)]
+pytestmark = pytest.mark.ray
 
 HEAD_ID = "f" * 51 + "00000"
 

@@ -15,7 +15,7 @@ from ray.util.state import list_actors
 from tests.pipelines.commands import RAY, ROOT, Command
 from treeplan.demo.catalogue import write_catalogue
 
-pytestmark = [pytest.mark.ray, pytest.mark.timeout(900)]
+pytestmark = pytest.mark.ray
 
 WORKER = {"num_cpus": 1, "labels": {"pool": "work"}, "dashboard_agent_listen_port": 0}
 

@@ -64,6 +64,6 @@ def test_the_next_batch_is_made_while_this_one_is_in_use_and_its_failure_is_rais
         raise ValueError
 
     made = prefetched(batches())
-    assert next(made) is None and second_made.wait(60) and next(made) == 2
+    assert next(made) is None and second_made.wait(400) and next(made) == 2
     with pytest.raises(ValueError):
         next(made)

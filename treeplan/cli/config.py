@@ -11,7 +11,7 @@ from cyclopts import Parameter
 from pydantic import ValidationError
 
 from treeplan import storage
-from treeplan.cli.steering import split_keys
+from treeplan.cli.flags import split_keys
 from treeplan.contracts.job import Flags, Job
 from treeplan.errors import UsageError
 

@@ -2,12 +2,11 @@
 
 import sys
 
-from treeplan.cli.assignments import parse_assignments
-from treeplan.cli.steering import NO_STEERING, SteeringFlags
+from treeplan.cli.flags import SteeringFlags, parse_assignments
 from treeplan.errors import GuardError, UsageError
 
 
-def describe(*attributes: str, model: str, variants: int | None = None, flags: SteeringFlags = NO_STEERING) -> None:
+def describe(*attributes: str, model: str, variants: int | None = None, flags: SteeringFlags = SteeringFlags()) -> None:
     """Describe one record, without Ray. Only a text that passes the check is printed; otherwise the exit status is 3.
 
     Args:

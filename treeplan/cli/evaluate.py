@@ -6,8 +6,9 @@ from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
-from treeplan.cli.columns import DEFAULT_COLUMNS, ColumnFlags
+from treeplan.cli.flags import ColumnFlags
 from treeplan.errors import UsageError
+from treeplan.settings import Columns
 
 
 def evaluate(
@@ -19,7 +20,7 @@ def evaluate(
     report: str | None = None,
     min: Annotated[list[str] | None, Parameter(consume_multiple=True)] = None,
     tokenize: Literal["13a", "none"] = "13a",
-    columns: ColumnFlags = DEFAULT_COLUMNS,
+    columns: ColumnFlags = Columns(),
 ) -> None:
     """Score a model, or its predictions, against reference texts.
 

@@ -6,9 +6,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from treeplan.cli.assignments import parse_assignments
-from treeplan.cli.columns import DEFAULT_COLUMNS, ColumnFlags
-from treeplan.cli.steering import NO_STEERING, SteeringFlags
+from treeplan.cli.flags import ColumnFlags, SteeringFlags, parse_assignments
 from treeplan.errors import UsageError
 from treeplan.records.infobox import Record, Rejection
 from treeplan.settings import Columns
@@ -20,8 +18,8 @@ def explain(
     input: str | None = None,
     id: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None,
     report: str | None = None,
-    flags: SteeringFlags = NO_STEERING,
-    columns: ColumnFlags = DEFAULT_COLUMNS,
+    flags: SteeringFlags = SteeringFlags(),
+    columns: ColumnFlags = Columns(),
 ) -> None:
     """Show the plan, the tree and the sources of one text.
 

@@ -1,9 +1,10 @@
 """`treeplan inspect`."""
 
-from treeplan.cli.columns import DEFAULT_COLUMNS, ColumnFlags
+from treeplan.cli.flags import ColumnFlags
+from treeplan.settings import Columns
 
 
-def inspect(input: str, /, *, model: str | None = None, columns: ColumnFlags = DEFAULT_COLUMNS) -> None:
+def inspect(input: str, /, *, model: str | None = None, columns: ColumnFlags = Columns()) -> None:
     """Show keys, fill rates, and records as the model will see them.
 
     Args:

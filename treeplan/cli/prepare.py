@@ -70,12 +70,12 @@ def table(
     print(printable(f"{out}: {rows:,} rows with the columns {', '.join(found.schema.names)}"))
 
 
-def _write_splits(open_split: Callable[[str, str], Iterator[dict[str, object]]], source: str, folder: str) -> None:
+def _write_splits(open_split: Callable[[str, str], Iterator[dict[str, object]]], origin: str, folder: str) -> None:
     from treeplan import storage
     from treeplan.records.streams import EXAMPLE_SCHEMA, write_rows
 
-    source, folder = storage.expand(source), storage.expand(folder)
-    splits = {split: open_split(source, split) for split in ("train", "valid", "test")}
+    origin, folder = storage.expand(origin), storage.expand(folder)
+    splits = {split: open_split(origin, split) for split in ("train", "valid", "test")}
     for split, rows in splits.items():
         url = storage.join(folder, f"{split}.parquet")
         print(f"{url}: {write_rows(url, EXAMPLE_SCHEMA, rows):,} records")

@@ -122,7 +122,6 @@ def read_batches(
     row_groups: Sequence[int] | None = None,
     texts: bool = False,
     only: Sequence[str] | None = None,
-    batch_rows: int = BATCH_ROWS,
 ) -> Iterator[pa.Table]:
     """A file's ids and attributes (and `texts`), or `only` the named columns, a bounded batch at a time.
 
@@ -141,7 +140,7 @@ def read_batches(
         for group in range(parquet.num_row_groups) if row_groups is None else row_groups:
             # A group at a time: Arrow cannot join nested dictionary columns across groups.
             stored = parquet.metadata.row_group(group)
-            rows = max(1, min(batch_rows, BATCH_BYTES * stored.num_rows // max(1, stored.total_byte_size)))
+            rows = max(1, min(BATCH_ROWS, BATCH_BYTES * stored.num_rows // max(1, stored.total_byte_size)))
             for batch in parquet.iter_batches(rows, [group], names, use_threads=False):
                 held.append(pa.Table.from_batches([batch]))
                 if (size := size + batch.nbytes) > _READ_BUFFER:
@@ -198,7 +197,7 @@ def _check_unchanged(file: TableFile) -> None:
     fs, _ = storage.resolve(file.root)
     with storage.reaching(file.url), suppress(FileNotFoundError):
         info = fs.info(file.path)
-        # A copy may keep its source's mtime, but not its ctime. Another node may have a copy of its own.
+        # A copy may keep the original's mtime, but not its ctime. Another node may have a copy of its own.
         touched = file.ctimes.get(platform.node(), info.get("created")) != info.get("created")
         if (info["size"], storage.version(info)) == (file.size, file.version) and not touched:
             return

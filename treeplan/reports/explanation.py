@@ -54,10 +54,10 @@ class Account:
         if self.root:
             parts.append(_section("Tree", self._branch(self.root)))
         text = Text.assemble(*(plain(piece, self._style(key)) for piece, key in self.pieces))
-        sources = [(self._key(key), f'"{piece}"') for piece, key in self.pieces if key]
+        quotes = [(self._key(key), f'"{piece}"') for piece, key in self.pieces if key]
         issues = f": {', '.join(self.row.issues)}" if self.row.issues else ""
         parts.append(_section(f"Text ({self.row.status}{issues})", text))
-        return [*parts, _section("Sources", table(("", ""), sources))] if sources else parts
+        return [*parts, _section("Sources", table(("", ""), quotes))] if quotes else parts
 
     def page(self, model: str) -> str:
         attributes = self.explanation.keys

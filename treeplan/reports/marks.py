@@ -1,4 +1,4 @@
-"""A colour for each key, and a text cut where its source changes."""
+"""A colour for each key, and a text cut where the key that it states changes."""
 
 from collections.abc import Iterable, Sequence
 

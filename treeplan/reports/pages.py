@@ -1,7 +1,5 @@
 """Self-contained HTML pages: no script, nothing fetched, and every value escaped."""
 
-from functools import cache
-
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from treeplan import storage
@@ -17,11 +15,6 @@ def page_url(report: str) -> str:
 
 
 def render(template: str, **context: object) -> str:
-    return _environment().get_template(template).render(context)
-
-
-@cache
-def _environment() -> Environment:
     environment = Environment(
         loader=PackageLoader("treeplan.reports"),
         autoescape=True,
@@ -36,4 +29,4 @@ def _environment() -> Environment:
         "score": lambda score: f"{score:.2f}",
         "shorten": shorten,
     }
-    return environment
+    return environment.get_template(template).render(context)

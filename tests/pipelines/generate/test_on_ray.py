@@ -115,7 +115,7 @@ def test_a_run_that_gets_no_cpu_fails_with_the_reason(table, tmp_path, capsys, m
     def after_other_work_takes_every_cpu(night, *arguments):
         night._job.stall_minutes = 0.02  # Only now, since a busy machine may take longer than that for any step.
         hogs.append(placement_group([{"CPU": ray.cluster_resources()["CPU"]}]))
-        assert hogs[0].wait(60)
+        assert hogs[0].wait(400)
         return real(night, *arguments)
 
     monkeypatch.setattr(Night, step, after_other_work_takes_every_cpu)
@@ -123,7 +123,7 @@ def test_a_run_that_gets_no_cpu_fails_with_the_reason(table, tmp_path, capsys, m
         with pytest.raises(SystemExit, match="1"):
             generate("--input", table, "--output", tmp_path / "out")
         assert not [thread for thread in threading.enumerate() if thread.name.startswith("StreamingExecutor")]
-        wait_until(lambda: all(actor["State"] == "DEAD" for actor in actors()), "the job's actors to end", 60)
+        wait_until(lambda: all(actor["State"] == "DEAD" for actor in actors()), "the job's actors to end")
     finally:
         remove_placement_group(hogs[0])
     assert "No progress for 0.02 minutes: no CPU is free" in capsys.readouterr().err

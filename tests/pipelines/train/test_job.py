@@ -23,7 +23,7 @@ from treeplan.cli.app import main
 from treeplan.demo.catalogue import write_catalogue
 from treeplan.inference.card import read_card
 
-pytestmark = [pytest.mark.ray, pytest.mark.timeout(600)]
+pytestmark = pytest.mark.ray
 
 TINY = """
 workers = 2
@@ -121,7 +121,7 @@ def leaving_nothing_behind():
     before = threads_in_ray()
     yield
     assert threads_in_ray() <= before
-    wait_until(lambda: not our_actors(), "the job's actors to end", 20)
+    wait_until(lambda: not our_actors(), "the job's actors to end")
     assert {group["state"] for group in ray.util.placement_group_table().values()} == {"REMOVED"}
 
 

@@ -1,4 +1,4 @@
-"""The steering flags of the commands that take one typed record."""
+"""What the commands without a job config share: column flags, steering flags, and a record typed as KEY=VALUE."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,8 +6,11 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from treeplan.settings import Steering
+from treeplan.errors import UsageError
+from treeplan.settings import Columns, Steering
 
+_EXAMPLE = 'Write each attribute as KEY=VALUE, in quotes if it has spaces: name="Blue Spice" "customer rating=high".'
+ColumnFlags = Annotated[Columns, Parameter(name="*")]
 Keys = Annotated[list[str] | None, Parameter(consume_multiple=True)]
 
 
@@ -29,7 +32,17 @@ class SteeringFlags:
         return [*attributes, *strays], Steering(order, None if self.require is None else require, drop_keys)
 
 
-NO_STEERING = SteeringFlags()
+def parse_assignments(args: Sequence[str]) -> list[tuple[str, str]]:
+    """`KEY=VALUE` words as pairs. The first `=` splits, and a repeated key has several values."""
+    if not args:
+        raise UsageError("No attributes were given.", _EXAMPLE)
+    pairs = []
+    for arg in args:
+        key, equals, value = arg.partition("=")
+        if not equals or not key.strip():
+            raise UsageError(f"{arg!r} is not of the form KEY=VALUE.", _EXAMPLE)
+        pairs.append((key.strip(), value))
+    return pairs
 
 
 def split_keys(words: Sequence[str]) -> tuple[str, ...]:
