@@ -68,4 +68,4 @@ def test_a_page_that_only_a_worker_finds_damaged_is_named(table):
         file.seek(4)
         file.write(b"\xff" * 64)
     with pytest.raises(UsageError, match=r"^0\.parquet is damaged"):
-        read(data)
+        read(survey(data.url, Columns(), ids=False, texts=True))

@@ -57,7 +57,7 @@ class RayWorkers:
         dataset = read_each(
             lambda item: [to_block(step(item, *ray.get(stored)))],
             items,
-            compute=ray.data.TaskPoolStrategy(size=max(self._placement.total("CPU"), 1)),
+            compute=ray.data.TaskPoolStrategy(size=min(self._placement.total("CPU") or 1, len(items))),
             num_cpus=TASK_CPUS,
             label_selector=self._placement.labels,
             ray_remote_args={"max_retries": _RESTARTS},
@@ -84,7 +84,7 @@ class RayWorkers:
         most = min(blocks, job.workers or blocks, fit if is_own_cluster() else blocks)
 
         # Readers claim no CPU: they are idle nearly always, and would otherwise keep an actor off a core.
-        readers = ray.data.TaskPoolStrategy(size=min(math.ceil(most / _ACTORS_PER_READER), _MOST_READERS))
+        readers = ray.data.TaskPoolStrategy(size=min(math.ceil(most / _ACTORS_PER_READER), _MOST_READERS, len(pending)))
         dataset = read_each(PendingRows.read, pending, compute=readers, num_cpus=0, label_selector=placement.labels)
         context = dataset.context
         context.target_max_block_size = size

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
-from itertools import repeat
+from itertools import chain, repeat
 from typing import Any
 
 import numpy as np
@@ -34,6 +34,7 @@ from treeplan.training.dataset import code_pairs
 
 MOST_VALID_RECORDS = 1000
 HELD_OUT_SHARE = 0.1
+_TASK_ROWS = 4000
 _BLOCK_BYTES = 2 << 20
 """One task codes the pairs of one block."""
 
@@ -99,13 +100,15 @@ def _read_blocks(input: InputTable) -> list[ray.ObjectRef]:
     groups = [(file, group) for file in input.files for group, rows in enumerate(file.row_groups) if rows]
     if not groups:
         raise UsageError(f"{input.url} has no rows.", "Give records with their reference texts.")
-    dataset = read_each(partial(_read_group, input.columns), groups)
+    tasks = min(len(groups), 1 + input.rows // _TASK_ROWS)
+    dataset = read_each(partial(_read_groups, input.columns), [groups[first::tasks] for first in range(tasks)])
     dataset.context.target_max_block_size = _BLOCK_BYTES
     return list(ray_compat.block_refs(dataset))
 
 
-def _read_group(columns: Columns, group: tuple[TableFile, int]) -> Iterator[pa.Table]:
-    for table in read_batches(group[0], columns, row_groups=[group[1]], texts=True):
+def _read_groups(columns: Columns, groups: list[tuple[TableFile, int]]) -> Iterator[pa.Table]:
+    tables = (read_batches(file, columns, row_groups=[group], texts=True) for file, group in groups)
+    for table in chain.from_iterable(tables):
         records, texts = read_records(table, columns), read_texts(table.column(columns.text_column))
         record_hash, row_hash = (
             np.frombuffer(b"".join(map(_hashes, records, texts)), ">i8").astype(int).reshape(-1, 2).T
