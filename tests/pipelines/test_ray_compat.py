@@ -15,6 +15,7 @@ import ray
 from packaging.requirements import Requirement
 from ray._private import node, ray_constants, services, worker
 from ray.data._internal.cluster_autoscaler import RateBasedClusterAutoscaler
+from ray.data._internal.execution.interfaces import PhysicalOperator
 from ray.data._internal.execution.streaming_executor import StreamingExecutor
 
 from tests.pipelines.commands import ROOT
@@ -73,6 +74,9 @@ def test_the_declared_range_is_the_minor_version_that_runs_here():
         (node.Node.start_head_processes, "self.start_api_server("),
         (StreamingExecutor.shutdown, "(self, force: bool, exception:"),
         (StreamingExecutor.shutdown, "self._metadata_fetcher.stop()"),
+        (StreamingExecutor.shutdown, "in self._topology"),
+        (PhysicalOperator._cancel_active_tasks, "(self, force: bool)"),
+        (ray.data.Dataset.map_batches, "return self.map_batches_internal("),
         (ray.data.Dataset._create_executor, "return StreamingExecutor("),
         (ray.data.Dataset._build_bundle_iterator, 'executor: "Executor"'),
     ],
@@ -120,7 +124,7 @@ def test_it_imports_no_torch():
 @pytest.mark.ray
 def test_an_unfinished_dataset_has_no_thread_left_when_ray_shuts_down(monkeypatch):
     before, left, shutdown = set(threading.enumerate()), [], ray.shutdown
-    own = {"ray_listen_error_messages", "ray_print_logs"}  # `ray.shutdown` joins these itself.
+    own = {"ray_listen_error_messages", "ray_print_logs", "PythonGCThread"}  # Of Ray's core, and not of a dataset.
 
     def note_and_shut_down():
         left.append({thread.name for thread in set(threading.enumerate()) - before} - own)

@@ -15,6 +15,9 @@ from treeplan.training.trainer import Trainer
 SHORT = TrainSettings(epochs=2, polish_rounds=1, batch_size=8)
 
 
+pytestmark = pytest.mark.slow
+
+
 @pytest.fixture(scope="module")
 def start(lodge_language):
     pairs = code_pairs(lodge_language, TINY, lodge_examples(24))

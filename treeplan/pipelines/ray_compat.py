@@ -70,6 +70,11 @@ def declare_no_dashboard() -> None:
     _internal_kv_put(ray_constants.DASHBOARD_ADDRESS, "", namespace=ray_constants.KV_NAMESPACE_DASHBOARD)
 
 
+def map_blocks(dataset: Any, function: Any, **options: Any) -> Any:
+    """`map_batches` with one whole block for each call, which the public method refuses on a GPU."""
+    return dataset.map_batches_internal(function, batch_size=None, batch_format="pyarrow", **options)
+
+
 def block_refs(dataset: Any) -> Iterator[ray.ObjectRef]:
     """Run a dataset. However this ends, its tasks and actors are killed and its threads are joined.
 
@@ -77,12 +82,18 @@ def block_refs(dataset: Any) -> Iterator[ray.ObjectRef]:
     """
     executor = dataset._create_executor()
     shutdown = executor.shutdown
-    executor.shutdown = lambda force, exception=None: shutdown(True, exception)
+
+    def stop(force: bool, exception: BaseException | None = None) -> None:
+        for operator in executor._topology or ():  # First, or Ray announces a retry for each task of a killed actor.
+            operator._cancel_active_tasks(force=False)
+        shutdown(True, exception)
+
+    executor.shutdown = stop
     try:
         for bundle in dataset._build_bundle_iterator(executor):
             yield from bundle.block_refs
     finally:
-        shutdown(True)
+        stop(True)
         if executor.is_alive():
             executor.join(_STOP_SECONDS)
 

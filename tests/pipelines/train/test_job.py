@@ -175,7 +175,7 @@ def test_through_faults_in_each_stage_it_resumes_from_s3_to_the_same_model(
 @pytest.mark.skipif(torch.cuda.is_available(), reason="torch can use this machine's GPU")
 def test_a_gpu_that_torch_cannot_use_is_one_error_before_any_work(undisturbed, ray_cluster, tmp_path, capfd):
     with pytest.raises(SystemExit, match=r"^1$"):
-        main([*undisturbed.argv, "--device", "cuda", "--output", str(tmp_path / "run")])
+        main([*undisturbed.argv, "--device", "cuda", "--workers", "1", "--output", str(tmp_path / "run")])
     said = capfd.readouterr().err
     assert "error: torch" in said and socket.gethostname() in said and "NVIDIA driver" in said
     assert "Traceback" not in said and not (tmp_path / "run").exists()

@@ -20,6 +20,7 @@ from treeplan.pipelines.generate.infer import PartWriter, PendingRows, WriterCon
 from treeplan.pipelines.placement import Placement
 from treeplan.pipelines.preflight import check_storage
 from treeplan.pipelines.progress import say
+from treeplan.pipelines.ray_compat import map_blocks
 from treeplan.pipelines.runtime import connect, is_own_cluster
 from treeplan.settings import Device
 
@@ -96,11 +97,10 @@ class RayWorkers:
         context.autoscaling_config = replace(context.autoscaling_config, actor_pool_util_downscaling_threshold=-1)
         context.max_consecutive_actor_init_deaths = _RESTARTS
         with warnings.catch_warnings(action="ignore"):  # This way to limit retries is deprecated, with no successor.
-            return dataset.map_batches(
+            return map_blocks(
+                dataset,
                 Actor,
                 fn_constructor_args=(config, placement.device),
-                batch_size=None,
-                batch_format="pyarrow",
                 compute=ray.data.ActorPoolStrategy(min_size=1, initial_size=min(most, fit), max_size=most),
                 num_cpus=1,
                 num_gpus=math.floor(1e4 / job.actors.per_gpu) / 1e4 if on_gpu else 0,  # Ray counts in ten-thousandths.
