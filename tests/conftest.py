@@ -17,7 +17,10 @@ RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("releases/*
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """Tests that share a fixture share a process. One process takes all that start Ray, so they never overlap."""
-    groups = {item.path: "toy" for item in items if "toy_run" in item.fixturenames}
+    trained = [item for item in items if "toy_run" in item.fixturenames]
+    for item in trained:
+        item.add_marker(pytest.mark.slow)
+    groups = {item.path: "toy" for item in trained}
     groups |= {item.path: "ray" for item in items if item.get_closest_marker("ray")}
     for item in items:
         item.add_marker(pytest.mark.xdist_group(groups.get(item.path, f"{item.path.parent.name}.{item.path.stem}")))
