@@ -16,7 +16,7 @@ from pathlib import Path
 from benchmarks.slot_errors import slot_errors
 from treeplan.align.aligner import align
 from treeplan.align.check import check
-from treeplan.inference.engine import Engine
+from treeplan.inference.open import open_engine
 from treeplan.records.e2e import parse_meaning
 from treeplan.records.examples import load_examples
 from treeplan.reports.predictions import read_predictions
@@ -57,7 +57,7 @@ def main():
     parser.add_argument("--show", type=int, default=0, metavar="N", help="print N mistakes of each kind")
     args = parser.parse_args()
 
-    lexicon = Engine.open(args.model).lexicon
+    lexicon = open_engine(args.model).lexicon
     required = {key for key, profile in lexicon.keys.items() if profile.required}
 
     def held(pairs, expected):

@@ -12,8 +12,8 @@ import torch
 
 from benchmarks import workloads
 from benchmarks.workloads import rate, spread
-from treeplan.inference.engine import Engine
 from treeplan.inference.folder import load_model
+from treeplan.inference.open import make_engine, open_engine
 from treeplan.records.python import read_values
 from treeplan.settings import ModelSettings, TrainSettings
 from treeplan.training.local import local_trainer
@@ -21,11 +21,11 @@ from treeplan.training.local import local_trainer
 
 def generation(device, rows):
     records = [example.record for example in workloads.restaurant_examples(rows)]
-    expected = Engine.open("restaurants").describe_values(records[:2000])
+    expected = open_engine("restaurants").describe_values(records[:2000])
     batch, sound = read_values(records), True
     for graphs in (False, True):
         card, language, network = load_model("restaurants")
-        engine = Engine(card, language, network.to(device), reuse=False, graphs=graphs)
+        engine = make_engine(card, language, network.to(device), reuse=False, graphs=graphs)
         found = engine.describe_values(records)
         changed = sum(a.description != b.description for a, b in zip(found, expected, strict=False)) / len(expected)
         rates = [rate(lambda engine=engine: engine.describe(batch), rows) for _ in range(3)]

@@ -72,10 +72,10 @@ def usual_night(model: str, folder: Path, input: Path, previous: Path, *flags: s
 def model_rate(model: str, batch: int) -> float:
     import torch
 
-    from treeplan.inference.engine import Engine
+    from treeplan.inference.open import open_engine
 
     torch.set_num_threads(1)
-    engine = Engine.open(model, reuse=False)
+    engine = open_engine(model, reuse=False)
     records = read_values(row | {"id": None} for row in make_restaurants(6 * batch))
     assert not any(records.rejections)
     rates = []

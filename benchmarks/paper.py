@@ -18,7 +18,7 @@ import torch
 
 from treeplan.align.aligner import stated_keys
 from treeplan.align.study import study
-from treeplan.inference.engine import Engine
+from treeplan.inference.open import open_engine
 from treeplan.metrics.scores import score
 from treeplan.records.examples import load_examples
 from treeplan.records.infobox import canonical_key
@@ -89,7 +89,7 @@ def main():
             for _ in trainer.run():
                 pass
             trainer.save_best(str(run))
-        return Engine.open(str(run), reuse=False)
+        return open_engine(str(run), reuse=False)
 
     print(
         "| Model | BLEU of each seed | Mean | ROUGE-4 | PARENT | `ok` | `ok` with a foreign number |\n"

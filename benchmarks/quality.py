@@ -10,7 +10,7 @@ import itertools
 import random
 
 from benchmarks.slot_errors import find_matches, slot_errors
-from treeplan.inference.engine import Engine
+from treeplan.inference.open import open_engine
 from treeplan.metrics.scores import score
 from treeplan.records.examples import load_examples
 from treeplan.settings import Columns, Steering
@@ -80,7 +80,7 @@ def main():
     parser.add_argument("--show", type=int, default=0, metavar="N", help="print N held or faulty rows of each set")
     args = parser.parse_args()
 
-    engine = Engine.open(args.model, reuse=False)
+    engine = open_engine(args.model, reuse=False)
     examples = load_examples(args.input, Columns())
     records, rng = [example.record for example in examples], random.Random(0)
     rows = engine.describe_values(records)

@@ -21,7 +21,7 @@ from sacrebleu.tokenizers.tokenizer_13a import Tokenizer13a
 
 from benchmarks import peers, workloads
 from benchmarks.workloads import rate, spread
-from treeplan.inference.engine import Engine
+from treeplan.inference.open import open_engine
 from treeplan.records.python import read_values
 
 ROWS = 4000
@@ -53,7 +53,7 @@ def line(workload, system, rates, ratio=""):
 
 def catalogue_rates(count, repeats):
     """One pass from a cold cache, timed in equal parts. Making up the records is not timed."""
-    engine, examples = Engine.open("restaurants"), workloads.restaurant_examples(count)
+    engine, examples = open_engine("restaurants"), workloads.restaurant_examples(count)
     seconds = [0.0] * repeats
     for start in range(0, count, 2000):
         records = read_values(example.record for example in itertools.islice(examples, 2000))
@@ -76,7 +76,7 @@ def main():
 
     # Each turn has records of its own, so that no cache has met their names.
     engine, examples = (
-        Engine.open("restaurants", reuse=False),
+        open_engine("restaurants", reuse=False),
         workloads.restaurant_examples(ROWS * (args.repeats + 1)),
     )
     first, *turns = ([e.record for e in itertools.islice(examples, ROWS)] for _ in range(args.repeats + 1))

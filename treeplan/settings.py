@@ -6,6 +6,7 @@ from typing import Literal
 from treeplan.errors import UsageError
 
 Preset = Literal["small", "paper"]
+Wording = Literal["phrases", "free"]
 Device = Literal["cpu", "cuda"]
 
 

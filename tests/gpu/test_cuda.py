@@ -9,7 +9,7 @@ from tests.lodges import TINY, finish, lodge_examples
 from tests.records.files import read_record
 from treeplan.demo.catalogue import make_restaurants
 from treeplan.inference import graphs
-from treeplan.inference.engine import Engine
+from treeplan.inference.open import open_engine
 from treeplan.settings import TrainSettings
 from treeplan.training.local import local_trainer
 
@@ -18,8 +18,8 @@ pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is 
 
 def test_the_gpu_writes_what_the_cpu_writes_with_graphs_on():
     records = [read_record(row) for row in make_restaurants(2000)]
-    on_gpu = Engine.open("restaurants", device="cuda", reuse=False)
-    pairs = zip(on_gpu.describe_values(records), Engine.open("restaurants").describe_values(records), strict=True)
+    on_gpu = open_engine("restaurants", device="cuda", reuse=False)
+    pairs = zip(on_gpu.describe_values(records), open_engine("restaurants").describe_values(records), strict=True)
     assert sum(gpu.description == cpu.description for gpu, cpu in pairs) >= 0.995 * len(records)
     assert on_gpu.runner.fixed_steps.trusted
 
@@ -30,7 +30,7 @@ def agree(one, other):
 
 def test_graphs_that_outgrow_their_budget_again_and_again_spoil_no_text_and_leak_no_memory():
     records = [read_record(row) for row in make_restaurants(1000)]
-    on_gpu = Engine.open("restaurants", device="cuda", reuse=False)
+    on_gpu = open_engine("restaurants", device="cuda", reuse=False)
     expected, fixed, left = on_gpu.describe_values(records), on_gpu.runner.fixed_steps, []
     fixed.budget = max(sum(tensor.nbytes for tensor in state.tensors()) for state, _ in fixed.slots.values())
     for _ in range(5):
@@ -43,7 +43,7 @@ def test_graphs_that_outgrow_their_budget_again_and_again_spoil_no_text_and_leak
 
 def test_a_failed_capture_falls_back_and_restores_the_stream(monkeypatch):
     records = [read_record(row) for row in make_restaurants(1000)]
-    on_gpu, stream = Engine.open("restaurants", device="cuda", reuse=False), torch.cuda.current_stream()
+    on_gpu, stream = open_engine("restaurants", device="cuda", reuse=False), torch.cuda.current_stream()
     on_gpu.describe_values(records[:10])
     assert on_gpu.runner.fixed_steps.trusted
     monkeypatch.setattr(
@@ -52,7 +52,7 @@ def test_a_failed_capture_falls_back_and_restores_the_stream(monkeypatch):
     with pytest.warns(RuntimeWarning, match="CUDA graphs are off"):
         rows = on_gpu.describe_values(records)
     assert torch.cuda.current_stream() == stream
-    assert agree(rows, Engine.open("restaurants").describe_values(records))
+    assert agree(rows, open_engine("restaurants").describe_values(records))
 
 
 def test_mixed_precision_training_follows_the_cpu_and_resumes_there(tmp_path):

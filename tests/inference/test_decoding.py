@@ -7,9 +7,9 @@ from tests.lodges import lodge_records
 from treeplan.align.check import NGRAM
 from treeplan.inference import graphs, runner
 from treeplan.inference.decoding import State, beam_search, greedy
-from treeplan.inference.engine import Engine
 from treeplan.inference.folder import load_model
 from treeplan.inference.graphs import FixedSteps
+from treeplan.inference.open import open_engine
 from treeplan.inference.tree import components, groups
 from treeplan.model.decoder import Memory
 from treeplan.text.vocabulary import END, START
@@ -19,7 +19,7 @@ STEPS = 40
 
 @pytest.fixture(scope="module")
 def prepared(toy_run):
-    engine = Engine.open(toy_run)
+    engine = open_engine(toy_run)
     network, collator = engine.runner.network, engine.runner.collator
     facts = [engine.lexicon.facts(record) for record in lodge_records(20, 4)]
     batch = collator.collate([list(map(collator.code, each)) for each in facts], torch.device("cpu"))
@@ -60,7 +60,7 @@ def test_each_beam_has_the_score_of_the_full_pass_and_repeats_no_phrase(prepared
 def test_fixed_shapes_give_the_same_rows(toy_run):
     records = lodge_records(90, 5)
     fixed = Engine(*load_model(toy_run), graphs=True)
-    assert texts(fixed.describe_values(records)) == texts(Engine.open(toy_run).describe_values(records))
+    assert texts(fixed.describe_values(records)) == texts(open_engine(toy_run).describe_values(records))
     assert fixed.runner.fixed_steps.trusted
 
 
@@ -126,21 +126,21 @@ def test_a_full_gpu_drops_the_graphs_before_the_batch_is_halved(toy_run, message
 
 @pytest.mark.slow
 def test_a_batch_that_runs_out_of_memory_is_split(toy_run):
-    records, cramped = lodge_records(40, 6), Engine.open(toy_run)
+    records, cramped = lodge_records(40, 6), open_engine(toy_run)
 
     def exhaust_memory(module, args):
         if len(args[0].word_BN) > 7:
             torch.empty(1 << 60, dtype=torch.uint8)
 
     cramped.runner.network.encoder.register_forward_pre_hook(exhaust_memory)
-    assert texts(cramped.describe_values(records)) == texts(Engine.open(toy_run).describe_values(records))
+    assert texts(cramped.describe_values(records)) == texts(open_engine(toy_run).describe_values(records))
 
 
 @pytest.mark.slow
 def test_reuse_changes_no_text_and_is_bounded(toy_run, monkeypatch):
     monkeypatch.setattr(runner, "REMEMBERED", 25)
-    records, reusing = lodge_records(30, 7) * 2, Engine.open(toy_run)
-    expected = texts(Engine.open(toy_run, reuse=False).describe_values(records))
+    records, reusing = lodge_records(30, 7) * 2, open_engine(toy_run)
+    expected = texts(open_engine(toy_run, reuse=False).describe_values(records))
     assert texts(reusing.describe_values(records)) == texts(reusing.describe_values(records)) == expected
     assert len(reusing.runner.memo) == 25
 

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from treeplan.inference.candidates import Candidate
-from treeplan.inference.engine import Engine
+from treeplan.inference.open import open_engine
 from treeplan.inference.shapes import Constraints, find_shapes
 from treeplan.records.python import read_values
 from treeplan.settings import Steering
@@ -17,7 +17,7 @@ PUB = {"name": "Heron", "eatType": "pub"}
 
 @pytest.fixture(scope="module")
 def engine():
-    return Engine.open("restaurants")
+    return open_engine("restaurants")
 
 
 def shapes_of(engine, records):

@@ -6,7 +6,7 @@ import torch
 
 from tests.lodges import TINY, finish, lodge_examples
 from treeplan.errors import TreeplanError, UsageError
-from treeplan.inference.engine import Engine
+from treeplan.inference.open import open_engine
 from treeplan.settings import TrainSettings
 from treeplan.training.dataset import code_pairs
 from treeplan.training.schedule import Schedule
@@ -77,10 +77,10 @@ def test_mixed_precision_follows_full_precision(start):
 def test_no_tensor_is_made_on_the_default_device(start, toy_run):
     """On a GPU the default device is the wrong one. `meta` plays that part here, and cannot be computed with."""
     records = [example.record for example in lodge_examples(8, 1)]
-    expected = Engine.open(toy_run).describe_values(records)
+    expected = open_engine(toy_run).describe_values(records)
     with torch.device("meta"):
         assert math.isfinite(finish(start(valid=lodge_examples(3, 1))).history[-1]["bleu"])
-        assert Engine.open(toy_run).describe_values(records) == expected
+        assert open_engine(toy_run).describe_values(records) == expected
 
 
 def test_divergence_is_reported(start):
@@ -93,7 +93,7 @@ def test_a_few_pairs_are_learnt_by_heart(lodge_language, tmp_path):
     pairs = code_pairs(lodge_language, TINY, examples)
     settings = TrainSettings(epochs=250, learning_rate=6e-3, dropout=0, batch_size=8)
     finish(Trainer(lodge_language, TINY, settings, pairs, 4, (), torch.device("cpu"))).save_best(str(tmp_path))
-    rows = Engine.open(str(tmp_path)).describe([example.record for example in examples])
+    rows = open_engine(str(tmp_path)).describe([example.record for example in examples])
     assert [row.description for row in rows] == [example.references[0] for example in examples]
 
 
@@ -101,7 +101,7 @@ def test_polishing_raises_the_reward_of_the_models_own_texts(lodge_language, toy
     pairs = code_pairs(lodge_language, TINY, lodge_examples(12))
     settings = TrainSettings(1, 0, polish_rounds=5, batch_size=2, learning_rate=0.02)
     trainer = Trainer(lodge_language, TINY, settings, pairs, len(pairs), (), torch.device("cpu"))
-    trainer.network.load_state_dict(Engine.open(toy_run).runner.network.state_dict())
+    trainer.network.load_state_dict(open_engine(toy_run).runner.network.state_dict())
     trainer.step = trainer.schedule.epoch_steps
     first, *_, last = (entry["loss"] for entry in finish(trainer).history)
     assert 0 < last < first - 0.05

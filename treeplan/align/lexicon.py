@@ -69,6 +69,10 @@ class Lexicon:
         return lru_cache(maxsize=1 << 14)(self._read_attribute)
 
     @cached_property
+    def required(self) -> list[str]:
+        return [key for key, profile in self.keys.items() if profile.required]
+
+    @cached_property
     def context_ids(self) -> dict[str, int]:
         return {word: FIRST_WORD + number for number, word in enumerate(self.context)}
 

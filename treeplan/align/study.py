@@ -14,13 +14,13 @@ from treeplan.align.facts import KeyProfile
 from treeplan.align.language import Language
 from treeplan.align.learn.cues import learn_cues, learn_roles
 from treeplan.align.learn.keys import cue_classes, measure, profile_keys
-from treeplan.align.learn.spellings import Uses, learn_spellings
 from treeplan.align.learn.words import context_words, learn_inferred, learn_sentences, learn_vocabulary, learn_words
 from treeplan.align.lexicon import Lexicon
 from treeplan.align.quotes import Alignment, blank_alignment
 from treeplan.errors import UsageError
 from treeplan.records.infobox import Example, Record, Rejection, canonical_key
 from treeplan.settings import ModelSettings
+from treeplan.text.learn_spellings import Uses, learn_spellings
 from treeplan.text.tokens import is_punctuation
 
 SAMPLE_PAIRS = 50_000

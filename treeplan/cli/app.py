@@ -20,6 +20,7 @@ _COMMANDS = {
     "prepare": "Turn E2E, WikiBio or your own table into Parquet.",
     "inspect": "Show keys, fill rates, and records as the model will see them.",
     "train": "Train a model on records and their texts.",
+    "phrases": "Write out a model's phrasebook, or draft one for a table that has no texts.",
     "generate": "Describe every record of a table.",
     "evaluate": "Score a model, or its predictions, against reference texts.",
     "describe": "Describe one record, without Ray.",

@@ -2,11 +2,17 @@
 
 import sys
 
-from treeplan.cli.flags import SteeringFlags, parse_assignments
+from treeplan.cli.flags import EditFlags, SteeringFlags, parse_assignments
 from treeplan.errors import GuardError, UsageError
 
 
-def describe(*attributes: str, model: str, variants: int | None = None, flags: SteeringFlags = SteeringFlags()) -> None:
+def describe(
+    *attributes: str,
+    model: str,
+    variants: int | None = None,
+    flags: SteeringFlags = SteeringFlags(),
+    edit: EditFlags = EditFlags(),
+) -> None:
     """Describe one record, without Ray. Only a text that passes the check is printed; otherwise the exit status is 3.
 
     Args:
@@ -21,8 +27,8 @@ def describe(*attributes: str, model: str, variants: int | None = None, flags: S
 
     if variants is not None and variants < 1:
         raise UsageError(f"--variants is {variants}.", "Ask for 1 or more.")
-    words, steering = flags.read(attributes)
-    [record], card = read_values([parse_assignments(words)]), read_card(model)
+    (words, steering), edits = flags.read(edit.with_strays(attributes)), edit.read()
+    [record], card = read_values([parse_assignments(words)]), read_card(model).edited(edits)
     card.check_steering(steering)
     if isinstance(record, Rejection):
         raise UsageError(f"The record is rejected as {record.issue}.", "Correct its values.")
@@ -32,9 +38,9 @@ def describe(*attributes: str, model: str, variants: int | None = None, flags: S
                 printable(f'note: the model has no key "{key}", and leaves it out. {card.hint(key)}'), file=sys.stderr
             )
 
-    from treeplan.inference.engine import Engine
+    from treeplan.inference.open import open_engine
 
-    engine = Engine.open(model)
+    engine = open_engine(model, edits=edits)
     rows = (variants and engine.variants(record, variants, steering)) or engine.describe_values([record], steering)
     for row in rows:
         if row.status == "rejected":

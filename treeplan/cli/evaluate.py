@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
-from treeplan.cli.flags import ColumnFlags
+from treeplan.cli.flags import ColumnFlags, EditFlags
 from treeplan.errors import UsageError
 from treeplan.settings import Columns
 
@@ -20,6 +20,7 @@ def evaluate(
     report: str | None = None,
     min: Annotated[list[str] | None, Parameter(consume_multiple=True)] = None,
     tokenize: Literal["13a", "none"] = "13a",
+    edit: EditFlags = EditFlags(),
     columns: ColumnFlags = Columns(),
 ) -> None:
     """Score a model, or its predictions, against reference texts.
@@ -35,6 +36,8 @@ def evaluate(
     """
     if (model is None) == (predictions is None):
         raise UsageError("evaluate takes one of --model and --predictions.", "Give exactly one of the two.")
+    if model is None and edit != EditFlags():
+        raise UsageError("--phrases and --null-values change how a model writes.", "Give --model, or leave them out.")
 
     from treeplan import storage
     from treeplan.metrics.scores import score
@@ -51,9 +54,9 @@ def evaluate(
     if model is None:
         engine, texts = None, references.match(read_predictions(subject), subject)
     else:
-        from treeplan.inference.engine import Engine
+        from treeplan.inference.open import open_engine
 
-        engine = Engine.open(subject)
+        engine = open_engine(subject, edits=edit.read())
         texts = references.describe(engine)
 
     scores = score([prediction.text for prediction in texts], references.examples, tokenize)

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from treeplan.cli.flags import ColumnFlags, SteeringFlags, parse_assignments
+from treeplan.cli.flags import ColumnFlags, EditFlags, SteeringFlags, parse_assignments
 from treeplan.errors import UsageError
 from treeplan.records.infobox import Record, Rejection
 from treeplan.settings import Columns
@@ -19,6 +19,7 @@ def explain(
     id: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None,
     report: str | None = None,
     flags: SteeringFlags = SteeringFlags(),
+    edit: EditFlags = EditFlags(),
     columns: ColumnFlags = Columns(),
 ) -> None:
     """Show the plan, the tree and the sources of one text.
@@ -36,12 +37,12 @@ def explain(
     from treeplan.reports.terminal import show
 
     page = None if report is None else page_url(report)
-    words, steering = flags.read(attributes)
+    words, steering = flags.read(edit.with_strays(attributes))
     record = _record(words, input, id, columns)
 
-    from treeplan.inference.engine import Engine
+    from treeplan.inference.open import open_engine
 
-    engine = Engine.open(storage.expand(model))
+    engine = open_engine(storage.expand(model), edits=edit.read())
     account = Account(record, engine.explain(record, steering))
     show(*account.for_terminal())
     if page:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
@@ -10,18 +10,21 @@ from treeplan.errors import UsageError
 from treeplan.settings import Columns, Steering
 
 _EXAMPLE = 'Write each attribute as KEY=VALUE, in quotes if it has spaces: name="Blue Spice" "customer rating=high".'
+if TYPE_CHECKING:
+    from treeplan.inference.card import Edits
+
 ColumnFlags = Annotated[Columns, Parameter(name="*")]
-Keys = Annotated[list[str] | None, Parameter(consume_multiple=True)]
+Words = Annotated[list[str] | None, Parameter(consume_multiple=True)]
 
 
 @Parameter(name="*")
 @dataclass(frozen=True)
 class SteeringFlags:
-    order: Keys = None
+    order: Words = None
     """Keys that open the text, in this order."""
-    require: Keys = None
+    require: Words = None
     """Keys that the text must state. Replaces the model's own list."""
-    drop_keys: Keys = None
+    drop_keys: Words = None
     """Keys that the model does not get to see."""
 
     def read(self, attributes: Sequence[str]) -> tuple[list[str], Steering]:
@@ -48,3 +51,21 @@ def parse_assignments(args: Sequence[str]) -> list[tuple[str, str]]:
 def split_keys(words: Sequence[str]) -> tuple[str, ...]:
     """`a b` and `a,b` are the same list."""
     return tuple(key.strip() for word in words for key in word.split(",") if key.strip())
+
+
+@Parameter(name="*")
+@dataclass(frozen=True)
+class EditFlags:
+    phrases: str | None = None
+    """An edited phrasebook, in place of the model's own."""
+    null_values: Words = None
+    """The placeholders that count as no value. Replaces the phrasebook's list."""
+
+    def read(self) -> "Edits":
+        from treeplan.inference.card import Edits
+
+        return Edits.read(self.phrases, self.null_values and [word for word in self.null_values if "=" not in word])
+
+    def with_strays(self, attributes: Sequence[str]) -> list[str]:
+        """A flag takes all the words after it, so those with an `=` go back to the record."""
+        return [*attributes, *(word for word in self.null_values or () if "=" in word)]

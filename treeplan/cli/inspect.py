@@ -19,7 +19,7 @@ def inspect(input: str, /, *, model: str | None = None, columns: ColumnFlags = C
     table = survey(storage.expand(input), columns, ids=False)
     engine = None
     if model is not None:
-        from treeplan.inference.engine import Engine
+        from treeplan.inference.open import open_engine
 
-        engine = Engine.open(storage.expand(model))
+        engine = open_engine(storage.expand(model))
     show(*Inspection(table).for_terminal(engine))

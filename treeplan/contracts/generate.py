@@ -17,8 +17,8 @@ class Guards:
 
     max_rejected: Share = 0.05
     """The greatest share of rows that may be rejected."""
-    max_held: Share = 0.25
-    """The greatest share of rows that may be held."""
+    max_held: Share | None = None
+    """The greatest share of rows that may be held. By default 0.25, and more for a model that held validation rows."""
     max_removed: Share = 0.5
     """The greatest share of the previous output's ids that may be gone."""
     allow_missing_keys: bool = False
@@ -56,6 +56,10 @@ class GenerateJob(Job):
     actors: Annotated[ActorSettings, Flags()] = ActorSettings()
     require_gpu: bool = False
     """Fail if torch cannot use an actor's GPU, instead of working on the CPU. Makes cuda the default device."""
+    phrases: OptionalLocation = None
+    """An edited phrasebook, in place of the model's own."""
+    null_values: tuple[str, ...] | None = None
+    """The placeholders that count as no value. Replaces the phrasebook's list."""
 
     _output_template: str = PrivateAttr("")
 

@@ -40,6 +40,8 @@ class Settings(_Frozen):
     search: SearchSettings
     limit: int | None
     """Not null in a trial."""
+    phrases: str | None = None
+    """A digest of the edited phrasebook, if --phrases or --null-values changed the model's own."""
 
 
 class Counts(_Frozen):
@@ -83,7 +85,8 @@ class Timings(_Frozen):
 class Manifest(_Frozen):
     """What an output folder holds, and how it was made."""
 
-    format_version: Literal[1] = 1
+    format_version: Literal[1, 2] = 2
+    """The parts of format 1 lack the column `source`."""
     run_id: str
     """The run that finished the folder."""
     finished: datetime.datetime

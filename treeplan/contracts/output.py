@@ -55,6 +55,8 @@ class OutputRow(_Closed):
     model_id: str
     run_id: str
     """The run that wrote the text. A carried row keeps its own."""
+    source: str | None = None
+    """What wrote the text: `model` for the network, `plain` for the plain writer. Null in a rejected row."""
 
 
 def output_schema(id_type: pa.DataType) -> pa.Schema:

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from pydantic import model_validator
 
 from treeplan.contracts.job import Flags, Job, Location, OptionalLocation
-from treeplan.settings import PRESETS, ModelSettings, Preset, TrainSettings
+from treeplan.settings import PRESETS, ModelSettings, Preset, TrainSettings, Wording
 
 
 class TrainJob(Job):
@@ -24,6 +24,14 @@ class TrainJob(Job):
     """Changes to the preset's network."""
     training: Annotated[TrainSettings, Flags(("epochs", "seed"))] = TrainSettings()
     """Changes to the preset's training."""
+    wording: Wording | None = None
+    """`phrases` holds the model to a phrasebook, and is the default but for the paper preset. `free` does not."""
+    phrases: OptionalLocation = None
+    """A phrasebook to train with, in place of a mined one. The records then need no texts."""
+    subject: str | None = None
+    """The key that the texts are about. By default, the one that they state first."""
+    null_values: tuple[str, ...] | None = None
+    """The placeholders that count as no value."""
 
     @model_validator(mode="before")
     @classmethod

@@ -5,10 +5,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from treeplan.errors import UsageError
+from treeplan.inference.card import Edits
 from treeplan.inference.engine import Engine
+from treeplan.inference.open import open_engine
+from treeplan.inference.phrase_engine import PhraseEngine
 from treeplan.inference.rows import Row
 from treeplan.settings import Device, Steering
 
+Path = str | os.PathLike[str]
 AnyRecord = Mapping[str, Any] | Sequence[tuple[str, Any]]
 
 
@@ -17,6 +21,7 @@ class Model:
 
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
+        self._edited: tuple[Edits, Engine] | None = None
 
     def describe(
         self,
@@ -25,15 +30,16 @@ class Model:
         order: Sequence[str] = (),
         require: Sequence[str] | None = None,
         drop_keys: Sequence[str] = (),
+        phrases: Path | None = None,
     ) -> list[Row]:
         """One row for each record, in order. A record that cannot be read gives a `rejected` row.
 
         `order` names the keys that open the text. `require` names the keys that it must state, in place of the
-        model's own list. `drop_keys` names keys to leave out.
+        model's own list. `drop_keys` names keys to leave out. `phrases` is an edited phrasebook.
         """
         if isinstance(records, Mapping | str | bytes):
             raise UsageError("describe takes a list of records.", "For one record, write describe([record]).")
-        return self._engine.describe_values(records, _steer(order, require, drop_keys))
+        return self._with(phrases).describe_values(records, _steer(order, require, drop_keys))
 
     def variants(
         self,
@@ -43,19 +49,56 @@ class Model:
         order: Sequence[str] = (),
         require: Sequence[str] | None = None,
         drop_keys: Sequence[str] = (),
+        phrases: Path | None = None,
     ) -> list[Row]:
         """Up to `count` different rows that pass the check, each from another plan."""
         if count < 1:
             raise UsageError(f"{count} variants were asked for.", "Ask for 1 or more.")
-        return self._engine.variants(record, count, _steer(order, require, drop_keys))
+        return self._with(phrases).variants(record, count, _steer(order, require, drop_keys))
+
+    def check(
+        self,
+        record: AnyRecord,
+        text: str,
+        *,
+        order: Sequence[str] = (),
+        require: Sequence[str] | None = None,
+        drop_keys: Sequence[str] = (),
+        phrases: Path | None = None,
+    ) -> list[str]:
+        """The issue codes that would hold this text of the record, wherever it is from. Empty if it passes."""
+        if not isinstance(text, str):
+            raise UsageError(f"The text to check is {text!r:.80}.", "Give a string.")
+        return self._with(phrases).check(record, text, _steer(order, require, drop_keys))
+
+    def _with(self, phrases: Path | None) -> Engine:
+        if phrases is None:
+            return self._engine
+        edits = Edits.read(os.fspath(phrases))
+        if not self._edited or self._edited[0] != edits:
+            card = self._engine.card.edited(edits)
+            assert isinstance(self._engine, PhraseEngine)
+            self._edited = edits, self._engine.with_card(card)
+        return self._edited[1]
 
 
-def load(model: str | os.PathLike[str], *, reuse: bool = True, device: Device = "cpu") -> Model:
+def load(
+    model: Path,
+    *,
+    reuse: bool = True,
+    device: Device = "cpu",
+    phrases: Path | None = None,
+    null_values: Sequence[str] | None = None,
+) -> Model:
     """Open a training run's folder, at a path or an fsspec URL, or "restaurants", the model in the package.
 
-    With `reuse`, records that look the same to the network share one search. Each text is still checked.
+    With `reuse`, records that look the same to the network share one search. `phrases` is an edited phrasebook, and
+    `null_values` replaces its list of placeholders.
     """
-    return Model(Engine.open(os.fspath(model), device=device, reuse=reuse))
+    if isinstance(null_values, str):
+        raise UsageError("null_values takes a list.", f"Write null_values=[{null_values!r}].")
+    edits = Edits.read(None if phrases is None else os.fspath(phrases), null_values)
+    return Model(open_engine(os.fspath(model), edits=edits, device=device, reuse=reuse))
 
 
 def _steer(order: Sequence[str], require: Sequence[str] | None, drop_keys: Sequence[str]) -> Steering:

@@ -1,34 +1,37 @@
 """Candidate texts: what a source of text offers, and how each row keeps its best."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from treeplan.align.check import Fault
 from treeplan.inference.rows import Group, Span
 from treeplan.inference.shapes import Shapes
 
-Template = tuple[str | int, ...]
-"""Text, then in turn a fact's index and more text. `("", 0, " is a pub.")` opens with the row's first value."""
+Template = tuple[Any, ...]
+"""With a phrasebook, the steps. In free wording, text, then in turn a fact's index and more text."""
 
 
 class Candidate(NamedTuple):
     """A text for any row of a shape. Only the template is needed; the rest is for the output's other columns."""
 
     template: Template
-    plan: Sequence[int] = ()
-    """Indices of facts."""
+    plan: Sequence[str] = ()
     tree: Sequence[Group] = ()
     score: float | None = None
+    source: str = "model"
     finished: bool = True
     notes: Sequence[str] = ()
     """Issues that do not hold the text."""
+    planned: Sequence[int] = ()
+    """The plan as places in the network's request."""
 
 
 class Verdict(NamedTuple):
     """What the check found in a candidate, for one row. It passes if it has no faults."""
 
     faults: list[Fault]
-    spans: list[Span]
+    spans: Sequence[Span] = ()
+    """If only the check can tell them."""
 
 
 class Choices(dict[int, tuple[Candidate, Verdict]]):

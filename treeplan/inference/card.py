@@ -3,18 +3,39 @@
 import difflib
 import hashlib
 import json
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
 from importlib.resources import files
 from typing import Any
 
 from treeplan import storage
 from treeplan.errors import UsageError
+from treeplan.phrases.book import Phrasebook
+from treeplan.phrases.file import parse_phrasebook, read_text
 from treeplan.records.infobox import canonical_key
 from treeplan.settings import ModelSettings, Steering
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Of a model with a phrasebook. One of free wording is written in format 1."""
+PHRASES = "phrases.toml"
 CARD, LANGUAGE, CUES, WEIGHTS = "model.json", "language.json", "language.safetensors", "weights.safetensors"
 PACKAGED = "restaurants"
+
+
+@dataclass(frozen=True)
+class Edits:
+    """What a user changes of a model's phrasebook, with no new training."""
+
+    name: str = ""
+    toml: str | None = None
+    null_values: tuple[str, ...] | None = None
+
+    @classmethod
+    def read(cls, phrases: str | None, null_values: Sequence[str] | None = None) -> "Edits":
+        url = phrases and storage.expand(phrases)
+        return cls(
+            url or "", None if url is None else read_text(url), None if null_values is None else tuple(null_values)
+        )
 
 
 @dataclass(frozen=True)
@@ -25,6 +46,34 @@ class ModelCard:
     key_names: dict[str, str]
     """The commonest spelling of each canonical key."""
     training: dict[str, Any]
+    book: Phrasebook | None = None
+    """None in free wording."""
+    edits_digest: str | None = None
+    """Of what the edits say, if there are any. Comments and layout are no part of it."""
+
+    def edited(self, edits: Edits) -> "ModelCard":
+        if edits.toml is None and edits.null_values is None:
+            return self
+        if self.book is None:
+            raise UsageError(
+                "This model has free wording, so it has no phrasebook to edit.",
+                "Train it again with the default wording, or leave out --phrases and --null-values.",
+            )
+        book = self.book if edits.toml is None else parse_phrasebook(edits.toml, edits.name, self.key_names.values())
+        book = book if edits.null_values is None else replace(book, null_values=edits.null_values)
+        meaning = json.dumps(asdict(replace(book, phrases=tuple(phrase for phrase in book.phrases if phrase.on))))
+        own = json.dumps(asdict(replace(self.book, phrases=tuple(phrase for phrase in self.book.phrases if phrase.on))))
+        return (
+            self
+            if meaning == own
+            else replace(self, key_names=book.names, book=book, edits_digest=checksum(meaning.encode())[:16])
+        )
+
+    @property
+    def usual_max_held(self) -> float:
+        """A quarter, and more for a phrasebook that held validation rows: a night's records are often harder."""
+        held = 1 - self.training.get("scores", {}).get("ok", 100) / 100 if self.book else 0
+        return round(min(1, 0.25 + 2 * held), 2)
 
     @property
     def keys(self) -> frozenset[str]:
@@ -37,6 +86,10 @@ class ModelCard:
                 raise UsageError(f'The model has no key "{name}".', self.hint(name))
             if canonical_key(name) in dropped:
                 raise UsageError(f'"{name}" is both dropped and asked for.', "Take it out of one of the two lists.")
+        if self.book and self.book.subject in dropped:
+            raise UsageError(
+                f'"{self.key_names[self.book.subject]}" is the subject, and every text names it.', "Do not drop it."
+            )
         # Dropping a key that the model leaves out anyway is harmless, unless it is a slip for one that it uses.
         for name in steering.drop_keys:
             if canonical_key(name) not in self.key_names and (fix := self._suggest(name)):
@@ -74,7 +127,10 @@ def read_files(model: str) -> tuple[ModelCard, dict[str, bytes]]:
             raise UsageError(
                 f"{url} is in format {stored['format_version']}, from a newer release.", "Upgrade treeplan."
             )
-        checksums = {name: stored["checksums"][name] for name in (LANGUAGE, CUES, WEIGHTS)}
+        checksums = {
+            name: stored["checksums"][name]
+            for name in (LANGUAGE, CUES if stored["format_version"] == 1 else PHRASES, WEIGHTS)
+        }
         if identify(stored["settings"], checksums) != stored["model_id"]:
             raise UsageError(f"{url} was changed after training.", fix)
         settings, model_id, training = ModelSettings(**stored["settings"]), stored["model_id"], stored["training"]
@@ -84,7 +140,13 @@ def read_files(model: str) -> tuple[ModelCard, dict[str, bytes]]:
     for name, expected in checksums.items():
         contents[name] = storage.read_bytes(storage.join(folder, name))
         if checksum(contents[name]) != expected:
-            raise UsageError(f"{storage.join(folder, name)} is damaged, or belongs to another model.", fix)
+            raise UsageError(
+                f"{storage.join(folder, name)} is damaged, or belongs to another model.",
+                fix + " To edit phrases, use a copy and --phrases." * (name == PHRASES),
+            )
+    if PHRASES in contents:
+        book = parse_phrasebook(contents[PHRASES].decode(), storage.join(folder, PHRASES))
+        return ModelCard(model_id, settings, book.names, training, book), contents
     keys = json.loads(contents[LANGUAGE])["lexicon"]["keys"]
     return ModelCard(model_id, settings, {key: profile["name"] for key, profile in keys.items()}, training), contents
 

@@ -1,32 +1,24 @@
 """The way of a batch: records, shapes, candidates, check, fill in, Arrow. The API and the nightly job both take it."""
 
 import gc
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pyarrow as pa
-import torch
 
-from treeplan.align.language import Language
-from treeplan.errors import UsageError
-from treeplan.inference.candidates import Choices, Offers, Source
+from treeplan.inference.candidates import Candidate, Choices, Offers, Source, Verdict
 from treeplan.inference.card import ModelCard
-from treeplan.inference.checker import check_offers
-from treeplan.inference.collate import Collator
-from treeplan.inference.fill import fill
-from treeplan.inference.folder import load_model
-from treeplan.inference.network_source import NetworkSource
-from treeplan.inference.rows import ROW_SCHEMA, Row, to_rows
-from treeplan.inference.runner import Runner
-from treeplan.inference.shapes import Constraints, Shapes, find_shapes
-from treeplan.model.network import TreePlan
+from treeplan.inference.rows import ROW_SCHEMA, Row, Span, to_rows
+from treeplan.inference.shapes import Shapes
 from treeplan.records.batch import Records
+from treeplan.records.infobox import Record
 from treeplan.records.python import read_values
-from treeplan.settings import Device, SearchSettings, Steering
+from treeplan.settings import Steering
 
 _CHUNK_ROWS = 4096
-"""Bounds the Python objects that the check holds at once."""
+"""Bounds the Python objects that are held at once."""
 
 
 class Explanation(NamedTuple):
@@ -36,44 +28,24 @@ class Explanation(NamedTuple):
     """The merging attention of each layer, over `keys`."""
 
 
-class Engine:
-    def __init__(
-        self,
-        card: ModelCard,
-        language: Language,
-        network: TreePlan,
-        *,
-        reuse: bool = True,
-        search: SearchSettings = SearchSettings(),
-        graphs: bool | None = None,
-    ) -> None:
-        self.card, self.lexicon, self.collator = card, language.lexicon, Collator(language, card.settings)
-        self.runner = Runner(network, self.collator, reuse=reuse, graphs=graphs)
-        self._signature = self.collator.signature if reuse else None
-        self._network = NetworkSource(self.runner, search)
-        self.sources: list[Source] = [self._network]
-        """In order of preference."""
+class SeenValue(NamedTuple):
+    key: str
+    value: str
+    treatment: str
+    is_known: bool
 
-    @classmethod
-    def open(
-        cls, model: str, *, device: Device = "cpu", reuse: bool = True, search: SearchSettings = SearchSettings()
-    ) -> "Engine":
-        if device not in ("cpu", "cuda"):
-            raise UsageError(f"The device is {device!r}.", 'Use "cpu" or "cuda".')
-        if device == "cuda" and not torch.cuda.is_available():
-            raise UsageError("A GPU was asked for, but torch finds none.", "Use the CPU, or install a CUDA build.")
-        card, language, network = load_model(model)
-        return cls(card, language, network.to(device), reuse=reuse, search=search)
+
+class Engine(ABC):
+    """A subclass for each wording says what a shape is, how a candidate is checked, and how it is filled in."""
+
+    card: ModelCard
+    sources: list[Source]
+    """In order of preference."""
 
     def describe(self, records: Records, steering: Steering = Steering()) -> pa.Table:
         """One row of `ROW_SCHEMA` for each record, in order."""
-        tables = []
-        for start in range(0, len(records) or 1, _CHUNK_ROWS):
-            with _collector_paused():
-                chunk = records[start : start + _CHUNK_ROWS]
-                shapes = self._shapes(chunk, steering)
-                tables.append(self._table(chunk, shapes, self._choose(shapes, self.sources)))
-        return pa.concat_tables(tables)
+        starts = range(0, len(records) or 1, _CHUNK_ROWS)
+        return pa.concat_tables(self._describe(records[at : at + _CHUNK_ROWS], steering, self.sources) for at in starts)
 
     def describe_values(self, values: Iterable[object], steering: Steering = Steering()) -> list[Row]:
         """The same, from and to Python values."""
@@ -81,19 +53,12 @@ class Engine:
 
     def variants(self, value: object, count: int, steering: Steering = Steering()) -> list[Row]:
         """Passing texts that differ in wording and in plan. The first is the one that `describe` gives."""
-        record = read_values([value])
-        [facts], _, constraints = self._shapes(record, steering)
-        request = self.collator.request(facts, constraints)
-        openings = self.runner.other_openings([request], 4 * count)[0] if request.coded else []
-
-        def other_plans(_: Shapes, choices: Choices) -> Iterator[Offers]:
-            requests = {row: request._replace(opening=opening) for row, opening in enumerate(openings)}
-            return self._network.beams(requests, self._network.search.retry_beams, choices)
-
-        copies = Records(record.table.take(pa.array([0] * len(openings), pa.int32())))
-        shapes, chosen = self._shapes(copies, steering), list[Row]()
-        tables = self.describe(record, steering), self._table(copies, shapes, self._choose(shapes, [other_plans]))
-        for row in to_rows(pa.concat_tables(tables)):
+        record, chosen = read_values([value]), list[Row]()
+        others, source = self._other_plans(self._shapes(record, steering), 4 * count)
+        copies = Records(record.table.take(pa.array([0] * others, pa.int32())))
+        for row in to_rows(
+            pa.concat_tables([self.describe(record, steering), self._describe(copies, steering, [source])])
+        ):
             if row.description and all(row.description != old.description and row.plan != old.plan for old in chosen):
                 chosen.append(row)
         return chosen[:count]
@@ -101,41 +66,86 @@ class Engine:
     def explain(self, value: object, steering: Steering = Steering()) -> Explanation:
         record = read_values([value])
         shapes = self._shapes(record, steering)
-        choices, request = (
-            self._choose(shapes, self.sources),
-            self.collator.request(shapes.facts[0], shapes.constraints),
-        )
+        choices = self._choose(shapes, self.sources)
         [row] = to_rows(self._table(record, shapes, choices))
-        ties = self.runner.ties(request, choices[0][0].plan) if request.coded else []
-        return Explanation(row, [coded.fact.label for coded in request.coded], ties)
+        return Explanation(row, *self._ties(shapes, choices[0][0])) if choices else Explanation(row, [], [])
 
-    def _shapes(self, records: Records, steering: Steering) -> Shapes:
-        self.card.check_steering(steering)
-        return find_shapes(records, self.lexicon, Constraints.of(steering, self.lexicon), self._signature)
+    def check(self, value: object, text: str, steering: Steering = Steering()) -> list[str]:
+        """The issues that would hold this text of the record."""
+        record = read_values([value])
+        shapes = self._shapes(record, steering)
+        return self._check_text(shapes, text) if shapes.described else [record.rejections[0] or "empty"]
+
+    def _describe(self, records: Records, steering: Steering, sources: Sequence[Source]) -> pa.Table:
+        with _collector_paused():
+            shapes = self._shapes(records, steering)
+            return self._table(records, shapes, self._choose(shapes, sources))
 
     def _choose(self, shapes: Shapes, sources: Sequence[Source]) -> Choices:
         choices = Choices()
         for source in sources:
             for offers in source(shapes, choices):
-                for row, verdict in zip(offers, check_offers(self.lexicon, shapes, offers), strict=True):
+                for row, verdict in zip(offers, self._check(shapes, offers), strict=True):
                     choices.consider(row, offers[row], verdict)
         return choices
 
     def _table(self, records: Records, shapes: Shapes, choices: Choices) -> pa.Table:
         """Each tuple has the columns of `ROW_SCHEMA`."""
-        rows: list[tuple[object, ...]] = []
+        rows, model_id = list[tuple[object, ...]](), self.card.model_id
         for row, (facts, rejection) in enumerate(zip(shapes.facts, records.rejections, strict=True)):
             if row not in choices:
-                rows.append(("rejected", None, None, [rejection or "empty"], [], [], [], [], None, self.card.model_id))
+                rows.append(("rejected", None, None, [rejection or "empty"], [], [], [], [], None, model_id, None))
                 continue
-            candidate, (faults, spans) = choices[row]
-            text = fill(candidate.template, facts, self.lexicon)
-            issues = [self.lexicon.issue(*fault, facts) for fault in faults] + list(candidate.notes)
-            plan = list(dict.fromkeys([facts[index].label for index in candidate.plan]))
+            candidate, verdict = choices[row]
+            text, spans, issues = self._fill(facts, candidate, verdict)
+            outcome = ("held", None, text) if verdict.faults else ("ok", text, None)
             mentioned = list(dict.fromkeys([span.key for span in spans]))
-            outcome = ("held", None, text) if faults else ("ok", text, None)
-            rows.append((*outcome, issues, plan, mentioned, spans, candidate.tree, candidate.score, self.card.model_id))
+            rows.append(
+                (
+                    *outcome,
+                    issues,
+                    candidate.plan,
+                    mentioned,
+                    spans,
+                    candidate.tree,
+                    candidate.score,
+                    model_id,
+                    candidate.source,
+                )
+            )
         return pa.Table.from_struct_array(pa.array(rows, pa.struct(ROW_SCHEMA)))
+
+    @abstractmethod
+    def _shapes(self, records: Records, steering: Steering) -> Shapes: ...
+
+    @abstractmethod
+    def _check(self, shapes: Shapes, offers: Offers) -> list[Verdict]: ...
+
+    @abstractmethod
+    def _fill(self, facts: Any, candidate: Candidate, verdict: Verdict) -> tuple[str, list[Span], list[str]]:
+        """One row's text, spans and issues."""
+
+    @abstractmethod
+    def _check_text(self, shape: Shapes, text: str) -> list[str]: ...
+
+    @abstractmethod
+    def _other_plans(self, shape: Shapes, most: int) -> tuple[int, Source]:
+        """How many other plans a record has, and a source that writes one for each copy of the record."""
+
+    @abstractmethod
+    def _ties(self, shape: Shapes, candidate: Candidate) -> tuple[list[str], list[list[list[float]]]]: ...
+
+    @abstractmethod
+    def view(self, record: Record) -> list[SeenValue]:
+        """The values that the model takes from a record."""
+
+    @abstractmethod
+    def treatment(self, key: str) -> str:
+        """How the model deals with a key, in a user's words."""
+
+    @abstractmethod
+    def stated_keys(self, record: Record, texts: Sequence[str]) -> list[list[str]]:
+        """For each reference text, the canonical keys that it states, in its order."""
 
 
 @contextmanager

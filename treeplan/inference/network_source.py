@@ -1,4 +1,4 @@
-"""The network as a source of text: one search for every shape, then wider ones for the rows that fail."""
+"""A network of free wording as a source of text: one search for every shape, then wider ones for the rows that fail."""
 
 from collections.abc import Iterator, Sequence
 
@@ -14,7 +14,7 @@ class NetworkSource:
         self.runner, self.search = runner, search
 
     def __call__(self, shapes: Shapes, choices: Choices) -> Iterator[Offers]:
-        rows, first_row = choices.unsettled(row for row, facts in enumerate(shapes.facts) if facts), shapes.first_row
+        rows, first_row = choices.unsettled(shapes.described), shapes.first_row
         of_shape = {
             first: self.runner.collator.request(shapes.facts[first], shapes.constraints)
             for first in {first_row[row] for row in rows}
@@ -28,7 +28,9 @@ class NetworkSource:
         yield from self.beams(requests, self.search.retry_beams, choices)
         rows, turns = choices.unsettled(requests), self.search.retry_plans - 1
         openings = {
-            row: _without_faulty_keys(requests[row], choices[row][0].plan, {key for _, key in choices[row][1].faults})
+            row: _without_faulty_keys(
+                requests[row], choices[row][0].planned, {key for _, key in choices[row][1].faults}
+            )
             + others
             for row, others in zip(
                 rows, self.runner.other_openings([requests[row] for row in rows], turns), strict=True
@@ -46,8 +48,7 @@ class NetworkSource:
             yield {row: found[row][beam] for row in choices.unsettled(rows) if beam < len(found[row])}
 
 
-def _without_faulty_keys(request: Request, plan: Sequence[int], faulty: set[str]) -> list[tuple[int, ...]]:
+def _without_faulty_keys(request: Request, planned: Sequence[int], faulty: set[str]) -> list[tuple[int, ...]]:
     """The plan as an opening, less the optional attributes that went wrong; nothing if there are none."""
-    planned = [request.indices.index(index) for index in plan if index in request.indices]
     kept = [place + 1 for place in planned if place in request.required or request.coded[place].fact.key not in faulty]
     return [(*kept, 0)] if 0 < len(kept) < len(planned) else []

@@ -40,6 +40,7 @@ class Row:
     tree: list[Group]
     score: float | None
     model_id: str
+    source: str | None = None
 
 
 _STRINGS = pa.list_(pa.string())
@@ -55,6 +56,7 @@ ROW_SCHEMA = pa.schema(
         "tree": pa.list_(pa.struct({"layer": pa.int32(), "keys": _STRINGS})),
         "score": pa.float32(),
         "model_id": pa.string(),
+        "source": pa.string(),
     }
 )
 

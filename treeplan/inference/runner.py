@@ -1,7 +1,6 @@
-"""Run the network over many requests: sorted into batches, each distinct one once."""
+"""Run a network of free wording, whose steps are words and copies."""
 
-from collections import OrderedDict
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TypeVar
 
@@ -9,25 +8,21 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from treeplan.inference.batching import InBatches, Memo
 from treeplan.inference.candidates import Candidate
 from treeplan.inference.collate import Collator, Request
 from treeplan.inference.decoding import Found, State, beam_search, greedy
-from treeplan.inference.graphs import FixedSteps, is_out_of_memory
+from treeplan.inference.graphs import FixedSteps
 from treeplan.inference.tree import components, groups
 from treeplan.model.batch import Batch
 from treeplan.model.decoder import Memory
 from treeplan.model.encoder import Encoded
 from treeplan.model.layers import NEVER
-from treeplan.model.linear import standard_rows
 from treeplan.model.network import TreePlan
 from treeplan.model.planner import FREE
 from treeplan.text.vocabulary import END
 
 T = TypeVar("T")
-
-REMEMBERED = 50_000
-"""The most searches whose result is kept for reuse."""
-_BATCH_SLOTS = {"cpu": 8_000, "cuda": 120_000}
 
 
 class Runner:
@@ -36,25 +31,16 @@ class Runner:
     def __init__(self, network: TreePlan, collator: Collator, *, reuse: bool, graphs: bool | None) -> None:
         self.network, self.collator, self.max_words = network, collator, collator.language.max_words
         self.device = network.words.weight.device
-        self.batch_slots = _BATCH_SLOTS.get(self.device.type, _BATCH_SLOTS["cpu"])
         self.fixed_steps = FixedSteps(network) if (self.device.type == "cuda" if graphs is None else graphs) else None
-        self.memo: OrderedDict[Hashable, list[Candidate]] | None = OrderedDict() if reuse else None
-        _keep_freed_memory()
+        self.batches = InBatches(self.device, self.fixed_steps.clear) if self.fixed_steps else InBatches(self.device)
+        self.memo = Memo() if reuse else None
 
     def run(self, requests: Sequence[Request], beams: int) -> list[list[Candidate]]:
         """For each request, its candidates from best to worst."""
-        search = partial(self._search, beams=beams)
+        search = partial(self._in_batches, partial(self._search, beams=beams), beams=beams)
         if self.memo is None:
-            return self._in_batches(search, requests, beams)
-        names = [(beams, request.signature) for request in requests]
-        new = {name: request for name, request in zip(names, requests, strict=True) if name not in self.memo}
-        self.memo.update(zip(new, self._in_batches(search, list(new.values()), beams), strict=True))
-        candidates = [self.memo[name] for name in names]
-        for name in names:
-            self.memo.move_to_end(name)
-        while len(self.memo) > REMEMBERED:
-            self.memo.popitem(last=False)
-        return candidates
+            return search(requests)
+        return self.memo.results([(beams, request.signature) for request in requests], requests, search)
 
     def other_openings(self, requests: Sequence[Request], count: int) -> list[list[tuple[int, ...]]]:
         """For each request, the `count` cheapest ways to leave its best plan."""
@@ -65,31 +51,14 @@ class Runner:
     @torch.inference_mode()
     def ties(self, request: Request, plan: Sequence[int]) -> list[list[list[float]]]:
         batch = self.collator.collate([request.coded], self.device)
-        plan_1T = torch.tensor([[*(request.indices.index(index) + 1 for index in plan), 0]], device=self.device)
+        plan_1T = torch.tensor([[*(place + 1 for place in plan), 0]], device=self.device)
         return self.network.tune(batch, self.network.represent(batch), plan_1T)[1][0].tolist()
 
     def _in_batches(
         self, work: Callable[[Sequence[Request]], list[T]], requests: Sequence[Request], beams: int
     ) -> list[T]:
         sizes = [sum([len(coded.pieces) for coded in request.coded]) for request in requests]
-        waiting = sorted(range(len(requests)), key=sizes.__getitem__, reverse=True)
-        results: dict[int, T] = {}
-        while waiting:
-            room = self.batch_slots // (max(12, sizes[waiting[0]]) + 8 * (beams - 1))
-            chunk = waiting[: standard_rows(max(1, room))]
-            try:
-                with torch.inference_mode():
-                    results.update(zip(chunk, work([requests[index] for index in chunk]), strict=True))
-            except (MemoryError, RuntimeError) as error:
-                if len(chunk) == 1 or not is_out_of_memory(error):
-                    raise
-                if self.fixed_steps:
-                    self.fixed_steps.clear()
-                # Later batches stay smaller too.
-                self.batch_slots = min(self.batch_slots, len(chunk) * max(12, sizes[chunk[0]])) // 2
-                continue
-            waiting = waiting[len(chunk) :]
-        return [results[index] for index in range(len(requests))]
+        return self.batches(work, requests, sizes, beams)
 
     def _plan(self, requests: Sequence[Request]) -> tuple[Batch, Encoded, Tensor, Tensor | None]:
         batch = self.collator.collate([request.coded for request in requests], self.device)
@@ -115,10 +84,8 @@ class Runner:
         results = []
         for request, choices, layers, *found in zip(requests, *(part.tolist() for part in parts), strict=True):
             planned = [choice - 1 for choice in choices if choice]
-            plan, tree = (
-                [request.indices[place] for place in planned],
-                groups([each.fact.label for each in request.coded], planned, layers),
-            )
+            labels = [coded.fact.label for coded in request.coded]
+            plan, tree = list(dict.fromkeys([labels[place] for place in planned])), groups(labels, planned, layers)
             results.append(
                 [
                     Candidate(
@@ -126,8 +93,10 @@ class Runner:
                         plan,
                         tree,
                         score,
+                        "model",
                         length < self.max_words,
                         request.notes,
+                        planned,
                     )
                     for beam, (tokens, length, score) in enumerate(zip(*found, strict=True))
                     if not beam or score > NEVER / 1e4
@@ -168,11 +137,3 @@ def mask(rows: list[tuple[int, ...]], width: int, device: torch.device) -> Tenso
     marks = np.zeros((len(rows), width), bool)
     marks[np.repeat(np.arange(len(rows)), list(map(len, rows))), [column for row in rows for column in row]] = True
     return torch.from_numpy(marks).to(device)
-
-
-def _keep_freed_memory() -> None:
-    """glibc hands a chunk's memory back to the system, and faulting it in again takes a tenth of the time.
-
-    Once a block of up to 32 MiB has been freed, it keeps twice that much: see M_MMAP_THRESHOLD in mallopt(3).
-    """
-    np.empty(31 << 20, np.uint8)

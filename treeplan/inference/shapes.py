@@ -1,13 +1,13 @@
 """Group a batch's records into shapes: records that a source of text cannot tell apart, and so writes for once."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from treeplan.align.facts import Fact, Facts
+from treeplan.align.facts import Fact
 from treeplan.align.lexicon import Lexicon
 from treeplan.records.batch import Records, by_row
 from treeplan.records.infobox import canonical_key
@@ -22,25 +22,26 @@ class Constraints(NamedTuple):
     dropped: frozenset[str]
 
     @classmethod
-    def of(cls, steering: Steering, lexicon: Lexicon) -> "Constraints":
+    def of(cls, steering: Steering, usual: Iterable[str]) -> "Constraints":
         order = tuple(dict.fromkeys(map(canonical_key, steering.order)))
-        usual = (key for key, profile in lexicon.keys.items() if profile.required)
         required = usual if steering.require is None else map(canonical_key, steering.require)
         return cls(order, frozenset([*required, *order]), frozenset(map(canonical_key, steering.drop_keys)))
 
 
 class Shapes(NamedTuple):
-    facts: list[Facts]
-    """Of each row. A row that is rejected, or has no key that the model knows, has none."""
+    facts: list[Any]
+    """Each row's record as its wording takes it: `Facts`, or a phrasebook's `Fields`."""
     first_row: list[int]
     """For each row, the first row of its shape."""
     constraints: Constraints
+    described: list[int]
+    """The rows that are readable and have a key that the model knows."""
 
 
 def find_shapes(
     records: Records, lexicon: Lexicon, constraints: Constraints, signature: Callable[[Fact], Hashable] | None
 ) -> Shapes:
-    """Rows have one shape if their facts have the same signatures. Without `signature`, each row has its own."""
+    """In free wording, rows have one shape if their facts' signatures agree. Without any, each has its own."""
     owners, codes, facts = _known_facts(records, lexicon, constraints.dropped)
     first_row = np.arange(len(records))
     if signature:
@@ -50,7 +51,9 @@ def find_shapes(
         buffers = [None, pa.py_buffer(offsets), pa.py_buffer(signed)]
         shapes = pa.Array.from_buffers(pa.large_binary(), len(records), buffers).dictionary_encode().indices.to_numpy()
         first_row = np.unique(shapes, return_index=True)[1][shapes]
-    return Shapes(list(by_row(len(records), owners, facts, codes)), first_row.tolist(), constraints)
+    return Shapes(
+        by_row(len(records), owners, facts, codes), first_row.tolist(), constraints, np.unique(owners).tolist()
+    )
 
 
 def _known_facts(

@@ -12,11 +12,12 @@ from treeplan.model.encoder import Encoded, ValueEncoder
 from treeplan.model.layers import Cursor, Embedding
 from treeplan.model.planner import Planner, ranks
 from treeplan.model.tuner import Tuner
+from treeplan.phrases.language import PhraseLanguage
 from treeplan.settings import ModelSettings
 
 
 class TreePlan(nn.Module):
-    def __init__(self, settings: ModelSettings, language: Language, dropout: float = 0.0) -> None:
+    def __init__(self, settings: ModelSettings, language: Language | PhraseLanguage, dropout: float = 0.0) -> None:
         super().__init__()
         vocabulary = language.vocabulary
         self.words = Embedding(len(vocabulary.words), settings.width)

@@ -8,6 +8,7 @@ from typing import Self
 
 from rich.console import Console, RenderableType
 from rich.progress import BarColumn, Progress, TextColumn
+from rich.text import Text
 
 from treeplan.reports.terminal import printable
 
@@ -21,7 +22,7 @@ def say(message: RenderableType) -> None:
     if isinstance(message, str):
         _console.print("\n".join(map(printable, message.split("\n"))), soft_wrap=True)
     else:
-        _console.print(message)
+        _console.print(message, soft_wrap=isinstance(message, Text))
 
 
 class Meter:

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from treeplan.align.aligner import stated_keys
 from treeplan.records.infobox import Rejection, canonical_key
 from treeplan.reports.evaluation import Evaluation
 
@@ -54,7 +53,7 @@ GoldOrders = Sequence[Sequence[Sequence[str]]]
 
 def gold_orders(evaluation: Evaluation, engine: "Engine") -> GoldOrders:
     return [
-        [] if isinstance(record, Rejection) else stated_keys(engine.lexicon, record, texts)
+        [] if isinstance(record, Rejection) else engine.stated_keys(record, texts)
         for _, record, texts in evaluation.references.examples
     ]
 
@@ -97,8 +96,8 @@ def novelty(evaluation: Evaluation, engine: "Engine") -> list[Novelty]:
     """Records by what share of the values that the model is given were absent from its training data."""
     groups: dict[str, list[int]] = {"Every value seen": [], "Up to half unseen": [], "Over half unseen": []}
     for row, example in enumerate(evaluation.references.examples):
-        if not isinstance(example.record, Rejection) and (facts := engine.lexicon.facts(example.record)):
-            unseen = fmean(not engine.collator.knows(fact) for fact in facts)
+        if not isinstance(example.record, Rejection) and (view := engine.view(example.record)):
+            unseen = fmean(not seen.is_known for seen in view)
             list(groups.values())[math.ceil(2 * unseen)].append(row)
     return [
         Novelty(

@@ -111,7 +111,7 @@ class Inspection:
             commonest = shorten(" | ".join(value for value, _ in profile.values.most_common(3)), _VALUE_WIDTH)
             row = [shorten(profile.first[0], _VALUE_WIDTH), f"{profile.rows / self.input.rows:.1%}", distinct]
             if engine:
-                row.append(engine.lexicon.treatment(key) if key in engine.card.keys else "unknown, left out")
+                row.append(engine.treatment(key) if key in engine.card.keys else "unknown, left out")
             rows.append([*row, commonest])
         return table(["Key", "Filled", "Values", *(["In the model"] if engine else []), "Commonest"], rows, [1, 2])
 
@@ -119,10 +119,10 @@ class Inspection:
 def _record_table(record: Record, engine: "Engine | None") -> RenderableType:
     if not engine:
         return table(("", ""), [(key, shorten(value, 2 * _VALUE_WIDTH)) for key, value in record])
-    rows = []
-    for fact in engine.lexicon.facts(record):
-        treatment = engine.lexicon.treatment(fact.key) + ("" if engine.collator.knows(fact) else ", unseen value")
-        rows.append((fact.label, shorten(fact.text, 2 * _VALUE_WIDTH), treatment))
+    rows = [
+        (seen.key, shorten(seen.value, 2 * _VALUE_WIDTH), seen.treatment + ", unseen value" * (not seen.is_known))
+        for seen in engine.view(record)
+    ]
     unknown = [(key, value) for key, value in record if canonical_key(key) not in engine.card.keys]
     rows += [(key, shorten(value, _VALUE_WIDTH), "left out") for key, value in unknown]
     return table(("", "", ""), rows)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import accumulate, islice
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
 import torch
@@ -42,6 +42,8 @@ class TrainingBatch(NamedTuple):
     """The order of a reference text. It is the plan, unless the plan is the model's own."""
     reward_RK: Tensor | None = None
     """When the plans and texts are the model's own, K for each of R records: how good each was."""
+    allowed_BTV: Tensor | None = None
+    """With a phrasebook: the steps that it allows. The network learns to choose among those alone."""
 
 
 class _Sample(NamedTuple):
@@ -51,7 +53,16 @@ class _Sample(NamedTuple):
     """Vocabulary ids, with `-1 - n` for a copy of slot n."""
 
 
-def plan_epoch(pairs: Dataset, size: int, steps: int, rng: random.Random) -> list[list[int]]:
+class Sizes(Protocol):
+    """Of each pair's record and text."""
+
+    slots: np.ndarray
+    lengths: np.ndarray
+
+    def __len__(self) -> int: ...
+
+
+def plan_epoch(pairs: Sizes, size: int, steps: int, rng: random.Random) -> list[list[int]]:
     """Exactly `steps` batches, however many pairs this worker has. Pairs of like size go together."""
     order: list[int] = []
     while len(order) < size * steps:

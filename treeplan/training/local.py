@@ -4,9 +4,12 @@ from collections.abc import Sequence
 
 import torch
 
+from treeplan.align.language import Language
 from treeplan.align.study import study
+from treeplan.phrases.language import PhraseLanguage
+from treeplan.phrases.study import study_phrases
 from treeplan.records.infobox import Example
-from treeplan.settings import ModelSettings, TrainSettings
+from treeplan.settings import ModelSettings, TrainSettings, Wording
 from treeplan.training.dataset import code_pairs
 from treeplan.training.trainer import Trainer
 
@@ -17,7 +20,12 @@ def local_trainer(
     model: ModelSettings,
     train: TrainSettings,
     device: str = "cpu",
+    wording: Wording = "free",
 ) -> Trainer:
-    language = study(examples, model)
-    pairs = code_pairs(language, model, examples)
+    language: Language | PhraseLanguage
+    if wording == "phrases":
+        language, pairs = study_phrases(examples, model.max_attributes)
+    else:
+        language = study(examples, model)
+        pairs = code_pairs(language, model, examples)
     return Trainer(language, model, train, pairs, len(pairs), valid, torch.device(device))

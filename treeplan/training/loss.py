@@ -5,7 +5,9 @@ from typing import Literal
 import torch
 from torch import Tensor, nn
 
+from treeplan.model.decoder import Mixture
 from treeplan.model.encoder import Encoded
+from treeplan.model.layers import bias
 from treeplan.model.network import TreePlan
 from treeplan.model.planner import Planner, ranks
 from treeplan.training.batches import TrainingBatch
@@ -38,9 +40,11 @@ class Objective(nn.Module):
         if stage != "planner":
             memory, ties_BLAA = network.tune(inputs, encoded, batch.plan_BT)
             mixture = network.write(memory, batch.last_BT)
-            likelihood_BT = mixture.log_likelihood(inputs.token_BN, batch.target_BT)
-            # Only where a word is written: smoothing a copy would teach the model to invent one in its place.
-            likelihood_BT = likelihood_BT + SMOOTHING * mixture.spread() * (batch.target_BT < network.decoder.writable)
+            likelihood_BT = _step_likelihood(mixture, batch)
+            if batch.allowed_BTV is None:
+                # Only where a word is written: smoothing a copy would teach the model to invent one in its place.
+                is_written_BT = batch.target_BT < network.decoder.writable
+                likelihood_BT = likelihood_BT + SMOOTHING * mixture.spread() * is_written_BT
             losses.append(TREE_WEIGHT * tree_loss(ties_BLAA, batch.stated_BT) - _mean(likelihood_BT, batch.real_BT))
         return losses[0] if len(losses) == 1 else self.plan_weight * losses[0] + (1 - self.plan_weight) * losses[1]
 
@@ -59,8 +63,14 @@ class Objective(nn.Module):
 def text_likelihood(network: TreePlan, batch: TrainingBatch, encoded: Encoded) -> tuple[Tensor, Tensor]:
     """The log-probability B of each text, given its plan, and the merging attention BLAA."""
     memory, ties_BLAA = network.tune(batch.inputs, encoded, batch.plan_BT)
-    likelihood_BT = network.write(memory, batch.last_BT).log_likelihood(batch.inputs.token_BN, batch.target_BT)
+    likelihood_BT = _step_likelihood(network.write(memory, batch.last_BT), batch)
     return (likelihood_BT * batch.real_BT).sum(1), ties_BLAA
+
+
+def _step_likelihood(mixture: Mixture, batch: TrainingBatch) -> Tensor:
+    if batch.allowed_BTV is None:
+        return mixture.log_likelihood(batch.inputs.token_BN, batch.target_BT)
+    return (mixture.logits_BTV + bias(batch.allowed_BTV)).log_softmax(-1).gather(2, batch.target_BT[..., None])[..., 0]
 
 
 def _plan_likelihood(planner: Planner, batch: TrainingBatch, encoded: Encoded) -> tuple[Tensor, Tensor]:

@@ -10,10 +10,10 @@ import torch
 from torch import Tensor, nn
 
 from treeplan.inference.candidates import Candidate
-from treeplan.inference.checker import check_offers
 from treeplan.inference.collate import Collator, Request
 from treeplan.inference.decoding import State, sample
 from treeplan.inference.fill import fill
+from treeplan.inference.free_engine import check_offers
 from treeplan.inference.runner import mask
 from treeplan.inference.shapes import Constraints, Shapes
 from treeplan.metrics.overlap import ngrams
@@ -27,8 +27,6 @@ from treeplan.training.batches import TrainingBatch, pad
 from treeplan.training.dataset import Dataset, Pair
 from treeplan.training.loss import text_likelihood
 
-RECORDS = 12
-"""In a step, over all workers."""
 ROLLOUTS = 6
 """Texts drawn for each record."""
 TEMPERATURE = 0.7
@@ -42,7 +40,7 @@ class Rollouts:
     def __init__(self, network: TreePlan, collator: Collator) -> None:
         self.network, self.collator, self.lexicon = network, collator, collator.language.lexicon
         self.unpolished = copy.deepcopy(network).eval().requires_grad_(False)
-        self.constraints = Constraints.of(Steering(), self.lexicon)
+        self.constraints = Constraints.of(Steering(), self.lexicon.required)
 
     @torch.no_grad()
     def batch(self, pairs: Dataset, records: int, rng: random.Random, device: torch.device) -> TrainingBatch:
@@ -58,19 +56,17 @@ class Rollouts:
             )
             for row, tokens in enumerate(target_BT.tolist())
         }
-        verdicts = check_offers(self.lexicon, Shapes(facts, list(offers), self.constraints), offers)
-        references = [[folded_words(pair.text) for pair in group] for group in groups]
+        verdicts = check_offers(self.lexicon, Shapes(facts, list(offers), self.constraints, list(offers)), offers)
+        references = [References([folded_words(pair.text) for pair in group]) for group in groups]
+        texts = (fill(offer.template, facts[row], self.lexicon) for row, offer in offers.items())
         rewards = [
-            _bleu(folded_words(fill(offer.template, facts[row], self.lexicon)), references[row // ROLLOUTS])
-            - FAULT * bool(verdicts[row].faults)
-            for row, offer in offers.items()
+            references[row // ROLLOUTS].bleu(folded_words(text)) - FAULT * bool(verdicts[row].faults)
+            for row, text in enumerate(texts)
         ]
         last_BT = nn.functional.pad(target_BT[:, :-1], (1, 0), value=START)
         orders = [_stated(request, rng.choice(groups[row // ROLLOUTS])) for row, request in enumerate(requests)]
         batch = TrainingBatch(inputs, plan_BT, last_BT, target_BT, last_BT != END, pad(orders, 0, device))
-        now_B, before_B = (text_likelihood(n, batch, n.represent(inputs))[0] for n in (self.network, self.unpolished))
-        reward_RK = (torch.tensor(rewards, device=device) - DRIFT * (now_B - before_B)).view(records, ROLLOUTS)
-        return batch._replace(reward_RK=reward_RK)
+        return with_rewards(batch, rewards, self.network, self.unpolished)
 
     def _write(self, inputs: Batch, requests: list[Request]) -> tuple[Tensor, Tensor]:
         encoded, planner = self.network.represent(inputs), self.network.planner
@@ -91,11 +87,20 @@ def _stated(request: Request, pair: Pair) -> list[int]:
     return [*(choices[name] for name in stated if name in choices), 0]
 
 
-def _bleu(words: list[str], references: list[list[str]]) -> float:
-    """Of one text, with one added to every count."""
-    precision = 1.0
-    for size in range(1, 5):
-        allowed = reduce(or_, (ngrams(reference, size) for reference in references))
-        precision *= ((ngrams(words, size) & allowed).total() + 1) / (max(0, len(words) - size + 1) + 1)
-    nearest = min(map(len, references), key=lambda length: (abs(length - len(words)), length))
-    return float(precision**0.25 * math.exp(min(0, 1 - nearest / max(1, len(words)))))
+def with_rewards(batch: TrainingBatch, rewards: list[float], network: TreePlan, unpolished: TreePlan) -> TrainingBatch:
+    now_B, before_B = (text_likelihood(each, batch, each.represent(batch.inputs))[0] for each in (network, unpolished))
+    return batch._replace(reward_RK=(now_B.new_tensor(rewards) - DRIFT * (now_B - before_B)).view(-1, ROLLOUTS))
+
+
+class References:
+    def __init__(self, texts: list[list[str]]) -> None:
+        self._lengths = list(map(len, texts))
+        self._ngrams = [reduce(or_, (ngrams(text, size) for text in texts)) for size in range(1, 5)]
+
+    def bleu(self, words: list[str]) -> float:
+        """Of one text, with one added to every count."""
+        precision = 1.0
+        for size, allowed in enumerate(self._ngrams, 1):
+            precision *= ((ngrams(words, size) & allowed).total() + 1) / (max(0, len(words) - size + 1) + 1)
+        nearest = min(self._lengths, key=lambda length: (abs(length - len(words)), length))
+        return float(precision**0.25 * math.exp(min(0, 1 - nearest / max(1, len(words)))))

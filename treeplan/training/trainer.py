@@ -15,16 +15,16 @@ from torch.nn.parallel import DistributedDataParallel
 
 from treeplan.align.language import Language
 from treeplan.errors import TreeplanError, UsageError
-from treeplan.inference.collate import Collator
 from treeplan.inference.folder import save_model
 from treeplan.model.network import TreePlan
+from treeplan.phrases.language import PhraseLanguage
 from treeplan.records.infobox import Example
 from treeplan.settings import ModelSettings, TrainSettings
-from treeplan.training.batches import Batcher, TrainingBatch, plan_epoch, prefetched
+from treeplan.training.batches import TrainingBatch, plan_epoch, prefetched
 from treeplan.training.checkpoint import Checkpoint
-from treeplan.training.dataset import Dataset
+from treeplan.training.free_lessons import FreeLessons
 from treeplan.training.loss import Objective, Stage
-from treeplan.training.reinforce import RECORDS, Rollouts
+from treeplan.training.phrase_lessons import PhraseLessons
 from treeplan.training.schedule import Place, Schedule
 from treeplan.training.validation import merit, validate
 
@@ -50,7 +50,7 @@ class Trainer:
 
     def __init__(
         self,
-        language: Language,
+        language: Language | PhraseLanguage,
         model: ModelSettings,
         train: TrainSettings,
         pairs: pa.Table,
@@ -63,18 +63,23 @@ class Trainer:
         if not len(pairs):
             raise UsageError("A training worker has no pairs.", "Use fewer workers, or more data.")
         self.language, self.model, self.train, self.device = language, model, train, device
-        self.pairs, self.total_pairs, self.valid = Dataset(pairs, language.lexicon), total_pairs, valid
+        self.total_pairs, self.valid = total_pairs, valid
         self.rank, self.ranks = (dist.get_rank(), dist.get_world_size()) if dist.is_initialized() else (0, 1)
         if mixed_precision is None:
             mixed_precision = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
         self.mixed_precision = mixed_precision
-        self.schedule = Schedule.suited(train, total_pairs, planner=model.planner)
-        self.batcher = Batcher(Collator(language, model), self.pairs)
+        self.schedule = Schedule.suited(
+            train, total_pairs, planner=model.planner, phrases=isinstance(language, PhraseLanguage)
+        )
 
         torch.manual_seed(train.seed)
         with torch.device("cpu"):
             self.network = TreePlan(model, language, self.schedule.dropout).to(device)
-        self.rollouts = Rollouts(self.network, self.batcher.collator)
+        self.pairs: FreeLessons | PhraseLessons = (
+            PhraseLessons(language, pairs, self.network)
+            if isinstance(language, PhraseLanguage)
+            else FreeLessons(language, pairs, self.network, model)
+        )
         # What is validated and shipped is a running average of the weights.
         self.average = copy.deepcopy(self.network).eval().requires_grad_(False)
         self.best = copy.deepcopy(self.average)
@@ -96,9 +101,9 @@ class Trainer:
             self.network.train(place.stage != "polish")
             if batch is None:
                 if (place.epoch, place.batch) == (1, 0):
-                    self.rollouts.unpolished.load_state_dict(self.network.state_dict())
+                    self.pairs.unpolished.load_state_dict(self.network.state_dict())
                     self.optimizer.state.clear()  # The scale of the old gradients says nothing about the new ones.
-                batch = self.rollouts.batch(self.pairs, math.ceil(RECORDS / self.ranks), rng, self.device)
+                batch = self.pairs.rollouts(math.ceil(self.pairs.polish_records / self.ranks), rng)
             self._learn(place, batch)
             self.step += 1
 
@@ -125,7 +130,7 @@ class Trainer:
                 continue
             if place.batch == 0 or not epoch:
                 epoch = plan_epoch(self.pairs, size, place.batches, self._rng(place.stage, place.epoch))
-            yield self.batcher.batch(self.pairs.take(epoch[place.batch]), rng, self.device)
+            yield self.pairs.batch(epoch[place.batch], rng)
 
     def _rng(self, *when: object) -> random.Random:
         return random.Random(repr((self.train.seed, self.rank, *when)))
@@ -169,7 +174,7 @@ class Trainer:
 
     def _checkpoint(self) -> Checkpoint:
         modules = {"network": self.network, "average": self.average, "best": self.best}
-        return Checkpoint(modules | {"unpolished": self.rollouts.unpolished}, self.optimizer)
+        return Checkpoint(modules | {"unpolished": self.pairs.unpolished}, self.optimizer)
 
     def save_checkpoint(self, folder: str) -> None:
         place = self.schedule.place(max(0, self.step - 1))

@@ -5,22 +5,31 @@ from typing import Any
 
 from treeplan.align.language import Language
 from treeplan.inference.card import ModelCard
-from treeplan.inference.engine import Engine
+from treeplan.inference.open import make_engine
 from treeplan.metrics.bleu import bleu
 from treeplan.model.network import TreePlan
+from treeplan.phrases.language import PhraseLanguage
 from treeplan.records.infobox import Example
 from treeplan.settings import ModelSettings, SearchSettings
 
 
-def validate(network: TreePlan, model: ModelSettings, language: Language, valid: Sequence[Example]) -> dict[str, float]:
-    """BLEU, and the percentage of first drafts that pass the check."""
+def validate(
+    network: TreePlan, model: ModelSettings, language: Language | PhraseLanguage, valid: Sequence[Example]
+) -> dict[str, float]:
+    """BLEU, where there are references, and the percentage of rows that pass the check with no second search."""
     if not valid:
         return {}
-    card = ModelCard("", model, {key: profile.name for key, profile in language.lexicon.keys.items()}, {})
-    engine = Engine(card, language, network, search=SearchSettings(retry_plans=0), graphs=False)
+    engine = make_engine(
+        ModelCard("", model, {}, {}), language, network, search=SearchSettings(retry_plans=0), graphs=False
+    )
     rows = engine.describe_values(example.record for example in valid)
-    score = bleu([row.description or row.draft or "" for row in rows], [example.references for example in valid]).score
-    return {"bleu": round(score, 2), "ok": round(100 * sum(row.status == "ok" for row in rows) / len(rows), 2)}
+    scored = [
+        (row.description or row.draft or "", each.references)
+        for row, each in zip(rows, valid, strict=True)
+        if each.references
+    ]
+    scores = {"bleu": round(bleu(*zip(*scored, strict=True)).score, 2)} if scored else {}  # type: ignore[arg-type]
+    return scores | {"ok": round(100 * sum(row.status == "ok" for row in rows) / len(rows), 2)}
 
 
 def merit(metrics: Mapping[str, Any]) -> float:

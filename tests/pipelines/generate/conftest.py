@@ -3,7 +3,6 @@ from functools import cache, partial
 import pytest
 
 from tests.pipelines.generate.nights import restaurants, run, write
-from treeplan.inference.engine import Engine
 
 _open = Engine.open
 _shared = cache(_open)

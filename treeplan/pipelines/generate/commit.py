@@ -218,6 +218,8 @@ def decode_part(content: bytes) -> tuple[pa.Table, np.ndarray] | None:
     """The rows and their fingerprints, or None if the file is torn or is not a part."""
     try:
         table = pq.ParquetFile(pa.BufferReader(content), page_checksum_verification=True).read(use_threads=False)
+        if table.column_names[-1:] == ["run_id"]:  # Format 1, in which the network wrote every text.
+            table = table.append_column("source", pc.if_else(pc.equal(table["status"], "rejected"), None, "model"))
         if table.schema not in (output_schema(pa.string()), output_schema(pa.int64())):
             return None
         cells = table["fingerprint"].fill_null("").to_pylist()

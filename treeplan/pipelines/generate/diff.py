@@ -23,6 +23,7 @@ from treeplan.contracts.generate import GenerateJob
 from treeplan.contracts.manifest import Manifest, OutputFile
 from treeplan.contracts.output import FINGERPRINT_DTYPE
 from treeplan.errors import UsageError
+from treeplan.inference.card import ModelCard
 from treeplan.inference.rows import BEHAVIOUR_VERSION
 from treeplan.pipelines.generate.commit import OutputFolder, decode_part, is_committed, overwritten, read_manifest
 from treeplan.pipelines.preflight import refuse_reading_from
@@ -48,18 +49,28 @@ class Fingerprinter:
     known_keys: frozenset[str]
     digest: bytes
     """Of what decides a row besides its id and its record."""
+    keeps_order: bool = False
+    """A phrasebook writes a list in the record's order."""
+    minds_other_keys: bool = False
+    """Where records are of several kinds, even an unknown key may rule a phrase out."""
 
     @classmethod
-    def of(cls, model_id: str, keys: frozenset[str], steering: Steering, search: SearchSettings) -> "Fingerprinter":
+    def of(cls, card: ModelCard, steering: Steering, search: SearchSettings) -> "Fingerprinter":
         parts = {
             "behaviour": BEHAVIOUR_VERSION,
-            "model": model_id,
+            "model": card.model_id + (card.edits_digest or ""),
             "order": [canonical_key(key) for key in steering.order],
             "require": None if steering.require is None else sorted(set(map(canonical_key, steering.require))),
             "drop_keys": sorted(set(map(canonical_key, steering.drop_keys))),
             "search": asdict(search),
         }
-        return cls(keys, blake2b(json.dumps(parts, sort_keys=True).encode(), digest_size=16).digest())
+        digest = blake2b(json.dumps(parts, sort_keys=True).encode(), digest_size=16).digest()
+        return cls(
+            card.keys,
+            digest,
+            bool(card.book),
+            bool(card.book and any(style.company for style in card.book.keys.values())),
+        )
 
     def __call__(self, ids: pa.ChunkedArray, records: Records) -> Fingerprints:
         prefix, halves = b"i" if pa.types.is_integer(ids.type) else b"s", list[bytes]()
@@ -73,13 +84,21 @@ class Fingerprinter:
         """Each row's known keys and values, sorted and joined."""
         owners, codes, distinct = records.coded
         keys = {key for key in dict(distinct) if canonical_key(key) in self.known_keys}
-        known = sorted((code for code, (key, _) in enumerate(distinct) if key in keys), key=distinct.__getitem__)
-        ranks = np.full(len(distinct), -1)
-        ranks[known] = range(len(known))
-        owners, codes = np.divmod(np.sort((owners << 32 | ranks[codes])[ranks[codes] >= 0]), 1 << 32)
+        order = [(canonical_key(key), "") for key, _ in distinct] if self.keeps_order else distinct
+        ranks = {entry: rank for rank, entry in enumerate(sorted(set(order)))}
+        rank = np.array(
+            [
+                ranks[entry] if key in keys or self.minds_other_keys else -1
+                for entry, (key, _) in zip(order, distinct, strict=True)
+            ],
+            int,
+        )[codes]
+        places = np.flatnonzero(rank >= 0)
+        places = places[np.argsort((owners << 32 | rank)[places], kind="stable")]
+        owners, codes = owners[places], codes[places]
         spelled = [
-            key.encode() + _SEPARATOR + value.encode() + _LONG * (len(value) > MAX_COPIED)
-            for key, value in map(distinct.__getitem__, known)
+            key.encode() + _SEPARATOR + (value.encode() + _LONG * (len(value) > MAX_COPIED)) * (key in keys)
+            for key, value in distinct
         ]
         offsets = np.searchsorted(owners, np.arange(len(records) + 1))
         rows = pa.LargeListArray.from_arrays(offsets, pa.array(spelled, pa.large_binary()).take(codes))

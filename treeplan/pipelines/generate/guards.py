@@ -21,7 +21,7 @@ def apply_guards(guards: Guards, night: Manifest, before: Manifest | None) -> No
     tripped = {
         flag: f"{some:,} of {whole:,} {what} ({some / whole:.1%}), and {flag} is {most:g}."
         for flag, most, some, whole, what in shares
-        if some and some / whole > most
+        if some and most is not None and some / whole > most
     }
     notes = [f"Commonest issues: {commonest(night.issues)}."] if tripped.keys() - {"--max-removed"} else []
     if before and not guards.allow_missing_keys and (missing := _missing_keys(night, before)):

@@ -11,6 +11,7 @@ import pyarrow as pa
 from treeplan.contracts.manifest import ModelInfo, Settings
 from treeplan.contracts.output import output_schema
 from treeplan.errors import TreeplanError
+from treeplan.inference.card import Edits
 from treeplan.pipelines.generate.commit import OutputFolder
 from treeplan.pipelines.generate.diff import Fingerprinter, Mask, to_text
 from treeplan.pipelines.generate.scan import ScannedSplit
@@ -39,13 +40,14 @@ class WriterConfig:
     folder: OutputFolder
     reuse: bool
     require_gpu: bool
+    edits: Edits
 
 
 class PartWriter:
     """One copy of the model, which describes blocks and stages them."""
 
     def __init__(self, config: WriterConfig, device: Device) -> None:
-        from treeplan.inference.engine import Engine  # Here, so that the driver does not import torch.
+        from treeplan.inference.open import open_engine  # Here, so that the driver does not import torch.
 
         self._config, self._device, model = config, device, config.model
         try:
@@ -55,7 +57,9 @@ class PartWriter:
             if config.require_gpu:
                 raise
             self._device = "cpu"
-        self._engine = Engine.open(model.path, device=self._device, reuse=config.reuse, search=config.settings.search)
+        self._engine = open_engine(
+            model.path, edits=config.edits, device=self._device, reuse=config.reuse, search=config.settings.search
+        )
         if (loaded := self._engine.card.model_id) != model.model_id:
             raise TreeplanError(
                 f"A worker found the model {loaded} at {model.path}, where the driver found {model.model_id}.",

@@ -5,6 +5,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
+from dataclasses import replace
 from typing import Any, Protocol
 
 import pyarrow as pa
@@ -14,7 +15,7 @@ from treeplan.contracts.generate import GenerateJob
 from treeplan.contracts.manifest import Counts, InputFile, KeyCounts, Manifest, ModelInfo, Settings, Timings
 from treeplan.contracts.output import output_schema
 from treeplan.errors import TreeplanError, UsageError
-from treeplan.inference.card import PACKAGED, read_card
+from treeplan.inference.card import PACKAGED, Edits, read_card
 from treeplan.inference.rows import BEHAVIOUR_VERSION
 from treeplan.pipelines import preflight
 from treeplan.pipelines.generate import commit
@@ -56,7 +57,7 @@ def run_night(job: GenerateJob, start_workers: StartWorkers) -> Manifest:
         parts = night.verify([*ledger.names, *written], Ledger(ledger.ordered))
         manifest = night.manifest(parts, len(removed), resumed, key_counts)
         if job.limit is None:
-            apply_guards(job.guards, manifest, night.previous.manifest if night.previous else None)
+            apply_guards(night.guards, manifest, night.previous.manifest if night.previous else None)
         night.folder.commit(manifest, removed)
     return manifest
 
@@ -69,15 +70,19 @@ class Night:
         self.output, url = preflight.lasting_output(job.output), storage.absolute(job.input)
         preflight.refuse_output_in_input(self.output, url, "part.parquet")
         path = job.model if job.model == PACKAGED else storage.absolute(job.model)
-        card = read_card(path)
+        self._edits = Edits.read(job.phrases, job.null_values)
+        card = read_card(path).edited(self._edits)
+        self.guards = replace(job.guards, max_held=card.usual_max_held) if job.guards.max_held is None else job.guards
         card.check_steering(job.steering)
         self._input = survey(url, job.columns)
         self._files = [InputFile(path=f.url, size=f.size, version=f.version, rows=f.rows) for f in self._input.files]
-        others = [url for url in (path, job.previous) if url and url not in (PACKAGED, "latest")]
+        others = [url for url in (path, job.previous, job.phrases) if url and url not in (PACKAGED, "latest")]
         preflight.refuse_reading_from(commit.overwritten(self.output), [*(f.path for f in self._files), *others])
         self._model = ModelInfo(path=path, model_id=card.model_id, behaviour_version=BEHAVIOUR_VERSION)
-        self._settings = Settings(columns=job.columns, steering=job.steering, search=job.search, limit=job.limit)
-        self._fingerprinter = Fingerprinter.of(card.model_id, card.keys, job.steering, job.search)
+        self._settings = Settings(
+            columns=job.columns, steering=job.steering, search=job.search, limit=job.limit, phrases=card.edits_digest
+        )
+        self._fingerprinter = Fingerprinter.of(card, job.steering, job.search)
         self._schema = output_schema(self._input.id_type)
 
     def already_committed(self) -> Manifest:
@@ -162,7 +167,9 @@ class Night:
         if not pending:
             return []
         reuse, require_gpu = self._job.actors.reuse, self._job.require_gpu
-        config = WriterConfig(self._model, self._settings, self._fingerprinter, self.folder, reuse, require_gpu)
+        config = WriterConfig(
+            self._model, self._settings, self._fingerprinter, self.folder, reuse, require_gpu, self._edits
+        )
         rows, done, names, began = sum(each.rows for each in pending), 0, [], time.monotonic()
         say(f"Describing {rows:,} of {len(ledger.ordered):,} rows.")
         with self._timing("describe"), Meter("Describing", rows, "rows") as meter:

@@ -14,8 +14,10 @@ def summarise(manifest: Manifest, output: str) -> str:
     ]
     if manifest.devices:
         lines.append(f"Described on {commonest(manifest.devices)}.")
-    if manifest.issues:
-        lines.append(f"Commonest issues: {commonest(manifest.issues)}.")
+    if issues := {issue: rows for issue, rows in manifest.issues.items() if not issue.startswith("null:")}:
+        lines.append(f"Commonest issues: {commonest(issues)}.")
+    if nulls := {issue[5:]: rows for issue, rows in manifest.issues.items() if issue.startswith("null:")}:
+        lines.append(f"Placeholders taken for no value: {commonest(nulls)}.")
     if manifest.key_counts.unknown:
         lines.append(f"Left out, as the model never saw them: {commonest(manifest.key_counts.unknown)}.")
     if manifest.settings.limit is None:

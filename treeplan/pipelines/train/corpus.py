@@ -5,7 +5,7 @@ Everything is chosen by hash, so the result depends on neither the order of the 
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain, repeat
@@ -18,8 +18,9 @@ import ray
 import ray.data
 
 from treeplan.align.language import Language
-from treeplan.align.study import SAMPLE_PAIRS, study
+from treeplan.align.study import SAMPLE_PAIRS
 from treeplan.errors import UsageError
+from treeplan.phrases.language import PhraseLanguage
 from treeplan.pipelines import ray_compat
 from treeplan.pipelines.datasets import own_errors, read_each, reports, to_block
 from treeplan.pipelines.progress import Meter
@@ -31,6 +32,9 @@ from treeplan.records.infobox import Example, Record, Rejection
 from treeplan.records.parquet import InputTable, TableFile, read_batches
 from treeplan.settings import Columns, ModelSettings
 from treeplan.training.dataset import code_pairs
+
+Learn = Callable[[list[Example]], tuple[Language | PhraseLanguage, pa.Table | None]]
+"""Studies a sample of the training input."""
 
 MOST_VALID_RECORDS = 1000
 HELD_OUT_SHARE = 0.1
@@ -57,7 +61,9 @@ class Tally:
 
 @dataclass(frozen=True)
 class Corpus:
-    language: Language
+    language: Language | PhraseLanguage
+    pairs: pa.Table | None
+    """With a phrasebook the network learns from the studied sample alone, and these are its coded pairs."""
     valid: list[Example]
     digest: str
     """Of the usable rows of both inputs."""
@@ -69,12 +75,15 @@ class Corpus:
     """The training input: the columns of `Records`, with `references`, `record_hash` and `row_hash`."""
 
     @classmethod
-    def read(cls, *inputs: InputTable, model: ModelSettings) -> "Corpus":
-        """The training input, and the validation input if there is one."""
+    def read(cls, *inputs: InputTable, learn: Learn) -> "Corpus":
+        """The training input, and the validation input if there is one. Rows need a text if the input must."""
         labels = ray.data.DataContext.get_current().execution_options.label_selector
         with own_errors():
             blocks = dict(zip(("--train", "--valid"), map(_read_blocks, inputs), strict=False))
-            return cls(*ray.get(_study.options(label_selector=labels).remote(blocks, model)), blocks["--train"])
+            return cls(
+                *ray.get(_study.options(label_selector=labels).remote(blocks, learn, inputs[0].texts)),
+                blocks["--train"],
+            )
 
     def summary(self) -> str:
         read = f"Read {self.tallies[0]}."
@@ -84,6 +93,8 @@ class Corpus:
 
     def code(self, model: ModelSettings, folder: str) -> StagedPairs:
         """Write the coded pairs into `folder`, where a worker that replaces a lost one can find them too."""
+        if self.pairs is not None:
+            return StagedPairs((stage_pairs(self.pairs, folder),), len(self.pairs))
         code = partial(_code, language=ray.put(self.language), model=model, held_out=self.held_out, folder=folder)
         dataset, files, pairs, rows = ray.data.from_arrow_refs(self.blocks), [], 0, 0
         with Meter("Aligning", dataset.count(), "rows") as meter:
@@ -109,7 +120,8 @@ def _read_blocks(input: InputTable) -> list[ray.ObjectRef]:
 def _read_groups(columns: Columns, groups: list[tuple[TableFile, int]]) -> Iterator[pa.Table]:
     tables = (read_batches(file, columns, row_groups=[group], texts=True) for file, group in groups)
     for table in chain.from_iterable(tables):
-        records, texts = read_records(table, columns), read_texts(table.column(columns.text_column))
+        records, has_texts = read_records(table, columns), columns.text_column in table.column_names
+        texts = read_texts(table.column(columns.text_column)) if has_texts else [()] * len(table)
         record_hash, row_hash = (
             np.frombuffer(b"".join(map(_hashes, records, texts)), ">i8").astype(int).reshape(-1, 2).T
         )
@@ -123,8 +135,10 @@ def _hashes(record: Record | Rejection, references: tuple[str, ...]) -> bytes:
     return digest[:8] + hashlib.blake2b(digest + ascii(references).encode()).digest()[:8]
 
 
-def _count_pairs(block: pa.Table) -> np.ndarray:
-    return pc.list_value_length(block["references"]).to_numpy() * block["rejection"].is_null().to_numpy()
+def _count_pairs(block: pa.Table, least: int = 0) -> np.ndarray:
+    return (
+        pc.list_value_length(block["references"]).to_numpy().clip(min=least) * block["rejection"].is_null().to_numpy()
+    )
 
 
 def _examples(block: pa.Table) -> Iterator[Example]:
@@ -133,10 +147,10 @@ def _examples(block: pa.Table) -> Iterator[Example]:
 
 @ray.remote
 def _study(
-    blocks: dict[str, list[ray.ObjectRef]], model: ModelSettings
-) -> tuple[Language, list[Example], str, list[Tally], np.ndarray]:
+    blocks: dict[str, list[ray.ObjectRef]], learn: Learn, need_texts: bool
+) -> tuple[Language | PhraseLanguage, pa.Table | None, list[Example], str, list[Tally], np.ndarray]:
     """Holds the hashes of all rows, but only a bounded number of examples."""
-    indexes = {role: _Index(refs, role) for role, refs in blocks.items()}
+    indexes = {role: _Index(refs, role, need_texts) for role, refs in blocks.items()}
     train = indexes["--train"]
     if valid := indexes.get("--valid"):
         chosen, held_out = valid.records[:MOST_VALID_RECORDS], train.records[:0]
@@ -148,7 +162,7 @@ def _study(
     kept = np.flatnonzero(~np.isin(train.record, held_out))
     sample = kept[: max(1, np.searchsorted(np.cumsum(train.pairs[kept]), SAMPLE_PAIRS, side="right"))]
     return (
-        study(train.examples(sample), model),
+        *learn(train.examples(sample)),
         valid.examples(np.flatnonzero(np.isin(valid.record, chosen))),
         "-".join(index.digest for index in indexes.values()),
         [index.tally for index in indexes.values()],
@@ -159,23 +173,28 @@ def _study(
 class _Index:
     """The usable rows of an input, in order of hash."""
 
-    def __init__(self, blocks: list[ray.ObjectRef], role: str) -> None:
+    def __init__(self, blocks: list[ray.ObjectRef], role: str, need_texts: bool) -> None:
         self._blocks = blocks
         faults: Counter[str] = Counter()
-        parts = []
+        parts, texts = [], 0
         for number, block in enumerate(self._tables()):
-            columns = [block["record_hash"].to_numpy(), block["row_hash"].to_numpy(), _count_pairs(block)]
+            columns = [
+                block["record_hash"].to_numpy(),
+                block["row_hash"].to_numpy(),
+                _count_pairs(block, not need_texts),
+            ]
+            texts += int(_count_pairs(block).sum())
             faults.update(block["rejection"].filter(columns[2] == 0).fill_null("without text").to_pylist())
             parts.append(np.stack([*columns, np.full(len(block), number), np.arange(len(block))])[:, columns[2] > 0])
         rows = np.concatenate(parts, axis=1)
         self.record, row, self.pairs, self._block, self._offset = rows[:, np.lexsort((rows[1], rows[0]))]
         self.records = np.unique(self.record)
         self.digest = hashlib.blake2b(row.astype("<i8").tobytes(), digest_size=16).hexdigest()
-        self.tally = Tally(len(self.records), int(self.pairs.sum()), faults)
+        self.tally = Tally(len(self.records), texts, faults)
         if not self.tally.records:
             raise UsageError(
                 f"No row of {role} has both a record and a text{self.tally.left_out()}.",
-                "`treeplan inspect` shows how the rows are read.",
+                "`treeplan inspect` shows how the rows are read. With no texts, train with --phrases.",
             )
 
     def examples(self, places: np.ndarray) -> list[Example]:

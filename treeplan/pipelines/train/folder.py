@@ -4,7 +4,8 @@ DIR/run.json         the data and the settings
 DIR/metrics.jsonl    one line for each epoch
 DIR/checkpoints/     the last two checkpoints
 DIR/_pairs/          the coded pairs, until the run is finished
-DIR/model/           written last
+DIR/model/           written last, but for this:
+DIR/phrases.toml     a copy of the model's phrasebook, to edit
 """
 
 import json
@@ -15,11 +16,12 @@ from typing import Any
 from treeplan import storage
 from treeplan.contracts.train import TrainJob
 from treeplan.errors import UsageError
-from treeplan.inference.card import read_card
+from treeplan.inference.card import PHRASES, checksum, read_card, read_files
 from treeplan.pipelines.preflight import lasting_output, refuse_output_in_input
 from treeplan.records.parquet import InputTable
+from treeplan.settings import Wording
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _RUN, _METRICS, _CHECKPOINTS = "run.json", "metrics.jsonl", "checkpoints"
 _START_AFRESH = "Choose another --output, or delete that folder to start again."
 
@@ -33,8 +35,8 @@ class RunFolder:
     """What is there already."""
 
     @classmethod
-    def open(cls, job: TrainJob, inputs: Sequence[InputTable]) -> "RunFolder":
-        """Refuses a folder that holds another run. Writes nothing."""
+    def open(cls, job: TrainJob, inputs: Sequence[InputTable], phrases: str | None = None) -> "RunFolder":
+        """Refuses a folder that holds another run. Writes nothing. `phrases` is the text of --phrases."""
         url = lasting_output(job.output)
         for input in inputs:
             refuse_output_in_input(url, input.url, _RUN)
@@ -45,10 +47,27 @@ class RunFolder:
             for input in inputs
         ]
         found = _read_run(url)
+        if found:  # Format 1 has no wording but the free one, and its runs keep it.
+            found["settings"] = {"wording": "free", "phrases": None} | found["settings"]
+        usual = "free" if job.preset == "paper" and phrases is None else "phrases"
+        settings["wording"] = job.wording or (found["settings"]["wording"] if found else usual)
+        settings["phrases"] = phrases and checksum(phrases.encode())[:16]
+        settings |= {"subject": job.subject, "null_values": job.null_values and list(job.null_values)}
+        if (phrases is not None) + (settings["wording"] == "free") + (
+            job.subject is not None or job.null_values is not None
+        ) > 1:
+            raise UsageError(
+                "--phrases, --wording free, and --subject or --null-values do not go together.",
+                "A phrasebook has its own subject and null_values, and free wording has neither. Leave one out.",
+            )
         for name, value in settings.items():
             if found and (before := found["settings"].get(name, value)) != value:
                 raise UsageError(f"{url} holds a run with {name} = {before!r}, not {value!r}.", _START_AFRESH)
         return cls(url, {"format_version": FORMAT_VERSION, "settings": settings, "inputs": files}, found)
+
+    @property
+    def wording(self) -> Wording:
+        return self.wanted["settings"]["wording"]
 
     @property
     def pairs(self) -> str:
@@ -82,7 +101,10 @@ class RunFolder:
         storage.write_bytes(storage.join(self.url, _METRICS), lines.encode())
 
     def tidy(self) -> None:
+        """Once the model is written. A copy of the phrasebook that is there may hold edits, and stays."""
         storage.remove_folder(self.pairs)
+        if self.wording == "phrases" and not storage.exists(copy := storage.join(self.url, PHRASES)):
+            storage.write_bytes(copy, read_files(self.url)[1][PHRASES])
 
 
 def _read_run(url: str) -> dict[str, Any] | None:
@@ -96,7 +118,7 @@ def _read_run(url: str) -> dict[str, Any] | None:
             raise UsageError(f"{url} already holds {taken[0]}, and no {_RUN} to say which run wrote it.", _START_AFRESH)
         return None
     run = storage.read_json(storage.join(url, _RUN))
-    known = isinstance(run, dict) and run.get("format_version") == FORMAT_VERSION
+    known = isinstance(run, dict) and run.get("format_version") in (1, FORMAT_VERSION)
     if not known or not run.keys() >= {"settings", "inputs", "data_digest"}:
         raise UsageError(f"{storage.join(url, _RUN)} was not written by this version of treeplan.", _START_AFRESH)
     return run

@@ -1,8 +1,17 @@
 """The training job, step by step."""
 
+from functools import partial
+
+import pyarrow as pa
+
 from treeplan import storage
-from treeplan.align.study import understanding
+from treeplan.align.language import Language
+from treeplan.align.study import study, understanding
 from treeplan.contracts.train import TrainJob
+from treeplan.inference.open import open_engine
+from treeplan.phrases.file import parse_phrasebook, read_text
+from treeplan.phrases.language import PhraseLanguage
+from treeplan.phrases.study import study_phrases
 from treeplan.pipelines.placement import Placement
 from treeplan.pipelines.preflight import check_storage
 from treeplan.pipelines.progress import say
@@ -11,14 +20,20 @@ from treeplan.pipelines.train.corpus import Corpus
 from treeplan.pipelines.train.folder import RunFolder
 from treeplan.pipelines.train.launcher import Launcher
 from treeplan.pipelines.train.worker import WorkerConfig, run_and_watch
+from treeplan.records.infobox import Example
 from treeplan.records.parquet import survey
+from treeplan.reports.verdict import verdict
+from treeplan.settings import Wording
 
 
 def train_model(job: TrainJob) -> str:
     """Train, resume, or find that the run is finished. Returns the run's folder, which holds the model."""
     urls = [storage.absolute(url) for url in (job.train, job.valid) if url]
-    inputs = [survey(url, job.columns, ids=False, texts=True) for url in urls]
-    folder = RunFolder.open(job, inputs)
+    toml = None if job.phrases is None else read_text(job.phrases)
+    if job.phrases and toml is not None:
+        parse_phrasebook(toml, job.phrases)  # A mistake is found before any work starts.
+    inputs = [survey(url, job.columns, ids=False, texts=toml is None) for url in urls]
+    folder = RunFolder.open(job, inputs, toml)
     if not (folder.has_same_files() and folder.is_finished()):
         with connect():
             placement = Placement.choose(job)
@@ -26,7 +41,7 @@ def train_model(job: TrainJob) -> str:
             launcher.check_gpus()
             check_storage(placement, read=urls, write=folder.url)
             say(f"Reading and studying {inputs[0].rows:,} rows.")
-            corpus = Corpus.read(*inputs, model=job.model)
+            corpus = Corpus.read(*inputs, learn=partial(_learn, job, folder.wording, toml))
             folder.claim(corpus.digest)
             if not folder.is_finished():
                 _train(job, corpus, folder, launcher)
@@ -36,11 +51,24 @@ def train_model(job: TrainJob) -> str:
     return folder.url
 
 
+def _learn(
+    job: TrainJob, wording: Wording, toml: str | None, examples: list[Example]
+) -> tuple[Language | PhraseLanguage, pa.Table | None]:
+    if wording == "free":
+        return study(examples, job.model), None
+    given = None if toml is None else (job.phrases or "", toml)
+    return study_phrases(examples, job.model.max_attributes, given, job.subject, job.null_values)
+
+
 def _train(job: TrainJob, corpus: Corpus, folder: RunFolder, launcher: Launcher) -> None:
     say(corpus.summary())
-    say(understanding(corpus.language))
+    if isinstance(corpus.language, Language):
+        say(understanding(corpus.language))
+    else:
+        say(f"The phrasebook has {len(corpus.language.automaton.phrases):,} phrases that are on.")
     pairs = corpus.code(job.model, folder.pairs)
     say(f"Training on {launcher}.")
     run_and_watch(WorkerConfig(job.model, job.training, corpus.language, pairs, corpus.valid, folder), launcher)
     folder.tidy()
-    say(f"The model is ready. Use it with --model {folder.url}")
+    for part in verdict(open_engine(folder.url), corpus.valid, folder.url):
+        say(part)

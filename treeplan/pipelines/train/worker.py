@@ -13,6 +13,7 @@ from ray.util.queue import Empty, Queue
 from treeplan import storage
 from treeplan.align.language import Language
 from treeplan.errors import TreeplanError, UsageError
+from treeplan.phrases.language import PhraseLanguage
 from treeplan.pipelines.progress import Meter, say
 from treeplan.pipelines.train.checkpoints import Checkpoints
 from treeplan.pipelines.train.folder import RunFolder
@@ -29,7 +30,7 @@ _PROGRESS_SECONDS = 1
 class WorkerConfig:
     model: ModelSettings
     training: TrainSettings
-    language: Language
+    language: Language | PhraseLanguage
     pairs: StagedPairs
     valid: list[Example]
     folder: RunFolder

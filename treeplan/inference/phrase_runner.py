@@ -1,0 +1,134 @@
+"""Run a network whose steps are whole phrases: each key is one slot, and nothing is copied."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from treeplan.inference.masks import StepMask
+from treeplan.inference.tree import components
+from treeplan.model.batch import Batch
+from treeplan.model.decoder import Memory
+from treeplan.model.layers import Cursor, argmax, bias
+from treeplan.model.network import TreePlan
+from treeplan.model.planner import FREE
+from treeplan.phrases.automaton import Automaton, Field, Fields
+from treeplan.phrases.language import PhraseLanguage, successors, value_token
+from treeplan.text.vocabulary import END, START, UNKNOWN
+
+
+class PhraseRequest(NamedTuple):
+    """All that the network and its mask see of a record."""
+
+    keys: tuple[str, ...]
+    values: tuple[tuple[int, int], ...]
+    """For each key: the token of its value, if the wording may depend on it, and whether it is a list."""
+    entitled: int
+    order: tuple[str, ...] = ()
+    opening: tuple[int, ...] = ()
+    """The plan's first choices: i + 1 is `keys[i]`."""
+
+
+class Written(NamedTuple):
+    steps: tuple[int, ...]
+    plan: list[int]
+    components: list[list[int]]
+    score: float
+
+
+class PhraseRunner:
+    """`automaton` is of the language's own file, or of an edited one."""
+
+    def __init__(self, network: TreePlan, language: PhraseLanguage, automaton: Automaton) -> None:
+        self.network, self.language, self.automaton = network, language, automaton
+        self.device = network.words.weight.device
+        trained = language.automaton.phrases
+        steps = list(range(len(trained))) if automaton is language.automaton else successors(trained, automaton.phrases)
+        self.mask = StepMask(automaton, steps, self.device)
+        self.known = sum(1 << step for step in steps if step is not None)
+        """The phrases that the network has a token for."""
+
+    def sees(self, field: Field) -> tuple[int, int]:
+        is_single = len(field.values) == 1
+        return self.language.vocabulary.ids.get(
+            value_token(field.key, field.values[0]), UNKNOWN
+        ) if is_single else UNKNOWN, not is_single
+
+    def request(self, fields: Fields, entitled: int, order: Sequence[str] = ()) -> PhraseRequest:
+        stating, subject = self.automaton.stating, self.automaton.book.subject
+        keys = tuple(key for key in fields if key == subject or stating.get(key, 0) & entitled)
+        order = tuple(key for key in order if key in keys and key != subject)
+        opening = tuple(keys.index(key) + 1 for key in (subject, *order)) if order else ()
+        return PhraseRequest(keys, tuple(self.sees(fields[key]) for key in keys), entitled, order, opening)
+
+    def collate(self, requests: Sequence[PhraseRequest]) -> Batch:
+        ids, count_B = self.language.vocabulary.key_ids, np.array([len(request.keys) for request in requests])
+        real_BA = np.arange(count_B.max()) < count_B[:, None]
+        coded_BA3 = np.zeros((*real_BA.shape, 3), np.int64)
+        coded_BA3[real_BA] = [
+            (ids.get(key, 0), *seen) for each in requests for key, seen in zip(each.keys, each.values, strict=True)
+        ]
+        key_BA, word_BA, list_BA = torch.from_numpy(coded_BA3).to(self.device).unbind(2)
+        zero_BA, real = torch.zeros_like(key_BA), torch.from_numpy(real_BA).to(self.device)
+        owner_BA = zero_BA + torch.arange(real_BA.shape[1], device=self.device)
+        return Batch(
+            word_BA,
+            list_BA,
+            zero_BA,
+            zero_BA,
+            owner_BA,
+            owner_BA + self.language.vocabulary.writable,
+            real,
+            key_BA,
+            zero_BA,
+            real,
+        )
+
+    def run(self, requests: Sequence[PhraseRequest]) -> list[Written]:
+        plan_BT, ties_BLAA, tokens_BT, total_B = self.write(requests)
+        parts = (tokens_BT, plan_BT, components(ties_BLAA), total_B)
+        written = []
+        for tokens, plan, layers, total in zip(*(part.tolist() for part in parts), strict=True):
+            steps = tuple(step for token in tokens if (step := self.mask.steps[token]) is not None)
+            written.append(Written(steps, [choice - 1 for choice in plan if choice], layers, total / (len(steps) + 1)))
+        return written
+
+    def write(
+        self, requests: Sequence[PhraseRequest], temperature: float = 0.0
+    ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        """The plan BT, the merging attention BLAA, the tokens BT and their log-probability B. Greedy by default."""
+        network, batch = self.network, self.collate(requests)
+        encoded, plan_BT = network.represent(batch), torch.zeros_like(batch.key_BA[:, :1])
+        if network.planner:
+            forced_BT = np.full(batch.key_BA.shape, FREE)
+            for row, request in enumerate(requests):
+                forced_BT[row, : len(request.opening)] = request.opening
+            options = network.planner.options(encoded.attrs_BAD, batch.real_BA)
+            plan_BT, _ = network.planner.choose(
+                options, torch.from_numpy(forced_BT).to(self.device), batch.real_BA, temperature
+            )
+        memory, ties_BLAA = network.tune(batch, encoded, plan_BT)
+        return plan_BT, ties_BLAA, *self._decode(memory, requests, temperature)
+
+    def _decode(self, memory: Memory, requests: Sequence[PhraseRequest], temperature: float) -> tuple[Tensor, Tensor]:
+        steps = self.language.max_words
+        allowance = self.mask.start([request.entitled for request in requests], [request.order for request in requests])
+        caches, step_T = self.network.decoder.new_caches(memory, 1, steps), torch.arange(steps, device=self.device)
+        last_B, total_B = torch.full_like(memory.token_BN[:, 0], START), torch.zeros_like(memory.bias_B1N[:, 0, 0])
+        tokens = []
+        for step in range(steps):
+            allowed_BV = self.mask.after(allowance, last_B)
+            # Looking costs a GPU more than the steps that it would save.
+            if last_B.is_cpu and step and allowed_BV[:, END].all():
+                break
+            logits_BV = self.network.write(
+                memory, last_B[:, None], caches, Cursor(step_T[step : step + 1], step + 1, None)
+            ).logits_BTV[:, 0]
+            logprobs_BV = (logits_BV + bias(allowed_BV)).log_softmax(-1)
+            noise_BV = -temperature * torch.empty_like(logprobs_BV).exponential_().log() if temperature else 0
+            last_B = argmax(logprobs_BV + noise_BV)
+            total_B = total_B + logprobs_BV.gather(1, last_B[:, None])[:, 0]
+            tokens.append(last_B)
+        return torch.stack(tokens, dim=1), total_B

@@ -1,0 +1,1 @@
+"""Mine a phrasebook from records and their texts. Nothing here knows a language or a table."""

@@ -1,0 +1,128 @@
+"""Pairs, batches and rollouts for a network whose steps are whole phrases."""
+
+import copy
+import random
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import torch
+from torch import Tensor, nn
+
+from treeplan.inference.phrase_runner import PhraseRequest, PhraseRunner
+from treeplan.model.network import TreePlan
+from treeplan.phrases.automaton import Fields
+from treeplan.phrases.language import PhraseLanguage
+from treeplan.phrases.realize import realize
+from treeplan.records.batch import Records
+from treeplan.text.tokens import folded_words
+from treeplan.text.vocabulary import END, SPECIALS, START, UNKNOWN
+from treeplan.training.batches import TrainingBatch, pad
+from treeplan.training.reinforce import FAULT, ROLLOUTS, TEMPERATURE, References, with_rewards
+
+_CUT_SHORT = 0.15
+"""How often a text is cut after some phrase, and its record to what is left. It teaches short records."""
+_HIDE_VALUE = 0.1
+_NEIGHBOURS = 24
+
+
+class PhrasePair(NamedTuple):
+    fields: Fields
+    steps: list[int]
+    text: str
+
+
+class PhraseLessons:
+    """Over a table of `study.PAIR_SCHEMA`, with the pairs of one record side by side."""
+
+    polish_records = 32
+
+    def __init__(self, language: PhraseLanguage, table: pa.Table, network: TreePlan) -> None:
+        self._table, self._automaton = table.combine_chunks(), language.automaton
+        self._runner, self._record_hashes = (
+            PhraseRunner(network, language, language.automaton),
+            table["record_hash"].to_numpy(),
+        )
+        self.slots = self.lengths = pc.list_value_length(table["steps"]).to_numpy()
+        self.unpolished = copy.deepcopy(network).eval().requires_grad_(False)
+
+    def __len__(self) -> int:
+        return len(self._table)
+
+    def batch(self, indices: Sequence[int], rng: random.Random) -> TrainingBatch:
+        automaton, requests, plans, targets = self._automaton, [], [], []
+        for fields, steps, _ in self._take(indices):
+            if rng.random() < _CUT_SHORT:
+                steps = steps[
+                    : rng.choice([at + 1 for at, step in enumerate(steps) if not automaton.phrases[step].opens])
+                ]
+            # A text ends only when it has nothing left to say, so its record is shown without what it leaves out.
+            entitled, marks = automaton.entitled(fields), {key for step in steps for key in automaton.marks[step]}
+            for key in {*automaton.sayable(entitled)} - marks:
+                entitled &= ~automaton.stating[key]
+            request = self._runner.request(fields, entitled)
+            values = tuple(
+                (UNKNOWN if rng.random() < _HIDE_VALUE else word, is_list) for word, is_list in request.values
+            )
+            requests.append(request._replace(values=values))
+            plans.append(self._plan(request, steps))
+            targets.append([*(len(SPECIALS) + step for step in steps), END])
+        plan_BT = pad(plans, 0, self._runner.device)
+        return self._batch(requests, plan_BT, pad(targets, END, plan_BT.device), plan_BT)
+
+    @torch.no_grad()
+    def rollouts(self, records: int, rng: random.Random) -> TrainingBatch:
+        automaton, runner = self._automaton, self._runner
+        groups = [self._same_record(rng.randrange(len(self))) for _ in range(records)]
+        own = [runner.request(group[0].fields, automaton.entitled(group[0].fields)) for group in groups]
+        requests = [request for request in own for _ in range(ROLLOUTS)]
+        plan_BT, _, target_BT, _ = runner.write(requests, TEMPERATURE)
+        references, rewards = [References([folded_words(pair.text) for pair in group]) for group in groups], []
+        for row, tokens in enumerate(target_BT.tolist()):
+            fields, steps = (
+                groups[row // ROLLOUTS][0].fields,
+                [token - len(SPECIALS) for token in tokens if token != END],
+            )
+            is_short = len(automaton.stated(steps)) < len(requests[row].keys)
+            rewards.append(
+                references[row // ROLLOUTS].bleu(folded_words(realize(automaton, steps, fields)[0])) - FAULT * is_short
+            )
+        orders = [
+            self._plan(request, rng.choice(groups[row // ROLLOUTS]).steps) for row, request in enumerate(requests)
+        ]
+        batch = self._batch(requests, plan_BT, target_BT, pad(orders, 0, runner.device))
+        return with_rewards(batch, rewards, runner.network, self.unpolished)
+
+    def _take(self, indices: Sequence[int] | np.ndarray) -> list[PhrasePair]:
+        rows = self._table.take(np.asarray(indices))
+        records: Any = Records(rows)
+        return list(
+            map(PhrasePair, map(self._automaton.fields, records), rows["steps"].to_pylist(), rows["text"].to_pylist())
+        )
+
+    def _same_record(self, index: int) -> list[PhrasePair]:
+        near = np.arange(max(0, index - _NEIGHBOURS), min(len(self), index + _NEIGHBOURS + 1))
+        return self._take(near[self._record_hashes[near] == self._record_hashes[index]])
+
+    def _plan(self, request: PhraseRequest, steps: Sequence[int]) -> list[int]:
+        return [*(request.keys.index(key) + 1 for key in self._automaton.stated(steps)), 0]
+
+    def _batch(
+        self, requests: list[PhraseRequest], plan_BT: Tensor, target_BT: Tensor, stated_BT: Tensor
+    ) -> TrainingBatch:
+        mask, last_BT = self._runner.mask, nn.functional.pad(target_BT[:, :-1], (1, 0), value=START)
+        allowance = mask.start([request.entitled for request in requests], [()] * len(requests))
+        allowed_BTV = torch.stack([mask.after(allowance, last_B) for last_B in last_BT.T], dim=1).scatter_(
+            2, target_BT[..., None], True
+        )
+        return TrainingBatch(
+            self._runner.collate(requests),
+            plan_BT,
+            last_BT,
+            target_BT,
+            last_BT != END,
+            stated_BT,
+            allowed_BTV=allowed_BTV,
+        )
