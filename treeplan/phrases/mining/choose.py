@@ -15,8 +15,8 @@ _BESIDE_ITS_KIN = 0.5
 """The same, next to one that differs only by words more or less."""
 _OF_ITS_KEY, _OF_ITS_KEYS = 0.02, 0.007
 """The share of a key's uses that a pattern must have, if it states one key, and if it states several."""
-_HABIT = 100
-"""Used this often, a pattern is no slip, and needs a third of those shares."""
+_HABIT = 50
+"""Used this often, a pattern is no slip, and needs a quarter of those shares."""
 _MOST_ALIKE = 4
 _EVIDENCE = 4
 """So many uses must be expected for a value before their lack counts against a pattern."""
@@ -44,7 +44,7 @@ def choose(patterns: Sequence[Pattern], sections: Collection[str], texts: int) -
         kept: list[Pattern] = []
         for pattern in rivals:
             served = {key: _served(pattern, key, rivals, kept) for key in pattern.values}
-            is_usual = len(pattern.uses) >= least and _holds_up(
+            is_usual = len(pattern.uses) * _ease(len(pattern.uses)) >= least and _holds_up(
                 pattern, len(pattern.uses), {each: len(each.uses) for each in kept}
             )
             is_needed = any(
@@ -72,6 +72,7 @@ def choose(patterns: Sequence[Pattern], sections: Collection[str], texts: int) -
 def _doubt_adjectives(patterns: Sequence[Pattern]) -> None:
     """Words in front of a value that texts also do without, as in "is a nice {type}", say something of their own."""
     counts = {(each.section, each.words): len(each.uses) for each in patterns}
+    formed = {(each.section, each.words) for each in patterns if each.tables}
     longer = Counter[tuple[str, tuple[str, ...]]]()
     for (section, words), count in counts.items():
         longer[section, words[:-1]] += count * (words[-1][0] == "{")
@@ -81,7 +82,8 @@ def _doubt_adjectives(patterns: Sequence[Pattern]) -> None:
             pattern.doubt = "its value mostly stands in front of another"
         for end in (place for place, word in enumerate(words) if word[0] == "{"):
             for start in range(max(1, end - 2), end):
-                bare = counts.get((pattern.section, words[:start] + words[end:]), 0)
+                without = pattern.section, words[:start] + words[end:]
+                bare = 0 if without in formed and not pattern.tables else counts.get(without, 0)
                 is_after_an_article = words[start - 1] in ("a", "an")
                 if all(map(str.isalpha, words[start:end])) and bare >= max(
                     2, len(pattern.uses) / (10 if is_after_an_article else 1)
@@ -108,12 +110,16 @@ def _served(pattern: Pattern, key: str, rivals: Sequence[Pattern], kept: Sequenc
 
 
 def _holds_up(pattern: Pattern, count: int, rivals: dict[Pattern, int]) -> bool:
-    ease = 3 if count >= _HABIT else 1
+    ease = _ease(count)
     return all(
         ease * count >= (_BESIDE_ITS_KIN if _are_kin(pattern, each) else _BESIDE_THE_BEST) * other
         for each, other in rivals.items()
         if other > count
     )
+
+
+def _ease(count: int) -> int:
+    return 4 if count >= _HABIT else 1
 
 
 def _are_kin(one: Pattern, other: Pattern) -> bool:

@@ -86,7 +86,7 @@ class Evidence:
     ) -> dict[str, Counter[Value]]:
         """For each closed key that the pattern states in its own words, how often it does so for each value."""
         rows, among_T, found = [self.row[use.text] for use in uses], self.quoting(slots), {}
-        for key in self.closed.keys() - set(slots):
+        for key in (key for key, values in self.closed.items() if key not in slots and len(values) > 1):
             values, value_T = self.closed[key], self._value_T[key]
             unquoted_T = np.where(self.quoting((key,)), -1, value_T)
             counts, totals = (

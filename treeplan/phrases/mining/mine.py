@@ -75,7 +75,7 @@ def mine(
         patterns[segment.section, segment.words].uses.append(segment)
 
     evidence = Evidence(texts, everything, subject, [key for key in names if spellings[key].boolean])
-    forms = Forms(everything, styles)
+    forms = Forms(everything, styles, habits)
     examiner = Examiner(evidence, forms, segmenter, names)
     for pattern in patterns.values():
         examiner.examine(pattern)

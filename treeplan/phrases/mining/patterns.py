@@ -76,11 +76,7 @@ class Examiner:
         if len(uses) < 2:
             pattern.doubt = "only one text has it"
             return
-        pattern.tables = {
-            place: table
-            for place in places
-            if (table := self._forms.table(uses, place, places[place] in evidence.closed))
-        }
+        pattern.tables = {place: table for place in places if (table := self._forms.table(uses, place))}
         pattern.support = len({use.text.values.get(evidence.subject, [""])[0] for use in uses})
         for place, key in places.items():
             quotes = [use.items[place].quotes[0] for use in uses]
