@@ -37,7 +37,7 @@ class PhrasePair(NamedTuple):
 class PhraseLessons:
     """Over a table of `study.PAIR_SCHEMA`, with the pairs of one record side by side."""
 
-    polish_records = 32
+    polish_records = 20
 
     def __init__(self, language: PhraseLanguage, table: pa.Table, network: TreePlan) -> None:
         self._table, self._automaton = table.combine_chunks(), language.automaton

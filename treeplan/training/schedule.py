@@ -41,11 +41,11 @@ class Schedule:
         plenty = max(1.0, pairs / _FEW_PAIRS)
         batch_size = settings.batch_size or min(256, 16 * 2 ** int(math.log(plenty, 6)))
         epoch_steps = math.ceil(pairs / batch_size)
-        usual = max(2, round(8 / plenty**0.45)) if phrases else max(3, round(30 / plenty**0.45))
+        usual = max(1, round(8 / plenty**0.45)) if phrases else max(3, round(30 / plenty**0.45))
         epochs = settings.epochs or max(usual, math.ceil(_LEAST_STEPS / epoch_steps))
         dropout = max(0.1, round(0.3 / plenty**0.35, 2)) if settings.dropout is None else settings.dropout
         # A model knows few pairs by heart, and then its own texts teach it nothing.
-        suited_rounds = min(8, 2 * epochs) if pairs >= _PAIRS_TO_POLISH else 0
+        suited_rounds = (8 if phrases else min(8, 2 * epochs)) if pairs >= _PAIRS_TO_POLISH else 0
         rounds = suited_rounds if settings.polish_rounds is None else settings.polish_rounds
         stages: list[tuple[Stage, int]] = [
             ("planner", settings.separate_epochs if planner else 0),
