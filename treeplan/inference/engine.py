@@ -1,13 +1,12 @@
 """The way of a batch: records, shapes, candidates, check, fill in, Arrow. The API and the nightly job both take it."""
 
-import gc
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import pyarrow as pa
 
+from treeplan.collector import collector_paused
 from treeplan.inference.candidates import Candidate, Choices, Offers, Source, Verdict
 from treeplan.inference.card import ModelCard
 from treeplan.inference.rows import ROW_SCHEMA, Row, Span, to_rows
@@ -77,7 +76,7 @@ class Engine(ABC):
         return self._check_text(shapes, text) if shapes.described else [record.rejections[0] or "empty"]
 
     def _describe(self, records: Records, steering: Steering, sources: Sequence[Source]) -> pa.Table:
-        with _collector_paused():
+        with collector_paused():
             shapes = self._shapes(records, steering)
             return self._table(records, shapes, self._choose(shapes, sources))
 
@@ -146,15 +145,3 @@ class Engine(ABC):
     @abstractmethod
     def stated_keys(self, record: Record, texts: Sequence[str]) -> list[list[str]]:
         """For each reference text, the canonical keys that it states, in its order."""
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Rows make many small objects and no cycles. Looking for cycles among them would take a fifth of the time."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()

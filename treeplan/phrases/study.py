@@ -8,6 +8,7 @@ from hashlib import blake2b
 
 import pyarrow as pa
 
+from treeplan.collector import collector_paused
 from treeplan.errors import UsageError
 from treeplan.phrases.automaton import Automaton
 from treeplan.phrases.book import NULL_VALUES, Claim, Phrasebook
@@ -39,6 +40,7 @@ _SEEN_VALUES = 8
 Lesson = tuple[Record, str, Sequence[int]]
 
 
+@collector_paused()
 def study_phrases(
     examples: Sequence[Example],
     most_keys: int,

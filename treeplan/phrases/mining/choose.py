@@ -44,7 +44,7 @@ def choose(patterns: Sequence[Pattern], sections: Collection[str], texts: int) -
         kept: list[Pattern] = []
         for pattern in rivals:
             served = {key: _served(pattern, key, rivals, kept) for key in pattern.values}
-            is_usual = len(pattern.uses) * _ease(len(pattern.uses)) >= least and _holds_up(
+            is_usual = len(pattern.uses) * _ease(pattern, len(pattern.uses)) >= least and _holds_up(
                 pattern, len(pattern.uses), {each: len(each.uses) for each in kept}
             )
             is_needed = any(
@@ -110,7 +110,7 @@ def _served(pattern: Pattern, key: str, rivals: Sequence[Pattern], kept: Sequenc
 
 
 def _holds_up(pattern: Pattern, count: int, rivals: dict[Pattern, int]) -> bool:
-    ease = _ease(count)
+    ease = _ease(pattern, count)
     return all(
         ease * count >= (_BESIDE_ITS_KIN if _are_kin(pattern, each) else _BESIDE_THE_BEST) * other
         for each, other in rivals.items()
@@ -118,8 +118,9 @@ def _holds_up(pattern: Pattern, count: int, rivals: dict[Pattern, int]) -> bool:
     )
 
 
-def _ease(count: int) -> int:
-    return 4 if count >= _HABIT else 1
+def _ease(pattern: Pattern, count: int) -> int:
+    """One word and a value, as in "is {price}", is too little to trust on those terms."""
+    return 4 if count >= _HABIT and len(pattern.words) > 2 else 1
 
 
 def _are_kin(one: Pattern, other: Pattern) -> bool:
