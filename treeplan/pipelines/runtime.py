@@ -37,6 +37,7 @@ def connect() -> Iterator[None]:
         context = ray.data.DataContext.get_current()
         context.enable_progress_bars = context.print_on_execution_start = False  # The jobs show their own progress.
         context.raise_original_map_exception = True
+        context.execution_options.label_selector = None  # An earlier job of this process may have left its own.
         logging.getLogger("ray.data").setLevel(logging.CRITICAL)  # It would log each error that it also raises.
         yield
 
