@@ -93,7 +93,7 @@ def test_a_few_pairs_are_learnt_by_heart(lodge_language, tmp_path):
     pairs = code_pairs(lodge_language, TINY, examples)
     settings = TrainSettings(epochs=250, learning_rate=6e-3, dropout=0, batch_size=8)
     finish(Trainer(lodge_language, TINY, settings, pairs, 4, (), torch.device("cpu"))).save_best(str(tmp_path))
-    rows = Engine.open(str(tmp_path)).describe([example.record for example in examples])
+    rows = Engine.open(str(tmp_path)).describe_values([example.record for example in examples])
     assert [row.description for row in rows] == [example.references[0] for example in examples]
 
 
