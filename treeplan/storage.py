@@ -39,6 +39,11 @@ def is_local(url: str) -> bool:
     return "://" not in url or url.startswith(("file://", "local://"))
 
 
+def is_uploaded(path: str) -> bool:
+    """Whether a file lies in the copy that Ray's --working-dir makes on each node, under a hash of its content."""
+    return "/runtime_resources/working_dir_files/" in path
+
+
 def absolute(url: str) -> str:
     """The same place, spelled so that a process in another folder finds it."""
     return resolve(url)[1] if is_local(url) else url.rstrip("/")

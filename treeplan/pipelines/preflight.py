@@ -21,7 +21,7 @@ _DRIVER = Path("/proc/driver/nvidia/version")
 def lasting_output(url: str) -> str:
     """The output as an absolute path or URL. Needs no cluster."""
     output = storage.absolute(url)
-    if storage.is_local(output) and "/runtime_resources/working_dir_files/" in os.path.realpath(output):
+    if storage.is_local(output) and storage.is_uploaded(os.path.realpath(output)):
         raise UsageError(
             f"The output {url} lies in the copy that --working-dir made, and Ray deletes that copy.",
             "Give an absolute path, or a URL.",

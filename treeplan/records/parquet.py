@@ -194,6 +194,8 @@ class _Stream:
 
 
 def _check_unchanged(file: TableFile) -> None:
+    if storage.is_uploaded(file.path):  # Each node's copy has its own times.
+        return
     fs, _ = storage.resolve(file.root)
     with storage.reaching(file.url), suppress(FileNotFoundError):
         info = fs.info(file.path)
