@@ -126,7 +126,7 @@ def _read_cues(cues: Cues, strip: Strip, alignments: Sequence[Alignment]) -> Non
     for row, start, end, key, sure, vague, fits in sorted(
         zip(*(c.tolist() for c in columns), strict=True), key=_unsure
     ):
-        _judge(alignments[row], start, end, cues.keys[key], sure and not vague, None if vague else fits)
+        _judge(cues, alignments[row], start, end, cues.keys[key], sure and not vague, None if vague else fits)
     for alignment in alignments:
         _adopt_literals(alignment)
         alignment.mentions.sort()
@@ -136,13 +136,16 @@ def _unsure(statement: tuple[Any, ...]) -> bool:
     return not statement[4]
 
 
-def _judge(alignment: Alignment, start: int, end: int, key: str, sure: bool, fits: list[bool] | None) -> None:
+def _judge(
+    cues: Cues, alignment: Alignment, start: int, end: int, key: str, sure: bool, fits: list[bool] | None
+) -> None:
     own = [index for index, fact in enumerate(alignment.facts) if fact.key == key]
     for index in own:
         cue = alignment.facts[index].cue
         if cue < 0:
             # Words beside a new value, quoted whole, are its frame: "a rating of ...".
-            if any(m.fact == index and m.start - GAP < end and start < m.end + GAP for m in alignment.mentions):
+            is_beside = any(m.fact == index and m.start - GAP < end and start < m.end + GAP for m in alignment.mentions)
+            if is_beside and not (sure and _quotes_a_known_value(cues, alignment, start, end, key)):
                 return
         elif fits and fits[cue]:
             quote = -1
@@ -163,6 +166,12 @@ def _judge(alignment: Alignment, start: int, end: int, key: str, sure: bool, fit
     if sure:
         alignment.faults.append(("contradicted" if own else "unsupported", key))
         alignment.literals = [m for m in alignment.literals if m.end <= start or end <= m.start]
+
+
+def _quotes_a_known_value(cues: Cues, alignment: Alignment, start: int, end: int, key: str) -> bool:
+    """Such words are no frame: "a cheap price range of ..."."""
+    free = " ".join("" if alignment.taken[place] else alignment.words[place] for place in range(start, end))
+    return any(own == key and f" {value} " in f" {free} " for own, value in cues.classes)
 
 
 def _is_plain(mention: Mention) -> bool:

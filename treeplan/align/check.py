@@ -14,6 +14,8 @@ Fault = tuple[str, str]
 
 NGRAM = 4
 """A run of this many words may stand only once."""
+_CLOSING = frozenset("\"')]”’“‘»«›」』）")
+"""What may follow a text's last stop."""
 
 
 def check(lexicon: Lexicon, alignment: Alignment, required: Collection[str], order: Sequence[str] = ()) -> list[Fault]:
@@ -107,8 +109,9 @@ def _repeats_itself(alignment: Alignment) -> bool:
         fact = alignment.facts[index]
         if quote >= 0 and fact.cue < 0:
             after = start + len(fact.words)
-            if alignment.words[after : after + 1] == fact.words[-1:] and not alignment.taken[after]:
-                return not is_punctuation(fact.words[-1])
+            is_echo = alignment.words[after : after + 1] == fact.words[-1:] and not alignment.taken[after]
+            if is_echo and not is_punctuation(fact.words[-1]):
+                return True
             words[start:after] = [index]
     phrases = list(zip(*(words[shift:] for shift in range(NGRAM)), strict=False))
     if len(set(phrases)) < len(phrases):
@@ -126,7 +129,7 @@ def _repeats_itself(alignment: Alignment) -> bool:
 
 def _ends(lexicon: Lexicon, alignment: Alignment) -> bool:
     words = alignment.words
-    if lexicon.final_stop and not any(is_stop(word) for word in words[-2:]):
+    if lexicon.final_stop and not any(map(is_stop, words[-2:] if words[-1:] and words[-1] in _CLOSING else words[-1:])):
         return False
     outside = [word for word, taken in zip(words, alignment.taken, strict=True) if not taken] if "(" in words else []
     return bool(words) and outside.count("(") <= outside.count(")")
