@@ -21,7 +21,7 @@ from treeplan.phrases.values import TRUTH, without_markup
 from treeplan.records.infobox import Record, canonical_key
 from treeplan.text.learn_spellings import learn_spellings
 from treeplan.text.spelling import Spelling
-from treeplan.text.tokens import join, piece
+from treeplan.text.tokens import join
 
 REQUIRED = 0.75
 """A key is required if this share of the texts that could state it do."""
@@ -175,7 +175,7 @@ def _spellings(texts: Sequence[Text], names: dict[str, str]) -> dict[str, Spelli
 
 def _joints(habits: Habits) -> dict:
     """Each joint with its spaces."""
-    is_spaced = not piece(habits.conjunction)[1]
+    is_spaced = habits.is_spaced
     comma = join(["x", habits.comma, "x"])[1:-1] if habits.comma else ", " if is_spaced else "，"
     conjunction = join(["x", habits.conjunction, "x"])[1:-1] if habits.conjunction else comma
     stop = join(["x", habits.stop])[1:] + " " * is_spaced
@@ -233,7 +233,13 @@ class _PhraseWriter:
     def phrases(self, patterns: list[Pattern], *, has_pronoun: bool) -> Iterator[tuple[Phrase, Use]]:
         patterns = [each for each in patterns if each.keys or not each.opens]
         name = f"{{{self._evidence.subject}}}"
-        for pattern in (each for each in patterns if each.section == "sentences" and name not in each.words):
+        unnamed = [each for each in patterns if each.section == "sentences" and name not in each.words]
+        # "He plays for" and "She plays for", where no text has that verb after a name.
+        rests = Counter(each.words[1:] for each in unnamed if each.slots and each.words[0].isalpha())
+        contested = {each.words[0] for each in unnamed if rests[each.words[1:]] > 1 and not has_pronoun}
+        for pattern in unnamed:
+            if pattern.words[0] in contested and not pattern.paraphrased:
+                pattern.doubt = pattern.doubt or f'no attribute decides on "{pattern.words[0]}"'
             if sum(use.items[0] is use.text.sentences[0][0] for use in pattern.uses) > len(pattern.uses) / 4:
                 pattern.doubt = pattern.doubt or "it opens a text without the subject"
             elif (
@@ -338,8 +344,7 @@ class _PhraseWriter:
             tuple(sorted(pattern.lacks)),
             self._after(pattern) if pattern.section == "more" else (),
             joins=pattern.section != "does"
-            or len(joined) * fmean(everywhere or [0]) < 3
-            or fmean(joined) >= 0.1 * fmean(everywhere),
+            or (any(everywhere) and (len(joined) * fmean(everywhere) < 3 or fmean(joined) >= 0.1 * fmean(everywhere))),
             neutral=any(self._styles[key].company for key in pattern.keys) and self._is_neutral(pattern),
             on=served is not None,
         )
@@ -357,4 +362,5 @@ class _PhraseWriter:
         )
 
     def _cased(self, say: str) -> str:
+        say = say if self._habits.is_spaced else say.replace(f" {DOES}", DOES)
         return say[0].upper() + say[1:] if self._habits.capitals else say

@@ -49,7 +49,9 @@ class Segmenter:
         sentences = [sentence for text in texts for sentence in text.sentences]
         named = [(sentence, at) for sentence in sentences if (at := self._after_subject(sentence))]
         leads = Counter(
-            _words(sentence[:at]) for sentence, at in named if not any(i.quotes for i in sentence[: at - 1])
+            _words(sentence[:at])
+            for sentence, at in named
+            if not any(i.quotes or piece(i.word)[0] in "{}[]<>" for i in sentence[: at - 1])
         )
         self.usual_opening: Words = leads.most_common(1)[0][0] if leads else (self._name,)
         self._elsewhere = Counter(item.word for sentence in sentences for item in sentence)
@@ -165,7 +167,7 @@ class Segmenter:
         verbs = {
             word
             for word in usual
-            if word.isalpha() and firsts[word] > max(len(clauses) / 300, 2 * self._after_inflected[word])
+            if piece(word)[0].isalpha() and firsts[word] > max(len(clauses) / 300, 2 * self._after_inflected[word])
         }
         leading = Counter(
             clause[0].word for clause in clauses if clause[1:] and firsts[clause[1].word] > 10 * firsts[clause[0].word]

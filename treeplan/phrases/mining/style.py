@@ -26,6 +26,7 @@ class Habits:
     joins: dict[str, Counter[tuple[str, ...]]]
     """For each key, what stands between the values of its lists."""
     claims: list[str]
+    is_spaced: bool
 
 
 def is_mark(word: str) -> bool:
@@ -68,7 +69,8 @@ def normalize(texts: Sequence[Text], subject: str) -> Habits:
                 sentence[place] = item._replace(word="a")
     stops = Counter(stop[:2] + " " for text in texts for stop in text.stops)
     stop = stops.most_common(1)[0][0] if stops else "<. "
-    return Habits(capitals, articles, stop, comma, conjunction, serial[True] > serial[False], joins, claims)
+    is_spaced = sum(text.text.count(" ") for text in texts) > sum(len(text.text) for text in texts) / 20
+    return Habits(capitals, articles, stop, comma, conjunction, serial[True] > serial[False], joins, claims, is_spaced)
 
 
 def _joints(sentences: Sequence[list[Item]], subject: str) -> tuple[str, str]:
@@ -88,7 +90,9 @@ def _joints(sentences: Sequence[list[Item]], subject: str) -> tuple[str, str]:
                 uses[item.word][last] += 1
     ranked = sorted(uses, key=lambda word: (-sum(count**0.5 for count in uses[word].values()), word))
     commas = (word for word in ranked if is_mark(word) and piece(word)[0] not in "-/()'\"`’")
-    return next(commas, ""), next((word for word in ranked if not is_mark(word)), "")
+    # Where there are no spaces, a token is one character, and that after one key only is part of a word.
+    words = (word for word in ranked if not is_mark(word) and (len(uses[word]) > 1 or not piece(word)[1]))
+    return next(commas, ""), next(words, "")
 
 
 def _with_lists(
