@@ -19,8 +19,8 @@ AnyRecord = Mapping[str, Any] | Sequence[tuple[str, Any]]
 class Model:
     """A trained model. One thread at a time may use it."""
 
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
+    def __init__(self, engine: Engine, null_values: Sequence[str] | None = None) -> None:
+        self._engine, self._null_values = engine, null_values
         self._edited: tuple[Edits, Engine] | None = None
 
     def describe(
@@ -74,7 +74,7 @@ class Model:
     def _with(self, phrases: Path | None) -> Engine:
         if phrases is None:
             return self._engine
-        edits = Edits.read(os.fspath(phrases))
+        edits = Edits.read(os.fspath(phrases), self._null_values)
         if not self._edited or self._edited[0] != edits:
             card = self._engine.card.edited(edits)
             assert isinstance(self._engine, PhraseEngine)
@@ -98,7 +98,7 @@ def load(
     if isinstance(null_values, str):
         raise UsageError("null_values takes a list.", f"Write null_values=[{null_values!r}].")
     edits = Edits.read(None if phrases is None else os.fspath(phrases), null_values)
-    return Model(open_engine(os.fspath(model), edits=edits, device=device, reuse=reuse))
+    return Model(open_engine(os.fspath(model), edits=edits, device=device, reuse=reuse), edits.null_values)
 
 
 def _steer(order: Sequence[str], require: Sequence[str] | None, drop_keys: Sequence[str]) -> Steering:

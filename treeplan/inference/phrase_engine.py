@@ -114,14 +114,16 @@ class PhraseEngine(Engine):
         """None for a record that is longer than any in training, or has a key that only an edited file can state."""
         fields, automaton = shapes.facts[row], self.automaton
         entitled = automaton.entitled(fields)
+        if not entitled & self.runner.known & automaton.follows[START]:
+            return None
         request = self.runner.request(fields, entitled, shapes.constraints.order)
-        can_start = entitled & self.runner.known & automaton.follows[START]
         is_known = automaton.sayable(entitled) == automaton.sayable(entitled & self.runner.known)
-        return request if can_start and is_known and len(request.keys) <= self.language.most_keys else None
+        return request if is_known and len(request.keys) <= self.language.most_keys else None
 
     def _shapes(self, records: Records, steering: Steering) -> Shapes:
         self.card.check_steering(steering)
         constraints, firsts = Constraints.of(steering, self.automaton.book.required), dict[Hashable, int]()
+        constraints = constraints._replace(required=constraints.required - constraints.dropped)
         facts = [
             Fields() if isinstance(each, Rejection) else self.automaton.fields(each, constraints.dropped)
             for each in records

@@ -17,6 +17,8 @@ Fault = tuple[str, str]
 START = -1
 KIND = ""
 """Stands for the key of all phrases that state none, such as "is a film". A text has one of them at most."""
+_EMPTY_MARKS = ".,;:-–—…?_/ "
+"""Where "-" is a placeholder, so is any value that has only these."""
 
 
 class Field(NamedTuple):
@@ -64,16 +66,21 @@ class Automaton:
             for key, style in book.keys.items()
             if style.company
         }
+        self._barring = {key for phrase in self.phrases for key in (*phrase.lacks, *phrase.unless)}
         self._tests = {key: self._tests_of(key) for key in book.keys}
         self.field = lru_cache(maxsize=1 << 15)(self._field)
+        self._unsayable = lru_cache(maxsize=1 << 10)(self._without_words)
 
     def fields(self, record: Record, dropped: Collection[str] = ()) -> Fields:
         """Without its placeholders, and without keys that the file lacks, unless those tell its kind."""
         grouped: dict[str, list[str]] = {}
         for label, value in record:
-            if (key := canonical_key(label)) not in dropped and (key in self.book.keys or self._in_company):
+            key = canonical_key(label)
+            if key in self._barring if key in dropped else key in self.book.keys or self._in_company:
                 grouped.setdefault(key, [label]).append(value)
         fields = Fields({key: found for key in sorted(grouped) if (found := self.field(key, *grouped[key]))})
+        # A key that is dropped is not absent: without its date of death, a record still says "was".
+        fields.update({key: self._unsayable(key, fields[key].label, "") for key in dropped if key in fields})
         if len(fields) < len(grouped):
             fields.nulls = [grouped[key][0] for key in sorted(grouped.keys() - fields.keys())]
         # The items of a list of objects were taken apart, so two of their keys could pair the wrong values.
@@ -141,8 +148,11 @@ class Automaton:
         nulls = {
             each.casefold() for each in (self.book.null_values if style.null_values is None else style.null_values)
         }
+        marks = _EMPTY_MARKS if "-" in nulls else ""
         cleaned = [
-            each for each in map(without_markup, given) if each is None or (each and each.casefold() not in nulls)
+            each
+            for each in map(without_markup, given)
+            if each is None or (each.strip(marks) and each.casefold() not in nulls)
         ]
         values = tuple({value.casefold(): value for value in reversed(cleaned) if value}.values())[::-1]
         if not cleaned:
@@ -157,7 +167,7 @@ class Automaton:
             allows &= self.everything if self._passes(phrase, key, values) else ~phrases
         return Field(key, label, values, allows)
 
-    def _unsayable(self, key: str, label: str, issue: str) -> Field:
+    def _without_words(self, key: str, label: str, issue: str) -> Field:
         return Field(key, label, (), self._where(lambda p: key not in (*p.keys, *p.when, *p.unless, *p.lacks)), issue)
 
     def _tests_of(self, key: str) -> tuple[list[tuple[Phrase, int]], bool]:

@@ -9,13 +9,20 @@ from treeplan.errors import UsageError
 from treeplan.phrases.book import DOES, NULL_VALUES, KeyStyle, Phrase, Phrasebook
 from treeplan.phrases.values import BARE_NUMBER, TRUTH
 from treeplan.records.infobox import Record, canonical_key
+from treeplan.text.articles import article_by_sound
 from treeplan.text.spelling import DATE
 
 _MONTHS = "January February March April May June July August September October November December"
 _NAMING = {"name", "title", "label"}
 _KINDS = {"type", "kind", "category"}
+_COUNTING = {"num", "n", "number", "no", "of", "count", "total"}
+_PLURAL = re.compile(r"(?<![siu])s$")
+_UNITS = {each.lower(): each for each in ("kg", "g", "lb", "oz", "km", "m", "cm", "mm", "ml", "GB", "MB", "kW", "mAh")}
+_UNITS |= {each.lower(): each for each in ("USD", "EUR", "GBP", "seconds", "minutes", "hours", "days", "years")}
+_INITIALS = {"sku", "isbn", "ean", "cpu", "gpu", "ram", "os", "id", "url"}
 _UNFIT = re.compile(r"://|@|^\w{20,}$|\d\d:\d\d|^.{120}")
 """Links, addresses, hashes, timestamps and prose."""
+_AMOUNT = re.compile(r"^\W?\d[\d.,]* ?\S*$")
 MAX_KEYS = 1000
 
 
@@ -85,7 +92,8 @@ def _as_subject(name: str, values: list[str], rows: int) -> float:
 
 def _phrases(key: str, name: str, values: list[str]) -> Iterator[Phrase]:
     first, *rest = words = _words(name)
-    label, slot = " ".join(words), f"{{{name}}}"
+    label, slot = " ".join(word.upper() if word in _INITIALS else word for word in words), f"{{{name}}}"
+    counted = " ".join(word for word in words if word not in _COUNTING)
     on = not (_mostly(_UNFIT, values) and not _mostly(DATE, values)) and words[-1] not in ("id", "uuid", "url")
     is_flag = first in ("is", "has") or not all(value.isdigit() for value in values) or {"0", "1"} == set(values)
     if is_flag and all(value.casefold() in TRUTH for value in values):
@@ -96,11 +104,20 @@ def _phrases(key: str, name: str, values: list[str]) -> Iterator[Phrase]:
         yield from (Phrase("does", f"{verb} {what}", {key: (truth,)}) for verb, truth in ((yes, True), (no, False)))
     elif words[-1] in _KINDS and not _mostly(BARE_NUMBER, values) and len(words) == 1:
         yield Phrase("does", f"is a {slot}", on=on)
-    elif _mostly(re.compile(r"^\W?\d"), values) and not _mostly(DATE, values) and not label.endswith("s"):
-        yield Phrase("does", f"has {'an' if label[0] in 'aeio' else 'a'} {label} of {slot}", on=on)
-    elif label.endswith("s") and all(map(str.isdigit, values)):
-        yield Phrase("does", f"has {slot} {label}", unless={key: ("1",)}, on=on)
-        yield Phrase("does", f"has {slot} {re.sub('ie$', 'y', label[:-1])}", when={key: ("1",)}, on=on)
+    elif _mostly(DATE, values) and re.fullmatch(r"(\w+[^e]ed|born)( at| on| date)?", label):
+        yield Phrase("does", f"was {first} on {slot}", on=on)
+    elif re.fullmatch(r"\w+(ed|en|ade|ilt|old) (by|in|for|from|of|with)", label):
+        yield Phrase("does", f"is {label} {slot}", on=on)
+    elif rest and words[-1] in _UNITS and _mostly(BARE_NUMBER, values):
+        what = label.rpartition(" ")[0].removesuffix(" in")
+        yield Phrase(
+            "does", f"has {article_by_sound(what) or 'a'} {what} of {{{name}|number}} {_UNITS[words[-1]]}", on=on
+        )
+    elif _PLURAL.search(counted) and all(map(str.isdigit, values)):
+        yield Phrase("does", f"has {slot} {counted}", unless={key: ("1",)}, on=on)
+        yield Phrase("does", f"has {slot} {re.sub('ie$', 'y', counted[:-1])}", when={key: ("1",)}, on=on)
+    elif _mostly(_AMOUNT, values) and not _mostly(DATE, values) and not _PLURAL.search(label):
+        yield Phrase("does", f"has {article_by_sound(label) or 'a'} {label} of {slot}", on=on)
     else:
         yield Phrase("does", f"has {slot} as its {label}", on=on)
 

@@ -1,6 +1,7 @@
 """Read a phrasebook from its TOML file. A mistake gets its line, its cause and the fix."""
 
 import difflib
+import json
 import re
 import tomllib
 from collections.abc import Collection, Iterable, Mapping
@@ -38,6 +39,10 @@ _KINDS = {
     dict: "a table",
     int: "a number",
 }
+_MOVE_IT = "Move it above the first [table] of the file."
+_STRING_OR_COMMENT = re.compile(r"""("(?:\\.|[^"\\\n])*"|'[^'\n]*')|#.*""")
+TAG = re.compile(r"<\w+\W?>")
+"""No phrase has one among its words."""
 MAX_PHRASES = 5000
 
 
@@ -50,13 +55,13 @@ def read_text(url: str) -> str:
 
 
 def parse_phrasebook(text: str, name: str, known_keys: Collection[str] | None = None) -> Phrasebook:
-    """With `known_keys`, a key that is not among them, but close to one, is taken for a slip."""
+    """With `known_keys`, a key that is close to one of them is taken for a slip, unless `order` lists it."""
     return _Parser(text, name, known_keys or ()).book()
 
 
 class _Parser:
     def __init__(self, text: str, name: str, known_keys: Collection[str]) -> None:
-        self._text, self._name = text, name
+        self._text, self._name = _STRING_OR_COMMENT.sub(r"\1", text), name
         self._known = {canonical_key(key): key for key in known_keys}
         self._keys: dict[str, KeyStyle] = {}
         self._from = 0
@@ -66,31 +71,38 @@ class _Parser:
         try:
             table = tomllib.loads(self._text)
         except (tomllib.TOMLDecodeError, RecursionError) as error:
-            fix = 'Put each phrase in straight "quotes", with a comma after it, and write a backslash as \\\\.'
-            raise UsageError(f"{self._name} is not valid TOML: {error}.", fix) from None
+            line, cause, fix = _syntax_fault(self._text, str(error))
+            raise UsageError(f"{self._name}, line {line}: {cause}", fix) from None
         entries = {section: table.pop(section, []) for section in SECTIONS}
         self._check(table, _SETTINGS | dict.fromkeys(SECTIONS, list))
         if table.pop("format", FORMAT_VERSION) != FORMAT_VERSION:
             self._fail("format", f"this release reads format {FORMAT_VERSION} only.", "Upgrade treeplan.")
         if not table.get("subject"):
+            if "subject" not in table and re.search(r"(?m)^\s*subject\s*=", self._text):
+                self._fail("subject", "subject is no setting here.", _MOVE_IT)
             self._fail("subject", "there is no subject.", 'Name the key that texts are about, as in subject = "name".')
         for name, size in ("months", 12), ("days", 31):
             if len(table.get(name, ())) not in (0, size):
                 self._fail(name, f"{name} has {len(table[name])} entries.", f"Give all {size}, or none.")
         if not table.get("stop", ".").strip():
             self._fail("stop", "stop is empty.", 'Give what stands between two sentences, such as ". ".')
-        self._check(claims := table.get("claims", {}), dict.fromkeys(claims, bool))
+        claims = table.get("claims", {})
+        self._start_at("claims")
+        self._check(claims, {each: bool for each in claims if each not in _SETTINGS or f"[{each}]" in self._text})
+        self._start_at("subject")
+        self._known = {canonical_key(key): key for key in table.get("order", ())} | self._known
         table["subject"] = self._key(table["subject"])
         self._names(table.pop("order", ()))
         for name, style in table.pop("keys", {}).items():
             self._style(name, style)
         phrases = [phrase for section in SECTIONS for phrase in self._section(section, entries[section], table)]
-        self._from = 0
+        self._start_at("sentences")
         if not any(p.on and p.section == "sentences" and table["subject"] in p.keys for p in phrases):
             example = f'"{{{self._keys[table["subject"]].name}}} {DOES}"'
             self._fail(
                 "sentences", "no sentence names the subject, so no text can start.", f"Add {example} to sentences."
             )
+        self._start_at("required")
         table["required"] = self._names(table.get("required", ()))
         settings: dict[str, Any] = {
             name: tuple(value) if isinstance(value, list) else value for name, value in table.items()
@@ -98,27 +110,31 @@ class _Parser:
         return Phrasebook(phrases=tuple(phrases), keys=self._keys, **settings)
 
     def _section(self, section: Section, entries: object, table: dict[str, Any]) -> Iterable[Phrase]:
-        self._from = 0
+        self._start_at(section)
         if not isinstance(entries, list) or len(entries) > MAX_PHRASES:
             self._fail(
                 section, f"{section} is not a list of at most {MAX_PHRASES:,} phrases.", f'Write {section} = ["..."].'
             )
-        self._from = max(0, self._find(section))
         for entry in entries:
             entry = {"say": entry} if isinstance(entry, str) else entry
+            words = entry.get("say", next(iter(entry.values()), "")) if isinstance(entry, dict) else ""
+            places = (
+                self._text.find(each, self._from + 1)
+                for each in (json.dumps(str(words), ensure_ascii=False), f"'{words}'")
+            )
+            self._from = min((place for place in places if place >= 0), default=self._from)
             if not isinstance(entry, dict) or not isinstance(entry.get("say"), str) or not entry["say"].strip():
                 self._fail(
-                    section,
+                    "",
                     f"{section} holds {entry!r:.80}, which says nothing.",
                     'Write "words", or { say = "words" }.',
                 )
-            self._from = max(self._from, self._find(entry["say"]))
             self._check(entry, _PHRASE)
             given: dict[str, Any] = entry | {
                 name: self._names(entry[name]) for name in ("has", "lacks", "after") if name in entry
             }
             given |= {name: self._conditions(entry[name]) for name in ("when", "unless") if name in entry}
-            given["say"] = _tidy(entry["say"], section, table.get("stop", "."))
+            given["say"] = _tidy(entry["say"], table.get("stop", "."))
             yield self._checked(Phrase(section, **given), table)
 
     def _checked(self, phrase: Phrase, table: dict[str, Any]) -> Phrase:
@@ -131,10 +147,14 @@ class _Parser:
                 f'"{say}" has a {stray} with no partner.',
                 f"Close the bracket, or write {stray}{stray} for the sign itself.",
             )
-        if re.search(r"<\w+\W?>", say.removesuffix(DOES) if phrase.section == "sentences" else say):
+        if (phrase.opens and phrase.section != "sentences") or any(
+            isinstance(part, str) and TAG.search(part) for part in parts
+        ):
             self._fail(
                 "", f'"{say}" has a <...> where none can stand.', f"Only {DOES} can, and only at the end of a sentence."
             )
+        if phrase.section == "sentences" and say.endswith("{does}") and "does" not in self._known:
+            self._fail("", f'"{say}" ends with {{does}}, which is no key.', f"Write {DOES}.")
         for name in re.findall(r"\{([^{}|]*)[|}]", re.sub(r"\{\{|\}\}", "", say)):
             self._key(name.strip())
         for slot in phrase.slots:
@@ -175,7 +195,7 @@ class _Parser:
         return conditions
 
     def _style(self, name: str, table: Any) -> None:
-        self._from = max(0, self._find(f"keys.{name}"), self._find(f'keys."{name}"'))
+        self._start_at(f"keys.{name}", f'keys."{name}"')
         self._check({name: table}, {name: dict})
         self._check(table, _STYLE)
         if table.get("case", "keep") not in ("keep", "lower"):
@@ -213,16 +233,17 @@ class _Parser:
         if (
             key not in self._keys
             and key not in self._known
-            and (close := difflib.get_close_matches(key, self._known, 1, 0.8))
+            and (close := difflib.get_close_matches(key, self._known, 1, 0.75))
         ):
-            self._fail(name, f'there is no key "{name}".', f'Did you mean "{self._known[close[0]]}"?')
+            fix = f'Did you mean "{self._known[close[0]]}"? If it is a new key, add it to order.'
+            self._fail(name, f'there is no key "{name}".', fix)
         self._keys.setdefault(key, KeyStyle(name))
         return key
 
     def _check(self, table: dict[str, Any], kinds: Mapping[str, type]) -> None:
         for name, value in table.items():
             if name not in kinds:
-                misplaced = name in (*_SETTINGS, *SECTIONS) and "Move it above the first [table] of the file."
+                misplaced = name in (*_SETTINGS, *SECTIONS) and _MOVE_IT
                 self._fail(
                     name,
                     f"{name} is no setting here.",
@@ -233,28 +254,47 @@ class _Parser:
                 self._fail(
                     name,
                     f"{name} is {value!r:.80}.",
-                    "Move it above the first [table] of the file."
-                    if is_misplaced
-                    else f"Make it {_KINDS[kinds[name]]}.",
+                    _MOVE_IT if is_misplaced else f"Make it {_KINDS[kinds[name]]}.",
                 )
 
+    def _start_at(self, *names: str) -> None:
+        match = re.search(rf"(?m)^[ \t]*\[*({'|'.join(map(re.escape, names))})[ \t]*[=.\]]", self._text)
+        self._from = match.start(1) if match else 0
+
     def _find(self, words: str) -> int:
-        """Where the words next stand outside a comment, or -1."""
-        match = re.compile(rf"(?m)^[^#\n]*?(?<!\w)({re.escape(words)})(?!\w)").search(
+        """Where the words next stand, from the start of the line that is being read, or -1."""
+        match = re.compile(rf"(?<![\w<]){re.escape(words)}(?!\w)").search(
             self._text, self._text.rfind("\n", 0, self._from) + 1
         )
-        return match.start(1) if match else -1
+        return match.start() if match else -1
 
     def _fail(self, near: str, cause: str, fix: str) -> NoReturn:
         line = self._text.count("\n", 0, max(self._from, self._find(near) if near else 0)) + 1
         raise UsageError(f"{self._name}, line {line}: {cause}", fix)
 
 
-def _tidy(say: str, section: Section, stop: str) -> str:
-    """People end a sentence with its full stop, which the writer adds anyway."""
-    say = " ".join(say.split())
-    bare = say.removesuffix(stop.strip()).rstrip()
-    return bare if section == "sentences" and bare.endswith(DOES) else say
+def _tidy(say: str, stop: str) -> str:
+    """People end a phrase with a full stop or a comma, which are the writer's to add. "U.S." keeps its own."""
+    say, stop = " ".join(say.split()), stop.strip()
+    bare = say.removesuffix(",").removesuffix(stop).rstrip()
+    return say if not bare or re.search(rf"{re.escape(stop)}\w*$", bare) else bare
+
+
+def _syntax_fault(text: str, error: str) -> tuple[int, str, str]:
+    """The line, the cause and the fix. A missing comma shows only on the next line."""
+    lines, place = text.rstrip().split("\n"), re.search(r" \(at (?:line (\d+), column (\d+)|end of document)\)", error)
+    line = min(len(lines), int(place[1])) if place and place[1] else len(lines)
+    if re.search("[“”„‘’]", re.sub(r'"[^"]*"', "", lines[line - 1])):
+        return line, "this has curly quotes.", 'Put each phrase in straight "quotes".'
+    if "Unclosed array" in error and place and place[2] and not lines[line - 1][: int(place[2]) - 1].strip():
+        line = len("\n".join(lines[: line - 1]).rstrip().split("\n"))
+        return line, "a comma or a ] is missing at its end.", "Put a comma after each phrase, and ] after the last."
+    fix = 'Put words in "quotes", with \\" and \\\\ for a quote and a backslash. Write true and false in lower case.'
+    return (
+        line,
+        f"this is not valid TOML ({error[: place.start()] if place else error}).",
+        "Keep one of the two, and move the rest into it." if re.search("twice|overwrite", error) else fix,
+    )
 
 
 def _suggest(name: str, choices: Iterable[str]) -> str:

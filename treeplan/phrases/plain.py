@@ -19,12 +19,19 @@ def write_plainly(
     steps: list[int] = []
     order = [key for key in order if automaton.stating.get(key, 0) & entitled]
     whole = sum(1 << step for step in members(entitled) if automaton.phrases[step].section != "more")
+    # A key that only `more` can state must be taken while its place is open.
+    urgent = sum(
+        1 << s
+        for s in members(entitled & ~whole)
+        if not any(automaton.stating[key] & whole for key in automaton.marks[s])
+    )
     while True:
         keys = automaton.sayable(entitled)
-        moves = [
-            move for move in moves_after(automaton, steps, entitled) if _keeps_to(automaton, [*steps, *move], order)
-        ]
-        if not moves:
+        choices = (
+            _moves_with(automaton, steps, entitled, each, order)
+            for each in (urgent, *map(automaton.stating.__getitem__, keys))
+        )
+        if not (moves := next(filter(None, choices), None)):
             return tuple(steps)
         start = max((at for at, step in enumerate(steps) if automaton.phrases[step].section == "sentences"), default=0)
         is_long = sum(automaton.phrases[step].section == "does" for step in steps[start:]) >= CLAUSES - bool(
@@ -33,15 +40,11 @@ def write_plainly(
         ranks = []
         for move in moves:
             first, marks = automaton.phrases[move[0]], [key for step in move for key in automaton.marks[step]]
-            # A key that only `more` can state must be taken while its place is open.
-            is_last_chance = first.section == "more" and not any(automaton.stating[key] & whole for key in marks)
             repeats_name = bool(steps) and automaton.book.subject in first.keys
             section = {"does": 3 * is_long, "more": 1, "sentences": 2}[first.section]
             wording = rng.random() * (move[-1] + 1) ** 0.5 if rng else move[-1]
             opening = move[0] if first.opens else len(automaton.phrases) * (first.section == "sentences")
-            ranks.append(
-                (not is_last_chance, min(map(keys.index, marks)), section, repeats_name, opening, wording, move)
-            )
+            ranks.append((min(map(keys.index, marks)), section, repeats_name, opening, wording, move))
         for step in min(ranks)[-1]:
             steps.append(step)
             entitled = automaton.without_repeats(entitled, step)
@@ -56,6 +59,15 @@ def moves_after(automaton: Automaton, steps: Sequence[int], entitled: int) -> It
             )
         else:
             yield (step,)
+
+
+def _moves_with(
+    automaton: Automaton, steps: Sequence[int], entitled: int, wanted: int, order: Sequence[str]
+) -> list[tuple[int, ...]]:
+    """Those that take one of the wanted phrases, and keep to the order."""
+    near = entitled if wanted & automaton.openers else entitled & (wanted | automaton.openers)
+    moves = (move for move in moves_after(automaton, steps, near) if any(wanted >> step & 1 for step in move))
+    return [move for move in moves if not order or _keeps_to(automaton, [*steps, *move], order)]
 
 
 def _keeps_to(automaton: Automaton, steps: Sequence[int], order: Sequence[str]) -> bool:

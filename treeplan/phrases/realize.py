@@ -42,22 +42,30 @@ def stop_after(book: Phrasebook, text: str) -> str:
 
 def say(book: Phrasebook, phrase: Phrase, fields: Fields) -> tuple[str, list[Place]]:
     """One phrase that the record is entitled to."""
-    text, places, value = "", list[Place](), ""
-    for place, part in enumerate(phrase.parts):
-        if isinstance(part, str):
-            words = _without_echo(value, part.lstrip(" ") if not text or text[-1] == " " else part)
-            keys, value = phrase.paraphrased if place == phrase.paraphrase_place else (), ""
+    # A piece of text for each part, and the last that holds a word. Only the file's own words give way to a value.
+    pieces, last = list[str](), -1
+    for part in phrase.parts:
+        is_after_value = last >= 0 and isinstance(phrase.parts[last], Slot)
+        if isinstance(part, Slot):
+            words = write(book, part, fields[part.key].values)
         elif isinstance(part, Claim):
-            words, keys, value = part.words * book.claims[part.words], (), ""
+            words = part.words * book.claims[part.words]
         else:
-            words = value = write(book, part, fields[part.key].values)
-            text, keys = _before(book, text, value), [part.key]
-        if book.articles and words.strip() and not (places and places[-1][1] >= len(text) - 1):
-            text = agree(text, words.lstrip(), article_by_sound)
+            words = part.lstrip(" ") if "".join(pieces)[-1:] in " " else part
+            words = _without_echo(pieces[-1], words, part is phrase.parts[-1]) if is_after_value else words
+        if last >= 0 and words.strip() and not is_after_value:
+            pieces[last] = _before(book, pieces[last], words) if isinstance(part, Slot) else pieces[last]
+            pieces[last] = agree(pieces[last], words.lstrip(), article_by_sound) if book.articles else pieces[last]
+        last = len(pieces) if words.strip() else last
+        pieces.append(words)
+    text, places = "", list[Place]()
+    for place, (part, words) in enumerate(zip(phrase.parts, pieces, strict=True)):
+        keys = [part.key] if isinstance(part, Slot) else phrase.paraphrased if place == phrase.paraphrase_place else ()
         start = len(text) + len(words) - len(words.lstrip())
         places += [(start, max(start, len(text) + len(words.rstrip())), fields[key].label) for key in keys]
         text += words
-    is_name = phrase.parts[:1] and isinstance(first := phrase.parts[0], Slot) and first.key == book.subject
+    first = phrase.parts[0]
+    is_name = isinstance(first, Slot) and (first.key == book.subject or text[1:2].isupper())  # "eBay"
     if book.capitals and phrase.section == "sentences" and not is_name and len(text[:1].upper()) == 1:
         text = text[:1].upper() + text[1:]
     return text if phrase.opens else text.rstrip(), places
@@ -66,13 +74,15 @@ def say(book: Phrasebook, phrase: Phrase, fields: Fields) -> tuple[str, list[Pla
 def _before(book: Phrasebook, text: str, value: str) -> str:
     """The text, less its last word if the value opens with that word, or both are articles."""
     head, space, last = text.removesuffix(" ").rpartition(" ")
-    first, _, rest = value.casefold().partition(" ")
-    same = first == last.casefold() or (book.articles and first in _ARTICLES and last.casefold() in _ARTICLES)
+    first, _, rest = value.partition(" ")
+    same = first in (last, last.lower()) or (book.articles and {first.lower(), last.lower()} <= {*_ARTICLES})
     return head + space if rest and same and text.endswith(" ") and last.isalpha() and first.isalpha() else text
 
 
-def _without_echo(value: str, words: str) -> str:
-    """The words, less the first if the value ends with it: "street food", not "street food food"."""
+def _without_echo(value: str, words: str, ends_phrase: bool) -> str:
+    """The words, less the first if the value ends with it: "street food food", but not "Drive In in Leeds"."""
     first, space, rest = words[1:].partition(" ")
-    is_echo = words[:1] == " " and first and value.casefold().endswith(" " + first.casefold())
+    is_echo = (
+        words[:1] == " " and first and (value.lower() if ends_phrase and not space else value).endswith(" " + first)
+    )
     return space + rest if is_echo else words

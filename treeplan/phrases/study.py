@@ -92,7 +92,7 @@ def _with_mined(toml: str, book: Phrasebook, mined: Mined) -> str:
     """The user's file with the phrases that it lacks, switched off. Those that need a form or a claim are left out."""
     known = {(phrase.section, phrase.parts, phrase.opens) for phrase in book.phrases}
     new = [
-        (replace(phrase, on=False), f"new: {use}")
+        (replace(phrase, on=False), str(use))
         for phrase, use in mined.uses.items()
         if phrase.on and (phrase.section, phrase.parts, phrase.opens) not in known
         if all(
@@ -112,11 +112,13 @@ def _retold(automaton: Automaton, pairs: Sequence[tuple[Record, str]], mined: Mi
 
 def _made_up(automaton: Automaton, records: Sequence[Record], count: int, most_keys: int) -> Iterator[Lesson]:
     rng = random.Random(0)
-    for number in range(count):
+    for number in range(count if records else 0):
         record = records[number % len(records)]
         fields = automaton.fields(record)
         steps = write_plainly(automaton, automaton.entitled(fields), rng=rng)
-        if steps and len(automaton.stated(steps)) <= most_keys:
+        while steps and (len(automaton.stated(steps)) > most_keys or automaton.phrases[steps[-1]].opens):
+            steps = steps[:-1]
+        if steps:
             yield record, realize(automaton, steps, fields)[0], steps
 
 

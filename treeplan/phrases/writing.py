@@ -55,11 +55,11 @@ def with_new_phrases(text: str, new: Iterable[tuple[Phrase, str]], names: Mappin
     for phrase, note in new:
         entries = document.setdefault(phrase.section, tomlkit.array())
         if isinstance(entries, tomlkit.items.Array):
-            entries.add_line(tomlkit.value(_entry(phrase, names)), indent="  ", comment=note)
+            entries.add_line(tomlkit.value(_entry(phrase, names)), indent="  ", comment=f"new: {note}")
             entries.add_line(indent="")
         else:  # The file has a [[table]] for each phrase.
             entries.append(tomlkit.value(_entry(phrase, names)).unwrap())
-    return re.sub(r"(?m)\n\n(?=  \{ say.*on = false)", "\n", tomlkit.dumps(document))
+    return re.sub(r"(on = false \},) +(# new: .*\n)\n?(?=  \{|\])", r"\1  \2", tomlkit.dumps(document))
 
 
 def _line(phrase: Phrase, names: Mapping[str, str], note: str) -> str:

@@ -20,10 +20,17 @@ _SHOWN_KEYS, _SHOWN_TEXTS = 12, 4
 def verdict(engine: "Engine", valid: Sequence[Example], run: str) -> list[RenderableType]:
     records = [example.record for example in valid if not isinstance(example.record, Rejection)]
     rows, book, data = engine.describe_values(records), engine.card.book, engine.card.training["data"]
+    if not rows:
+        return [plain(f"The model is written to {run}. With no validation rows, nothing shows whether it is fit.")]
     passed = [(record, row) for record, row in zip(records, rows, strict=True) if row.description]
-    had = Counter(key for record, _ in passed for key in dict(record) if not book or canonical_key(key) != book.subject)
-    unsaid = Counter(key for record, row in passed for key in dict(record) if key in had and key not in row.mentioned)
-    ok, stated = len(passed) / max(1, len(rows)), 1 - unsaid.total() / had.total() if had else 0
+    attributes = [
+        (key, key in row.mentioned)
+        for record, row in passed
+        for key in dict(record)
+        if f"null:{key}" not in row.issues and not (book and canonical_key(key) == book.subject)
+    ]
+    unsaid = Counter(key for key, is_stated in attributes if not is_stated)
+    ok, stated = len(passed) / len(rows), 1 - unsaid.total() / len(attributes) if attributes else 0
     parts: list[RenderableType] = [
         plain(
             f"Of {len(rows):,} validation rows, {ok:.0%} are ok. Those state {stated:.0%} of their attributes.",

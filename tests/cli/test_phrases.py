@@ -1,0 +1,124 @@
+import json
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from tests.phrases.books import INNS, inns, plainly, study, untrained
+from treeplan.cli.app import main
+
+ADA = ["name=Ada", "closed=1990"]
+
+
+@pytest.fixture(scope="module")
+def model(tmp_path_factory):
+    return untrained(tmp_path_factory.mktemp("inns"), study(inns(30), INNS))
+
+
+@pytest.fixture
+def run(capsys, tmp_path, monkeypatch):
+    def run(*words):
+        try:
+            main(list(words))
+        except SystemExit as stop:
+            return stop.code, *capsys.readouterr()
+        return 0, *capsys.readouterr()
+
+    monkeypatch.chdir(tmp_path)
+    return run
+
+
+@pytest.fixture
+def drafted(run, tmp_path):
+    def drafted(rows, *flags):
+        pq.write_table(pa.Table.from_pylist(rows), "table.parquet")
+        status, out, err = run("phrases", "--input", "table.parquet", "--output", "draft.toml", *flags)
+        assert status == 0, err
+        return (tmp_path / "draft.toml").read_text("utf-8"), out
+
+    return drafted
+
+
+@pytest.mark.parametrize("command", ["describe", "explain", "evaluate"])
+def test_each_command_takes_an_edited_file_and_refuses_a_wrong_one(run, model, tmp_path, command):
+    pq.write_table(pa.Table.from_pylist([{"name": "Ada", "closed": 1990, "text": "Ada shut in 1990."}]), "test.parquet")
+    words = [command, "--model", model, "--phrases", "edited.toml"]
+    words += ["--input", "test.parquet", "--json", "--report", "report.html"] if command == "evaluate" else ADA
+    assert run(*words)[0] == 2
+    (tmp_path / "edited.toml").write_text(INNS.replace("closed in", "shut in"))
+    status, out, _ = run(*words)
+    assert status == 0
+    assert json.loads(out)["bleu"] > 99 if command == "evaluate" else "Ada shut in 1990." in out
+    (tmp_path / "edited.toml").write_text(INNS.replace("{closed}", "{clossed}"))
+    status, out, err = run(*words)
+    assert (status, out, "edited.toml, line 22" in err) == (2, "", True)
+
+
+def test_a_models_file_is_written_out_and_never_over_edits(run, model, tmp_path):
+    words = "phrases", "--model", model, "--output", "inns.toml"
+    status, out, _ = run(*words, "--report", "inns.html")
+    assert (status, (tmp_path / "inns.toml").read_text()) == (0, INNS)
+    assert "lies in {town}" in out
+    assert "It &lt;does&gt;" in (tmp_path / "inns.html").read_text()
+    assert run(*words)[0] == 0
+    (tmp_path / "inns.toml").write_text("# Mine.")
+    assert (run(*words)[0], (tmp_path / "inns.toml").read_text()) == (2, "# Mine.")
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("", "one of --model and --input"),
+        ("--input table.parquet", "--output is missing"),
+        ("--input table.parquet --output table.parquet", ".toml"),
+        ("--input table.parquet --output a.toml --subject title", "name, town"),
+        ("--input names.parquet --output a.toml", "one more"),
+        ("--model restaurants --subject name", "with --input"),
+    ],
+)
+def test_wrong_usage(run, words, message):
+    pq.write_table(pa.table({"name": ["Ada"], "town": ["Ayr"]}), "table.parquet")
+    pq.write_table(pa.table({"name": ["Ada"]}), "names.parquet")
+    status, _, err = run("phrases", *words.split())
+    assert (status, message in err) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("record", "text"),
+    [
+        (
+            {"sku": "A-1041", "productName": "Trail Mug", "category": "enamel mug", "price": "£9", "weight_kg": 0.3},
+            "Trail Mug is an enamel mug, has A-1041 as its SKU and has a price of £9. It has a weight of 0.3 kg.",
+        ),
+        (
+            {"title": "Tides", "directed_by": ["Ada", "Bea"], "released": "1998-04-02", "url": "https://a.example/1"},
+            "Tides is directed by Ada and Bea and was released on 2 April 1998.",
+        ),
+        (
+            {"Name": "Reed House", "Bedrooms": 1, "num_floors": 2, "has_garden": False, "is_listed": True},
+            "Reed House has 1 bedroom, has 2 floors and has no garden. It is listed.",
+        ),
+        (
+            {"name": "Ada", "status": 200, "address": "4 Mill Lane", "tags": ["new", "red"], "in_stock": "no"},
+            "Ada has a status of 200, has 4 Mill Lane as its address and has new and red as its tags. "
+            "It is not marked as in stock.",
+        ),
+        (
+            {"name": "Ada", "unit_price": 4, "contact": {"email": "a@b.example", "city": "Ayr"}, "<a> [b]": "c"},
+            "Ada has a unit price of 4, has Ayr as its contact city and has c as its a b.",
+        ),
+    ],
+)
+def test_a_draft_works_as_it_is(drafted, record, text):
+    toml, out = drafted([record])
+    assert plainly(toml, record) == text
+    assert f'seems to be "{next(key for key in record if key != "sku")}"' in out
+    assert text in " ".join(out.split())
+
+
+def test_the_subject_and_the_placeholders_can_be_set(drafted):
+    record = {"name": "Ada", "town": "Ayr", "host": "tbc"}
+    toml, out = drafted([record, record | {"host": "None"}], "--subject", "Town", "--null-values", "tbc")
+    assert 'The subject is "town"' in out
+    assert plainly(toml, record) == "Ayr has Ada as its name."
+    assert "None as its host" in plainly(toml, record | {"host": "None"})
