@@ -88,11 +88,15 @@ def _joints(sentences: Sequence[list[Item]], subject: str) -> tuple[str, str]:
                 last = item.word
             elif last != name and item.word not in verbs and (after.word in verbs or after.word == last):
                 uses[item.word][last] += 1
-    ranked = sorted(uses, key=lambda word: (-sum(count**0.5 for count in uses[word].values()), word))
+    scores = {word: sum(count**0.5 for count in own.values()) for word, own in uses.items()}
+    ranked = sorted(uses, key=lambda word: (-scores[word], word))
     commas = (word for word in ranked if is_mark(word) and piece(word)[0] not in "-/()'\"`’")
     # Where there are no spaces, a token is one character, and that after one key only is part of a word.
-    words = (word for word in ranked if not is_mark(word) and (len(uses[word]) > 1 or not piece(word)[1]))
-    return next(commas, ""), next(words, "")
+    words = [word for word in ranked if not is_mark(word) and (len(uses[word]) > 1 or not piece(word)[1])]
+    # "Who" leads on to a verb as "and" does, but hardly ever to a value.
+    leads = Counter((item.word, bool(after.quotes)) for sentence in sentences for item, after in pairwise(sentence))
+    likely = [w for w in words if 40 * leads[w, True] > leads[w, False] and 4 * scores[w] > scores[words[0]]]
+    return next(commas, ""), next(iter(likely + words), "")
 
 
 def _with_lists(
