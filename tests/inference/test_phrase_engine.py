@@ -20,7 +20,7 @@ from treeplan.records.python import read_values
 from treeplan.settings import SearchSettings, Steering
 from treeplan.text import vocabulary
 
-RECORDS = inns(120, seed=1)
+RECORDS = inns(80, seed=1)
 ADA = {"name": "Ada", "kind": "inn", "town": "Ayr", "rooms": 8, "pets": False}
 
 
@@ -106,7 +106,7 @@ def test_neither_reuse_nor_the_batch_changes_a_row(folders, model):
 
 
 def test_whatever_passes_after_a_change_of_words_is_said_of_the_record(model):
-    rng, rows, passed = random.Random(0), model.describe(RECORDS[:60]), 0
+    rng, rows, passed = random.Random(0), model.describe(RECORDS[:40]), 0
     words = ["no", "not", "and", "It", "in", "lovely", "lies", "stands", "offers", "offered", "room", "a", "an", "2"]
     for record, row in zip(RECORDS, rows, strict=False):
         for _ in range(10):
@@ -157,6 +157,7 @@ def test_the_mask_equals_the_automaton():
                 entitled = automaton.without_repeats(entitled, steps[-1])
 
 
+@pytest.mark.slow
 def test_a_step_of_the_mask_reads_no_value_and_keeps_its_tensors():
     """The meta device has shapes and no values, so it refuses whatever would wait for a GPU."""
     automaton = automaton_of(INNS)

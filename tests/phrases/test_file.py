@@ -21,6 +21,7 @@ HERE = "\0"
         ('"It <does>",', '\0"It <does>"', "comma", "comma"),
         ('"lies in {town}",', "\0lies in {town},", "TOML", "quotes"),
         ('"lies in {town}"', '\0"has a 15" screen"', "TOML", '\\"'),
+        ("pets = true", "\0pets =\xa0true", "no-break space", "spaces"),
         ("pets = true", "\0pets = True", "TOML", "true"),
         ("pets = true", "\0pets = yes", "TOML", "true"),
         ('case = "lower"\n', 'case = "lower"\n\0[keys.kind]\n', "twice", "one"),
@@ -102,11 +103,12 @@ def test_a_new_key_that_looks_like_a_slip_can_be_declared():
     [
         "\ufeff" + INNS,
         INNS.replace("\n", "\r\n"),
+        INNS.replace("\n", "\r"),
         INNS.replace('<does>"', '<does>."'),
         INNS.replace('}",', '}.",').replace(' pets"', ' pets."').replace(' rooms"', ' rooms, "'),
         INNS.replace(" in ", "  in\u00a0").replace("{town}", "{ Town }"),
     ],
-    ids=["byte order mark", "CRLF", "stop after <does>", "marks after phrases", "spaces and case"],
+    ids=["byte order mark", "CRLF", "CR", "stop after <does>", "marks after phrases", "spaces and case"],
 )
 def test_habits_of_typing_change_no_text(tmp_path, saved):
     (tmp_path / "inns.toml").write_bytes(saved.encode())

@@ -117,6 +117,7 @@ def test_units_and_singulars():
         ("{name} is a {kind}", {"kind": "hour glass"}, "Ada is an hour glass."),
         ("{name} is an {kind}", {"kind": "USB hub"}, "Ada is a USB hub."),
         ("{name} is a {kind} inn", {"kind": "18th-century"}, "Ada is an 18th-century inn."),
+        ("{name} is a {town} {kind}", {"town": "Irish", "kind": "a bistro"}, "Ada is an Irish bistro."),
         ("{name} lies in {town}", {"town": "in the hills"}, "Ada lies in the hills."),
         ("{name} lies in {town}", {"town": "In Salah"}, "Ada lies in In Salah."),
         ("{name} serves {kind} food", {"kind": "Street Food"}, "Ada serves street food."),

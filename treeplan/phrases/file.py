@@ -48,7 +48,7 @@ MAX_PHRASES = 5000
 
 def read_text(url: str) -> str:
     try:
-        return storage.read_bytes(url).decode("utf-8-sig").replace("\r\n", "\n")
+        return re.sub(r"\r\n?", "\n", storage.read_bytes(url).decode("utf-8-sig"))
     except UnicodeDecodeError as error:
         line = error.object[: error.start].count(b"\n") + 1
         raise UsageError(f"{url}, line {line}: this is not UTF-8.", "Save the file as UTF-8.") from None
@@ -61,7 +61,9 @@ def parse_phrasebook(text: str, name: str, known_keys: Collection[str] | None = 
 
 class _Parser:
     def __init__(self, text: str, name: str, known_keys: Collection[str]) -> None:
-        self._text, self._name = _STRING_OR_COMMENT.sub(r"\1", text), name
+        self._toml, self._name = text, name
+        self._text = _STRING_OR_COMMENT.sub(r"\1", text)
+        """Without comments, to find the line of a mistake in."""
         self._known = {canonical_key(key): key for key in known_keys}
         self._keys: dict[str, KeyStyle] = {}
         self._from = 0
@@ -69,7 +71,7 @@ class _Parser:
 
     def book(self) -> Phrasebook:
         try:
-            table = tomllib.loads(self._text)
+            table = tomllib.loads(self._toml)
         except (tomllib.TOMLDecodeError, RecursionError) as error:
             line, cause, fix = _syntax_fault(self._text, str(error))
             raise UsageError(f"{self._name}, line {line}: {cause}", fix) from None
@@ -284,7 +286,10 @@ def _syntax_fault(text: str, error: str) -> tuple[int, str, str]:
     """The line, the cause and the fix. A missing comma shows only on the next line."""
     lines, place = text.rstrip().split("\n"), re.search(r" \(at (?:line (\d+), column (\d+)|end of document)\)", error)
     line = min(len(lines), int(place[1])) if place and place[1] else len(lines)
-    if re.search("[“”„‘’]", re.sub(r'"[^"]*"', "", lines[line - 1])):
+    unquoted = re.sub(r'"[^"]*"', "", lines[line - 1])
+    if "\xa0" in unquoted:
+        return line, "this has a no-break space outside quotes.", "Type its spaces again."
+    if re.search("[“”„‘’]", unquoted):
         return line, "this has curly quotes.", 'Put each phrase in straight "quotes".'
     if "Unclosed array" in error and place and place[2] and not lines[line - 1][: int(place[2]) - 1].strip():
         line = len("\n".join(lines[: line - 1]).rstrip().split("\n"))

@@ -1,5 +1,6 @@
 """Steps as text: each phrase with its values filled in, and the commas, "and" and full stops between them."""
 
+import re
 from collections.abc import Sequence
 
 from treeplan.phrases.automaton import Automaton, Fields
@@ -48,6 +49,8 @@ def say(book: Phrasebook, phrase: Phrase, fields: Fields) -> tuple[str, list[Pla
         is_after_value = last >= 0 and isinstance(phrase.parts[last], Slot)
         if isinstance(part, Slot):
             words = write(book, part, fields[part.key].values)
+            if is_after_value and book.articles and _follows_an_article(phrase.parts[: len(pieces)]):
+                words = re.sub(r"^an? ", "", words)  # "A Thai bistro", not "a Thai a bistro".
         elif isinstance(part, Claim):
             words = part.words * book.claims[part.words]
         else:
@@ -69,6 +72,10 @@ def say(book: Phrasebook, phrase: Phrase, fields: Fields) -> tuple[str, list[Pla
     if book.capitals and phrase.section == "sentences" and not is_name and len(text[:1].upper()) == 1:
         text = text[:1].upper() + text[1:]
     return text if phrase.opens else text.rstrip(), places
+
+
+def _follows_an_article(parts: Sequence[str | Slot | Claim]) -> bool:
+    return "".join(part for part in parts if isinstance(part, str)).lower().split()[-1:] in (["a"], ["an"])
 
 
 def _before(book: Phrasebook, text: str, value: str) -> str:
