@@ -140,8 +140,8 @@ def test_an_article_agrees_in_a_phrase_that_also_states_a_key_in_its_own_words()
     assert plainly(toml, {"name": "Ada", "pets": True, "kind": "inn"}) == "Ada takes pets as an inn."
 
 
-@pytest.mark.parametrize("mark", [".", "...", "---", "??", "/"])
-def test_a_mark_alone_is_a_placeholder(mark):
+@pytest.mark.parametrize("mark", [".", "...", "---", "??", "/", "#DIV/0!"])
+def test_a_mark_or_a_cell_error_is_never_said(mark):
     assert plainly(INNS, {"name": "Ada", "kind": "inn", "closed": mark}) == "Ada is an inn."
 
 

@@ -23,6 +23,7 @@ _INITIALS = {"sku", "isbn", "ean", "cpu", "gpu", "ram", "os", "id", "url"}
 _UNFIT = re.compile(r"://|@|^\w{20,}$|\d\d:\d\d|^.{120}")
 """Links, addresses, hashes, timestamps and prose."""
 _AMOUNT = re.compile(r"^\W?\d[\d.,]* ?\S*$")
+_ANY_DATE = re.compile(r"^\d+[-/. ]\w+[-/. ]\d+")
 MAX_KEYS = 1000
 
 
@@ -104,7 +105,7 @@ def _phrases(key: str, name: str, values: list[str]) -> Iterator[Phrase]:
         yield from (Phrase("does", f"{verb} {what}", {key: (truth,)}) for verb, truth in ((yes, True), (no, False)))
     elif words[-1] in _KINDS and not _mostly(BARE_NUMBER, values) and len(words) == 1:
         yield Phrase("does", f"is a {slot}", on=on)
-    elif _mostly(DATE, values) and re.fullmatch(r"(\w+[^e]ed|born)( at| on| date)?", label):
+    elif _mostly(_ANY_DATE, values) and re.fullmatch(r"(\w+[^e]ed|born)( at| on| date)?", label):
         yield Phrase("does", f"was {first} on {slot}", on=on)
     elif re.fullmatch(r"\w+(ed|en|ade|ilt|old) (by|in|for|from|of|with)", label):
         yield Phrase("does", f"is {label} {slot}", on=on)
@@ -113,7 +114,7 @@ def _phrases(key: str, name: str, values: list[str]) -> Iterator[Phrase]:
         yield Phrase(
             "does", f"has {article_by_sound(what) or 'a'} {what} of {{{name}|number}} {_UNITS[words[-1]]}", on=on
         )
-    elif _PLURAL.search(counted) and all(map(str.isdigit, values)):
+    elif _PLURAL.search(counted) and all(value.removesuffix(".0").isdigit() for value in values):
         yield Phrase("does", f"has {slot} {counted}", unless={key: ("1",)}, on=on)
         yield Phrase("does", f"has {slot} {re.sub('ie$', 'y', counted[:-1])}", when={key: ("1",)}, on=on)
     elif _mostly(_AMOUNT, values) and not _mostly(DATE, values) and not _PLURAL.search(label):

@@ -20,13 +20,14 @@ _ENTITY = re.compile(r"&#?\w{1,32};")
 _INLINE_TAG = re.compile(r"</?(?:a|b|i|u|em|strong|span|font|small|abbr|cite)(?: [^<>]*=[^<>]*)?>", re.IGNORECASE)
 _WIKI_LINK = re.compile(r"\[\[(?:[^\[\]|]*\|)?([^\[\]|]*)\]\]")
 _OTHER_MARKUP = re.compile(r"</?[A-Za-z][\w:-]*(?: [^<>]*=[^<>]*| ?/)?>|<!--|\[\[|\]\]|\{\{|\}\}|'''|\]\(|\*\*|\ufffd")
+_CELL_ERROR = re.compile(r"#(?:DIV/0!|VALUE!|REF!|NUM!|NULL!|SPILL!|ERROR!|NAME\?|#{3,})")
 _GARBLED = re.compile("[ÂÃ][\xa0-\xbf€‚ƒ„…†‡ˆ‰Š‹ŒŽ‘’“”•–—˜™š›œžŸ]|â€|[ÄÅÐÑ][\xa1-\xbf™¡‚„€]")
 _ASIDE = re.compile(r" ?\([^()]*\)$")
 
 
 def without_markup(value: str) -> str | None:
     """None if the value is too long, or has markup that cannot be taken out without a guess."""
-    if len(value) > MAX_CHARS:
+    if len(value) > MAX_CHARS or _CELL_ERROR.fullmatch(value):
         return None
     if _GARBLED.search(value):  # UTF-8 that was read as Windows-1252.
         with suppress(UnicodeError):
