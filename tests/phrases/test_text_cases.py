@@ -117,6 +117,7 @@ def test_units_and_singulars():
         ("{name} is a {kind}", {"kind": "hour glass"}, "Ada is an hour glass."),
         ("{name} is an {kind}", {"kind": "USB hub"}, "Ada is a USB hub."),
         ("{name} is a {kind} inn", {"kind": "18th-century"}, "Ada is an 18th-century inn."),
+        ("{name} is a {town} {kind}", {"town": "Irish", "kind": "a bistro"}, "Ada is an Irish bistro."),
         ("{name} lies in {town}", {"town": "in the hills"}, "Ada lies in the hills."),
         ("{name} lies in {town}", {"town": "In Salah"}, "Ada lies in In Salah."),
         ("{name} serves {kind} food", {"kind": "Street Food"}, "Ada serves street food."),
@@ -139,8 +140,8 @@ def test_an_article_agrees_in_a_phrase_that_also_states_a_key_in_its_own_words()
     assert plainly(toml, {"name": "Ada", "pets": True, "kind": "inn"}) == "Ada takes pets as an inn."
 
 
-@pytest.mark.parametrize("mark", [".", "...", "---", "??", "/"])
-def test_a_mark_alone_is_a_placeholder(mark):
+@pytest.mark.parametrize("mark", [".", "...", "---", "??", "/", "#DIV/0!"])
+def test_a_mark_or_a_cell_error_is_never_said(mark):
     assert plainly(INNS, {"name": "Ada", "kind": "inn", "closed": mark}) == "Ada is an inn."
 
 
