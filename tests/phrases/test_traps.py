@@ -248,3 +248,14 @@ def test_mining_takes_anything_and_its_file_reads_back(where):
             text += f" {odd[2]}{odd[3]}." if where == "words" else "."
             rows.append({"name": name, key: town, "rooms": number + 2, "text": text})
         assert study(rows).automaton.phrases, odd
+
+
+def test_who_is_not_taken_for_the_conjunction():
+    def row(rng):
+        name, job, town, club = word(rng), rng.choice(("cook", "poet", "nurse")), word(rng), word(rng)
+        first, second = rng.sample([f"is a {job}", f"was born in {town}", f"plays for {club}"], 2)
+        joint = rng.choice(("who", "who", "and"))
+        text = f"{name} {first} {joint} {second}. Fish and chips are sold."
+        return {"name": name, "job": job, "town": town, "club": club, "text": text}
+
+    assert automaton_of(mined(row)).book.conjunction == " and "
