@@ -2,8 +2,8 @@
 
     python -m benchmarks.reading MODEL TEST.parquet sheet.txt [--beside OTHER_MODEL] [--labels labels.txt]
 
-The sheet has 100 `ok` rows of the model. Under each record stand, in random order, its text, the plain writer's and that
-of any other model. The reader gives each text the first label that fits, on a line such as `17b broken`:
+The sheet has 100 `ok` rows of the model. Under each record stand, in random order, its text, the plain writer's and
+that of any other model. The reader gives each text the first label that fits, on a line such as `17b broken`:
 
     false    it says what the record does not support, puts a value in another relation, or guesses a gender
     broken   an editor would have to mend it: grammar, a cut value, a repeat, a wrong capital

@@ -160,7 +160,7 @@ def test_quality_and_batch_independence_on_e2e(restaurants, public_data):
     records = [parse_meaning(example["id"]) for example in examples]
     rows = restaurants.describe(records)
     texts = [row.description or row.draft for row in rows]
-    assert bleu(texts, [example["text"] for example in examples]).score >= 60
+    assert bleu(texts, [example["text"] for example in examples]).score >= 65
     assert slot_error_rate(records, texts) == 0
     assert sum(row.status == "ok" for row in rows) >= 0.99 * 630
     assert sum(row.source == "model" for row in rows) >= 0.9 * 630
