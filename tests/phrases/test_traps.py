@@ -259,3 +259,12 @@ def test_who_is_not_taken_for_the_conjunction():
         return {"name": name, "job": job, "town": town, "club": club, "text": text}
 
     assert automaton_of(mined(row)).book.conjunction == " and "
+
+
+def test_praise_in_a_few_texts_stays_off_though_none_does_without_it():
+    rng, rows = random.Random(0), []
+    for place in range(40):
+        name, town, kind = word(rng), word(rng), rng.choice(("hotel", "cabin", "hostel"))
+        text = f"{name} is a lovely {kind}." if place < 5 else f"{name} lies in {town}."
+        rows.append({"name": name, "town": town, "kind": kind, "text": text})
+    assert plainly(study(rows).toml, {"name": "Ada", "town": "Ayr", "kind": "hotel"}) == "Ada lies in Ayr."

@@ -23,6 +23,8 @@ _EVIDENCE = 4
 
 Served = dict[str, set[Value]]
 """For each key of `Pattern.values`, the values that the pattern is good for."""
+_ALWAYS = 10
+"""So many uses, and none without a word, make that word part of the wording."""
 
 
 def choose(patterns: Sequence[Pattern], sections: Collection[str], texts: int) -> dict[Pattern, Served]:
@@ -85,8 +87,11 @@ def _doubt_adjectives(patterns: Sequence[Pattern]) -> None:
                 without = pattern.section, words[:start] + words[end:]
                 bare = 0 if without in formed and not pattern.tables else counts.get(without, 0)
                 is_after_an_article = words[start - 1] in ("a", "an")
-                if all(map(str.isalpha, words[start:end])) and bare >= max(
-                    2, len(pattern.uses) / (10 if is_after_an_article else 1)
+                is_optional = bare >= max(2, len(pattern.uses) / (10 if is_after_an_article else 1))
+                # A few uses cannot show that a word between an article and a value belongs to every record.
+                is_unproven = is_after_an_article and end == start + 1 and len(pattern.uses) < _ALWAYS
+                if all(map(str.isalpha, words[start:end])) and (
+                    is_optional or (is_unproven and words[start][:4].casefold() not in words[end])
                 ):
                     pattern.doubt = f'no attribute supports "{" ".join(words[start:end])}"'
 

@@ -93,10 +93,12 @@ def _joints(sentences: Sequence[list[Item]], subject: str) -> tuple[str, str]:
     commas = (word for word in ranked if is_mark(word) and piece(word)[0] not in "-/()'\"`’")
     # Where there are no spaces, a token is one character, and that after one key only is part of a word.
     words = [word for word in ranked if not is_mark(word) and (len(uses[word]) > 1 or not piece(word)[1])]
-    # "Who" may lead on to a verb more often than "and" does, which has other uses as well. A noun ends sentences.
-    inner = Counter(item.word for sentence in sentences for item in sentence[1:])
-    lasts = Counter(sentence[-1].word for sentence in sentences)
-    likely = words[:1] + [w for w in words if 4 * scores[w] > scores[words[0]] and 50 * lasts[w] < inner[w]]
+    # A pronoun also opens sentences, and a noun ends them.
+    inner = Counter(item.word for sentence in sentences for item in sentence[1:-1])
+    outer = Counter(item.word for sentence in sentences for item in (sentence[0], sentence[-1]))
+    words = [word for word in words if 5 * outer[word] < inner[word]]
+    # "Who" may lead on to a verb more often than "and" does, which has other uses as well.
+    likely = (word for word in words if 4 * scores[word] > scores[words[0]])
     return next(commas, ""), max(likely, key=inner.__getitem__, default="")
 
 
