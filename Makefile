@@ -37,5 +37,5 @@ bench: $(VENV)/bench-installed
 restaurants: setup
 	$(BIN)/treeplan prepare e2e "$(E2E)" data/e2e
 	$(BIN)/treeplan train --train data/e2e/train.parquet --valid data/e2e/valid.parquet --output runs/restaurants
-	mkdir -p treeplan/models/restaurants/model
-	cp runs/restaurants/model/* treeplan/models/restaurants/model/
+	rm -rf treeplan/models/restaurants/model
+	cp -r runs/restaurants/model treeplan/models/restaurants/

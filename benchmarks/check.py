@@ -1,7 +1,8 @@
-"""The error rates of the check itself, on E2E.
+"""The error rates of the check of free wording, on E2E.
 
-    python -m benchmarks.check data/e2e/test.parquet [--outputs FOLDER] [--model restaurants] [--show N]
+    python -m benchmarks.check data/e2e/test.parquet --model RUN [--outputs FOLDER] [--show N]
 
+RUN is a model of E2E, trained with `--wording free`.
 A text is sound if the independent patterns of `slot_errors.py` find no error in it, it has no number that its record
 lacks, and it ends with a full stop. A fault is planted by changing the record under a sound text, so that faults come
 in all the wordings that people used. FOLDER has the E2E challenge's outputs as `tgen.tsv`, `slug.tsv` and `tuda.tsv`.
@@ -53,11 +54,14 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("input", help="a file written by `treeplan prepare e2e`")
     parser.add_argument("--outputs", type=Path, metavar="FOLDER")
-    parser.add_argument("--model", default="restaurants")
+    parser.add_argument("--model", required=True, metavar="RUN")
     parser.add_argument("--show", type=int, default=0, metavar="N", help="print N mistakes of each kind")
     args = parser.parse_args()
 
-    lexicon = open_engine(args.model).lexicon
+    engine = open_engine(args.model)
+    if engine.card.book:
+        parser.error(f"{args.model} has a phrasebook, whose check is a parse; train a model with --wording free")
+    lexicon = engine.lexicon
     required = {key for key, profile in lexicon.keys.items() if profile.required}
 
     def held(pairs, expected):

@@ -2,7 +2,7 @@
 
     python -m benchmarks.paper data/wikibio [--seeds 0 1 2] [--variants ...] [--runs runs/paper]
 
-The folder is one that `treeplan prepare` wrote. Models are trained in this process with default settings and kept under
+The folder is one that `treeplan prepare` wrote. Models of free wording are trained in this process and kept under
 --runs, so the same command goes on where it stopped, and several can share the work by --seeds or --variants.
 """
 
@@ -16,7 +16,6 @@ from pathlib import Path
 
 import torch
 
-from treeplan.align.aligner import stated_keys
 from treeplan.align.study import study
 from treeplan.inference.open import open_engine
 from treeplan.metrics.scores import score
@@ -53,7 +52,7 @@ def ten_orders(engine, examples):
     """BLEU with the attributes in the order of the first reference, and in nine random orders."""
 
     def gold(example):
-        [stated] = stated_keys(engine.lexicon, example.record, example.references[:1])
+        [stated] = engine.stated_keys(example.record, example.references[:1])
         return sorted(example.record, key=lambda pair: [*stated, canonical_key(pair[0])].index(canonical_key(pair[0])))
 
     rng = random.Random(0)

@@ -2,7 +2,7 @@
 
     python -m benchmarks.speed [--repeats 5] [--catalogue 1000000]
 
-Tree-PLAN is timed from Arrow to Arrow, check and second search included, with default settings. The systems
+Tree-PLAN is timed from Arrow to Arrow, check included, with default settings. The systems
 take turns, so that a slow spell of the machine hits all alike.
 """
 
@@ -109,10 +109,12 @@ def main():
     )
 
     print("\n| Training | Pairs a second |\n|---|---|")
-    small = workloads.training_rates(workloads.restaurant_examples(2000, 1), "small", 64, 8, args.repeats)
-    print(f"| Restaurants, `small` | {spread(small)} |")
+    small = workloads.training_rates(
+        workloads.restaurant_examples(2000, 1), "small", 64, 8, args.repeats, wording="phrases"
+    )
+    print(f"| Restaurants, `small`, phrasebook | {spread(small)} |")
     large = workloads.training_rates(workloads.biography_examples(300), "paper", 32, 1, args.repeats)
-    print(f"| WikiBio size, `paper` | {spread(large)} |")
+    print(f"| WikiBio size, `paper`, free wording | {spread(large)} |")
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ import torch
 from treeplan.align.language import Language
 from treeplan.demo.catalogue import make_restaurants
 from treeplan.inference.card import ModelCard
-from treeplan.inference.engine import Engine
+from treeplan.inference.free_engine import FreeEngine
 from treeplan.model.network import TreePlan
 from treeplan.records.infobox import Example
 from treeplan.settings import PRESETS, SearchSettings, TrainSettings
@@ -46,7 +46,7 @@ def paper_engine(device="cpu"):
     network = TreePlan(settings, language).eval().requires_grad_(False)
     network.decoder.word_bias[END] = -100
     card = ModelCard("random", settings, {key: key for key in lexicon.keys}, {})
-    return Engine(card, language, network.to(device), reuse=False, search=SearchSettings(retry_plans=0))
+    return FreeEngine(card, language, network.to(device), reuse=False, search=SearchSettings(retry_plans=0))
 
 
 def rate(work, count):
@@ -57,10 +57,10 @@ def rate(work, count):
     return count / (time.perf_counter() - started)
 
 
-def training_rates(examples, preset, batch_size, steps, repeats, device="cpu"):
+def training_rates(examples, preset, batch_size, steps, repeats, device="cpu", wording="free"):
     """Pairs a second in the joint stage, batching included."""
     settings = TrainSettings(epochs=1000, separate_epochs=0, batch_size=batch_size, learning_rate=1e-4, dropout=0.1)
-    progress = local_trainer(list(examples), (), PRESETS[preset][0], settings, device).run()
+    progress = local_trainer(list(examples), (), PRESETS[preset][0], settings, device, wording).run()
     next(progress)
     return [rate(lambda: list(itertools.islice(progress, steps)), steps * batch_size) for _ in range(repeats)]
 

@@ -5,11 +5,11 @@ import torch
 
 from tests.lodges import lodge_records
 from treeplan.align.check import NGRAM
-from treeplan.inference import graphs, runner
+from treeplan.inference import batching, graphs
 from treeplan.inference.decoding import State, beam_search, greedy
 from treeplan.inference.folder import load_model
 from treeplan.inference.graphs import FixedSteps
-from treeplan.inference.open import open_engine
+from treeplan.inference.open import make_engine, open_engine
 from treeplan.inference.tree import components, groups
 from treeplan.model.decoder import Memory
 from treeplan.text.vocabulary import END, START
@@ -59,7 +59,7 @@ def test_each_beam_has_the_score_of_the_full_pass_and_repeats_no_phrase(prepared
 @pytest.mark.slow
 def test_fixed_shapes_give_the_same_rows(toy_run):
     records = lodge_records(90, 5)
-    fixed = Engine(*load_model(toy_run), graphs=True)
+    fixed = make_engine(*load_model(toy_run), graphs=True)
     assert texts(fixed.describe_values(records)) == texts(open_engine(toy_run).describe_values(records))
     assert fixed.runner.fixed_steps.trusted
 
@@ -111,7 +111,7 @@ def test_a_later_shape_that_fails_falls_back_too(prepared, monkeypatch):
 
 @pytest.mark.parametrize("message", ["CUDA error: out of memory", "CUDA error: CUBLAS_STATUS_ALLOC_FAILED when"])
 def test_a_full_gpu_drops_the_graphs_before_the_batch_is_halved(toy_run, message):
-    records, cramped = lodge_records(10, 6), Engine(*load_model(toy_run), graphs=True, reuse=False)
+    records, cramped = lodge_records(10, 6), make_engine(*load_model(toy_run), graphs=True, reuse=False)
     expected, fixed, kept = texts(cramped.describe_values(records)), cramped.runner.fixed_steps, []
 
     def fail_once(module, args):
@@ -138,7 +138,7 @@ def test_a_batch_that_runs_out_of_memory_is_split(toy_run):
 
 @pytest.mark.slow
 def test_reuse_changes_no_text_and_is_bounded(toy_run, monkeypatch):
-    monkeypatch.setattr(runner, "REMEMBERED", 25)
+    monkeypatch.setattr(batching, "REMEMBERED", 25)
     records, reusing = lodge_records(30, 7) * 2, open_engine(toy_run)
     expected = texts(open_engine(toy_run, reuse=False).describe_values(records))
     assert texts(reusing.describe_values(records)) == texts(reusing.describe_values(records)) == expected

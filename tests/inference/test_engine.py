@@ -1,9 +1,10 @@
-"""The way of a batch: shapes, and sources of text other than the network."""
+"""The way of a batch in free wording: shapes, and sources of text other than the network."""
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.free_model import FREE_MODEL
 from treeplan.inference.candidates import Candidate
 from treeplan.inference.open import open_engine
 from treeplan.inference.shapes import Constraints, find_shapes
@@ -17,11 +18,11 @@ PUB = {"name": "Heron", "eatType": "pub"}
 
 @pytest.fixture(scope="module")
 def engine():
-    return open_engine("restaurants")
+    return open_engine(FREE_MODEL)
 
 
 def shapes_of(engine, records):
-    constraints = Constraints.of(Steering(), engine.lexicon)
+    constraints = Constraints.of(Steering(), engine.lexicon.required)
     return find_shapes(records, engine.lexicon, constraints, engine.collator.signature)
 
 

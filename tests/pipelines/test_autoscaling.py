@@ -9,6 +9,7 @@ import pytest
 import ray
 import yaml
 
+from tests.free_model import FREE_MODEL
 from tests.pipelines.commands import RAY, ROOT, Command, wait_until
 from treeplan.contracts.job import Job
 from treeplan.demo.catalogue import write_catalogue
@@ -82,8 +83,8 @@ def pools(*, alive):
 
 
 def test_generation_takes_its_own_pool_from_zero_and_back_and_another_pool_is_refused(autoscaling, tmp_path):
-    write_catalogue(str(tmp_path / "records.parquet"), 20_000)
-    flags = "--model", "restaurants", "--input", tmp_path / "records.parquet", "--output", tmp_path / "text/{date}"
+    write_catalogue(str(tmp_path / "records.parquet"), 20_000)  # Free wording takes long enough to get two nodes.
+    flags = "--model", FREE_MODEL, "--input", tmp_path / "records.parquet", "--output", tmp_path / "text/{date}"
     assert pools(alive=False) == []
     with Command(tmp_path / "log", sys.executable, ROOT / "jobs/generate.py", *flags) as job:
         job.until(lambda: ray.cluster_resources().get("GPU") == 2, "two GPU nodes")

@@ -31,10 +31,12 @@ def test_training_stops_if_its_input_is_replaced_and_the_same_command_finishes(s
         "[model]\nwidth = 16\nfeed_forward = 32\n[training]\nepochs = 1\nseparate_epochs = 0\npolish_rounds = 0\n"
     )
     argv = ["train", "--config", str(tmp_path / "tiny.toml"), "--train", pairs, "--output", f"{s3_bucket}/run"]
+    argv += ["--wording", "free", "--workers", "2"]  # The other tests of training have a phrasebook.
     s3_faults.before(lambda: write_catalogue(pairs, 30, references=1), method="PUT")  # The survey writes nothing.
     with pytest.raises(SystemExit, match="1"):
         main(argv)
     assert "pairs.parquet was rewritten or removed" in capsys.readouterr().err
     assert not storage.exists(f"{s3_bucket}/run/run.json")
     main(argv)
-    assert "Read 30 texts" in capsys.readouterr().err and "name" in read_card(f"{s3_bucket}/run").keys
+    card = read_card(f"{s3_bucket}/run")
+    assert "Read 30 texts" in capsys.readouterr().err and "name" in card.keys and card.book is None

@@ -2,6 +2,7 @@
 
 import json
 
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
@@ -9,6 +10,8 @@ import treeplan
 from tests.pipelines.generate.nights import manifest_of, published, run, staged
 from tests.releases.surface import public_surface
 from treeplan.cli.app import main
+from treeplan.contracts.output import output_schema
+from treeplan.pipelines.generate.commit import read_output
 
 
 def night(release, input, output, **settings):
@@ -32,6 +35,10 @@ def test_its_night_is_carried_whole(release):
     assert (counts.carried, counts.generated, counts.rejected) == (79, 1, 1)
     carried = published(release / "next")
     assert all(row.items() <= carried[id].items() for id, row in published(release / "night").items() if row["plan"])
+    assert {(row["status"] == "rejected", row["source"]) for row in carried.values()} == {
+        (False, "model"),
+        (True, None),
+    }
 
 
 @pytest.mark.slow
@@ -42,6 +49,9 @@ def test_its_interrupted_night_finishes_with_what_was_staged(release):
     rows, records = published(output), pq.read_table(release / "more-records.parquet").to_pylist()
     assert 0 < manifest_of(output)["resumed"] == len(before) < len(records) == len(rows)
     assert all(row.items() <= rows[row["id"]].items() for row in before)
+    assert all(pq.read_schema(file) == output_schema(pa.string()) for file in output.glob("*.parquet"))
+    assert all(row["source"] == (None if row["status"] == "rejected" else "model") for row in rows.values())
+    assert len(read_output(str(output))) == len(rows)
     expected = treeplan.load(release / "model").describe(records)
     assert [rows[record["id"]]["description"] for record in records] == [row.description for row in expected]
 

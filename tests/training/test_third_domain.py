@@ -17,9 +17,10 @@ ODD_NAMES = ["Łęgi Øvre Hütte", "iFold XR-2/b", "東屋", "The Very Old Lant
 @pytest.fixture(scope="module")
 def model(tmp_path_factory):
     folder = tmp_path_factory.mktemp("lodges")
-    finish(local_trainer(lodge_examples(500), lodge_examples(50, 1), ModelSettings(), TrainSettings())).save_best(
-        str(folder)
+    trainer = local_trainer(
+        lodge_examples(500), lodge_examples(50, 1), ModelSettings(), TrainSettings(), wording="phrases"
     )
+    finish(trainer).save_best(str(folder))
     return treeplan.load(folder)
 
 
@@ -44,3 +45,10 @@ def test_nearly_every_row_is_ok_and_every_ok_row_is_sound(model, change):
     ]
     assert len(passed) >= 0.99 * len(records)
     assert [(text, faults(record, text)) for record, text in passed if faults(record, text)] == []
+
+
+def test_free_wording_learns_it_too(toy_run):
+    """Even a tiny network after five epochs."""
+    records = [attributes(example) for example in make_examples(60, seed=2)]
+    rows = zip(records, treeplan.load(toy_run).describe(records), strict=True)
+    assert sum(not faults(record, row.description) for record, row in rows if row.description) >= 0.9 * len(records)

@@ -7,7 +7,8 @@ import torch
 from tests.lodges import TINY, finish, lodge_examples
 from treeplan.errors import TreeplanError, UsageError
 from treeplan.inference.open import open_engine
-from treeplan.settings import TrainSettings
+from treeplan.phrases.study import study_phrases
+from treeplan.settings import Steering, TrainSettings
 from treeplan.training.dataset import code_pairs
 from treeplan.training.schedule import Schedule
 from treeplan.training.trainer import Trainer
@@ -18,14 +19,24 @@ SHORT = TrainSettings(epochs=2, polish_rounds=1, batch_size=8)
 pytestmark = pytest.mark.slow
 
 
-@pytest.fixture(scope="module")
-def start(lodge_language):
-    pairs = code_pairs(lodge_language, TINY, lodge_examples(24))
+@pytest.fixture(scope="module", params=["phrases", "free"])
+def start(request):
+    """Makes a trainer of 24 pairs, in each wording."""
+    if request.param == "phrases":
+        language, pairs = study_phrases(lodge_examples(200), TINY.max_attributes)
+    else:
+        language = request.getfixturevalue("lodge_language")
+        pairs = code_pairs(language, TINY, lodge_examples(24))
 
     def start(settings=SHORT, valid=(), **options):
-        return Trainer(lodge_language, TINY, settings, pairs, len(pairs), valid, torch.device("cpu"), **options)
+        return Trainer(language, TINY, settings, pairs[:24], 24, valid, torch.device("cpu"), **options)
 
     return start
+
+
+@pytest.fixture(scope="module")
+def whole(start):
+    return finish(start())
 
 
 def same_weights(a, b):
@@ -35,13 +46,12 @@ def same_weights(a, b):
 @pytest.mark.parametrize(
     "steps", [2, 3, 5, 8, 12, 13], ids=["planner", "between", "writer", "joint", "joint ends", "polish"]
 )
-def test_resuming_equals_never_stopping(start, tmp_path, steps):
+def test_resuming_equals_never_stopping(start, whole, tmp_path, steps):
     stopped = start()
     list(itertools.islice(stopped.run(), steps))
     stopped.save_checkpoint(str(tmp_path))
     resumed = start()
     resumed.load_checkpoint(str(tmp_path))
-    whole = finish(start())
     assert same_weights(finish(resumed).best, whole.best)
     assert [entry["loss"] for entry in resumed.history] == [entry["loss"] for entry in whole.history]
 
@@ -68,19 +78,21 @@ def test_checkpoints_come_by_time_too(start):
     assert due(0) == [1, 10, 12]
 
 
-def test_mixed_precision_follows_full_precision(start):
-    mixed, full = (finish(start(mixed_precision=flag)).history[-1]["loss"] for flag in (True, False))
+def test_mixed_precision_follows_full_precision(start, whole):
+    mixed, full = (trainer.history[-1]["loss"] for trainer in (finish(start(mixed_precision=True)), whole))
     assert mixed != full
     assert math.isclose(mixed, full, rel_tol=0.03)
 
 
-def test_no_tensor_is_made_on_the_default_device(start, toy_run):
+def test_no_tensor_is_made_on_the_default_device(start, whole, tmp_path):
     """On a GPU the default device is the wrong one. `meta` plays that part here, and cannot be computed with."""
     records = [example.record for example in lodge_examples(8, 1)]
-    expected = open_engine(toy_run).describe_values(records)
+    whole.save_best(str(tmp_path))
+    steerings = Steering(), Steering(order=("town",))
+    expected = [open_engine(str(tmp_path)).describe_values(records, steering) for steering in steerings]
     with torch.device("meta"):
         assert math.isfinite(finish(start(valid=lodge_examples(3, 1))).history[-1]["bleu"])
-        assert open_engine(toy_run).describe_values(records) == expected
+        assert [open_engine(str(tmp_path)).describe_values(records, steering) for steering in steerings] == expected
 
 
 def test_divergence_is_reported(start):
@@ -93,7 +105,7 @@ def test_a_few_pairs_are_learnt_by_heart(lodge_language, tmp_path):
     pairs = code_pairs(lodge_language, TINY, examples)
     settings = TrainSettings(epochs=250, learning_rate=6e-3, dropout=0, batch_size=8)
     finish(Trainer(lodge_language, TINY, settings, pairs, 4, (), torch.device("cpu"))).save_best(str(tmp_path))
-    rows = open_engine(str(tmp_path)).describe([example.record for example in examples])
+    rows = open_engine(str(tmp_path)).describe_values([example.record for example in examples])
     assert [row.description for row in rows] == [example.references[0] for example in examples]
 
 

@@ -1,11 +1,12 @@
 """The config of the training job."""
 
 from dataclasses import asdict
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 from pydantic import model_validator
 
 from treeplan.contracts.job import Flags, Job, Location, OptionalLocation
+from treeplan.errors import UsageError
 from treeplan.settings import PRESETS, ModelSettings, Preset, TrainSettings, Wording
 
 
@@ -32,6 +33,25 @@ class TrainJob(Job):
     """The key that the texts are about. By default, the one that they state first."""
     null_values: tuple[str, ...] | None = None
     """The placeholders that count as no value."""
+
+    @model_validator(mode="after")
+    def _settle_wording(self) -> Self:
+        """Any setting of a phrasebook asks for one, whatever the preset."""
+        mining = [
+            flag
+            for flag, value in (("--subject", self.subject), ("--null-values", self.null_values))
+            if value is not None
+        ]
+        given = ["--phrases"] * (self.phrases is not None) + mining
+        if given and self.wording == "free":
+            raise UsageError(f"{given[0]} does not go with --wording free, which has no phrasebook.", "Leave one out.")
+        if self.phrases and mining:
+            raise UsageError(
+                f"{mining[0]} does not go with --phrases: the file has its own subject and null_values.",
+                f"Set it in {self.phrases}, and leave the flag out.",
+            )
+        self.wording = "phrases" if given else self.wording
+        return self
 
     @model_validator(mode="before")
     @classmethod

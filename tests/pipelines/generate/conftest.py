@@ -3,9 +3,9 @@ from functools import cache, partial
 import pytest
 
 from tests.pipelines.generate.nights import restaurants, run, write
+from treeplan.inference.open import open_engine
 
-_open = Engine.open
-_shared = cache(_open)
+_shared = cache(open_engine)
 
 
 @pytest.fixture
@@ -22,6 +22,7 @@ def table(tmp_path, records):
 def night(monkeypatch):
     """Runs a night in this process. All share one copy of the packaged model, which remembers its searches."""
     monkeypatch.setattr(
-        Engine, "open", lambda model, **how: (_shared if model == "restaurants" else _open)(model, **how)
+        "treeplan.inference.open.open_engine",
+        lambda model, **how: (_shared if model == "restaurants" else open_engine)(model, **how),
     )
     return partial(run, "restaurants")

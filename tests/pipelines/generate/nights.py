@@ -9,15 +9,14 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from tests.pipelines.commands import ROOT, Command
+from tests.free_model import FREE_MODEL
+from tests.pipelines.commands import Command
 from treeplan import load
 from treeplan.contracts.generate import GenerateJob
 from treeplan.demo.catalogue import KEYS, make_restaurants
 from treeplan.pipelines.datasets import from_block, to_block
 from treeplan.pipelines.generate.infer import PartWriter
 from treeplan.pipelines.generate.job import run_night
-
-OTHER_MODEL = ROOT / "tests/releases/06b97e3/model"
 
 
 class Crash(BaseException):
@@ -114,14 +113,14 @@ def treeplan(log, *arguments):
 
 @cache
 def calm_texts(count):
-    """What the packaged model writes for that many restaurants, with no job around it."""
+    """What the model of `slow_job` writes for that many restaurants, with no job around it."""
     records = restaurants(count)
-    rows = load("restaurants").describe([record | {"id": None} for record in records])
+    rows = load(FREE_MODEL).describe([record | {"id": None} for record in records])
     return {record["id"]: (row.status, row.description, row.draft) for record, row in zip(records, rows, strict=True)}
 
 
 def slow_job(folder, count):
-    """The arguments of a job with one actor and no reuse, which lasts long enough to be disturbed."""
+    """The arguments of a job with free wording, one actor and no reuse, which lasts long enough to be disturbed."""
     (folder / "job.toml").write_text("workers = 1\n[actors]\nreuse = false\n")
     paths = "--input", write(folder / "in.parquet", restaurants(count)), "--output", folder / "out"
-    return "generate", "--model", "restaurants", *paths, "--config", folder / "job.toml"
+    return "generate", "--model", FREE_MODEL, *paths, "--config", folder / "job.toml"

@@ -9,8 +9,8 @@ from importlib.resources import files
 import pytest
 import torch
 
+from tests.free_model import FREE_MODEL
 from tests.pipelines.generate.nights import (
-    OTHER_MODEL,
     Crash,
     InProcess,
     crash_after,
@@ -178,7 +178,7 @@ def test_a_slow_claim_deletes_nothing_of_the_run_that_took_its_folder(night, tab
 
 
 def test_a_worker_with_another_model_than_the_drivers_writes_nothing(table, tmp_path):
-    model = shutil.copytree(OTHER_MODEL, tmp_path / "run")
+    model = shutil.copytree(FREE_MODEL, tmp_path / "run")
 
     class Replaced(InProcess):
         def describe(self, pending, config):

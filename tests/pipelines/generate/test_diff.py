@@ -9,12 +9,13 @@ from hypothesis import strategies as st
 
 from treeplan.align.facts import MAX_COPIED
 from treeplan.contracts.output import output_schema
+from treeplan.inference.card import ModelCard
 from treeplan.pipelines.generate.commit import decode_part
 from treeplan.pipelines.generate.diff import Fingerprinter, Ledger, has_id, sharing_an_id, to_text
 from treeplan.records.batch import Records
 from treeplan.records.infobox import Rejection, canonical_key
 from treeplan.records.python import read_values
-from treeplan.settings import SearchSettings, Steering
+from treeplan.settings import ModelSettings, SearchSettings, Steering
 
 RECORD = (("name", "Zoë's"), ("eatType", "pub"))
 KNOWN = frozenset({"name", "é"})
@@ -25,7 +26,8 @@ RAW = st.lists(st.tuples(EDGY_HALVES, EDGY_HALVES).map(b"".join), max_size=8)
 
 
 def fingerprint(id="1", record=RECORD, model="m", steering=Steering(), search=SearchSettings()):
-    fingerprinter = Fingerprinter.of(model, frozenset({"name", "eattype"}), steering, search)
+    card = ModelCard(model, ModelSettings(), {"name": "name", "eattype": "eatType"}, {})
+    fingerprinter = Fingerprinter.of(card, steering, search)
     return to_text(fingerprinter(pa.chunked_array([[id]]), read_values([record])))[0]
 
 

@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from tests.free_model import FREE_MODEL
 from tests.pipelines.generate.nights import (
-    OTHER_MODEL,
     InProcess,
     manifest_of,
     published,
@@ -77,7 +77,7 @@ def test_other_steering_or_another_model_carries_nothing(night, table, tmp_path)
     assert (steered.counts.carried, steered.counts.removed) == (0, 0)
     assert any("near" in row["plan"] for row in published(tmp_path / "1").values())
     assert not any("near" in row["plan"] + row["mentioned"] for row in published(tmp_path / "2").values())
-    assert run(OTHER_MODEL, table, tmp_path / "3", previous=str(tmp_path / "1")).counts.carried == 0
+    assert run(FREE_MODEL, table, tmp_path / "3", previous=str(tmp_path / "1")).counts.carried == 0
 
 
 def test_a_record_that_goes_bad_is_rejected_alone_and_never_carried(night, records, tmp_path):

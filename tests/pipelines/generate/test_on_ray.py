@@ -12,6 +12,7 @@ import ray
 from ray._private import state
 from ray.util.placement_group import placement_group, remove_placement_group
 
+from tests.free_model import FREE_MODEL
 from tests.pipelines.commands import wait_until
 from tests.pipelines.generate.nights import (
     calm_texts,
@@ -79,7 +80,7 @@ def test_a_killed_actor_costs_no_row(tmp_path):
 def test_a_killed_driver_a_torn_file_and_a_second_run_at_once_cost_no_row(tmp_path):
     out, last, rows = tmp_path / "out", tmp_path / "last", 7000
     arguments = *slow_job(tmp_path, rows), "--previous", last
-    run("restaurants", write(tmp_path / "old.parquet", restaurants(100)), last, search={})
+    run(FREE_MODEL, write(tmp_path / "old.parquet", restaurants(100)), last, search={})
     before = snapshot(last)
     with treeplan(tmp_path / "first", *arguments) as job:
         job.until(lambda: len(staged(out)) >= 3, "three files")

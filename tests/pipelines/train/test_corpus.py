@@ -4,6 +4,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from treeplan.align.study import study
 from treeplan.demo.catalogue import make_restaurants
 from treeplan.errors import UsageError
 from treeplan.pipelines.train.corpus import Corpus
@@ -29,7 +30,7 @@ def table(tmp_path):
 
 
 def read(*tables):
-    return Corpus.read(*tables, model=ModelSettings())
+    return Corpus.read(*tables, learn=lambda examples: (study(examples, ModelSettings()), None))
 
 
 def test_records_are_held_out_whole_however_their_rows_are_filed(table, tmp_path):

@@ -1,4 +1,4 @@
-"""`treeplan train` with two DDP workers and a tiny model."""
+"""`treeplan train` with two DDP workers, a tiny model and the default wording."""
 
 import json
 import os
@@ -34,7 +34,8 @@ feed_forward = 32
 [training]
 epochs = 3
 separate_epochs = 2
-batch_size = 24
+polish_rounds = 1
+batch_size = 100
 checkpoint_minutes = 0
 """
 
@@ -88,12 +89,22 @@ def test_alone_it_keeps_to_loopback(undisturbed):
 
 
 def test_it_leaves_a_model_and_a_line_for_each_epoch(undisturbed):
-    assert sorted(os.listdir(undisturbed.run)) == ["checkpoints", "metrics.jsonl", "model", "run.json"]
+    assert sorted(os.listdir(undisturbed.run)) == ["checkpoints", "metrics.jsonl", "model", "phrases.toml", "run.json"]
     assert len(os.listdir(undisturbed.run / "checkpoints")) == 2
-    stages = [(stage, epoch) for stage in ("planner", "writer", "joint") for epoch in (1, 2)] + [("joint", 3)]
+    stages = [(stage, epoch) for stage in ("planner", "writer", "joint") for epoch in (1, 2)] + [
+        ("joint", 3),
+        ("polish", 1),
+    ]
     assert [entry[:2] for entry in epochs(undisturbed.run)] == stages
     assert "name" in read_card(str(undisturbed.run)).keys
     assert "4 of the records are held out" in undisturbed.said and "Traceback" not in undisturbed.said
+
+
+def test_it_mines_a_phrasebook_to_edit_and_ends_with_a_verdict(undisturbed):
+    card, copy = read_card(str(undisturbed.run)), undisturbed.run / "phrases.toml"
+    assert card.book.subject == "name" and card.training["data"]["retold_pairs"] > 0
+    assert copy.read_bytes() == (undisturbed.run / "model/phrases.toml").read_bytes()
+    assert "Of 4 validation rows" in undisturbed.said and str(copy) in undisturbed.said
 
 
 def test_a_finished_run_starts_no_cluster(undisturbed, capsys, monkeypatch):

@@ -2,6 +2,7 @@ import pytest
 
 import treeplan
 from treeplan.cli.app import main
+from treeplan.inference.card import read_card
 
 
 @pytest.mark.ray
@@ -14,3 +15,6 @@ def test_its_interrupted_training_finishes_from_its_checkpoint(release, ray_clus
     after = (output / "metrics.jsonl").read_text().splitlines()
     assert after[:3] == before[:3] and len(after) == 9
     assert treeplan.load(output).describe([{"name": "Heron", "food": "French"}])[0].plan
+    assert read_card(str(output)).book is None and not (output / "phrases.toml").exists()
+    main(["train", *map(str, flags)])
+    assert "already finished" in capsys.readouterr().err

@@ -230,12 +230,16 @@ def decode_part(content: bytes) -> tuple[pa.Table, np.ndarray] | None:
         return None
 
 
-def verify_part(url: str, schema: pa.Schema) -> dict[str, Any]:
+def verify_part(url: str, schema: pa.Schema, folder: OutputFolder) -> dict[str, Any]:
     """Read a part back, and report what it holds. It is not `whole` if it is gone or torn, or has another schema."""
     content = storage.read_bytes(url) if storage.exists(url) else b""
     if not (decoded := decode_part(content)) or decoded[0].schema != schema:
         return {"whole": False}
-    table, fingerprints = decoded
+    (table, fingerprints), footer = decoded, pq.read_metadata(pa.BufferReader(content))
+    device = (footer.metadata or {}).get(_DEVICE, b"")
+    if footer.schema.to_arrow_schema().names != schema.names:  # Of format 1. Readers need one schema in a folder.
+        folder.check_owner()
+        storage.write_bytes(url, content := _encode(table, device.decode(errors="replace")))
     issues = pc.value_counts(pc.list_flatten(table["issues"])).sort("descending", by="counts")
     return {
         "whole": True,
@@ -243,5 +247,5 @@ def verify_part(url: str, schema: pa.Schema) -> dict[str, Any]:
         "fingerprints": fingerprints.tobytes(),
         "statuses": pc.value_counts(table["status"]),
         "issues": issues[:MOST_ISSUES],
-        "device": (pq.read_metadata(pa.BufferReader(content)).metadata or {}).get(_DEVICE, b""),
+        "device": device,
     }

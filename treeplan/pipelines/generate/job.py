@@ -220,7 +220,7 @@ class Night:
     def _admit(self, urls: Iterable[str], ledger: Ledger) -> list[Report]:
         return [
             part
-            for part in self._workers.map(commit.verify_part, sorted(urls), self._schema)
+            for part in self._workers.map(commit.verify_part, sorted(urls), self._schema, self.folder)
             if part["whole"] and ledger.admit(part["file"]["name"], from_bytes(part.pop("fingerprints")))
         ]
 

@@ -49,16 +49,13 @@ class RunFolder:
         found = _read_run(url)
         if found:  # Format 1 has no wording but the free one, and its runs keep it.
             found["settings"] = {"wording": "free", "phrases": None} | found["settings"]
-        usual = "free" if job.preset == "paper" and phrases is None else "phrases"
-        settings["wording"] = job.wording or (found["settings"]["wording"] if found else usual)
-        settings["phrases"] = phrases and checksum(phrases.encode())[:16]
-        settings |= {"subject": job.subject, "null_values": job.null_values and list(job.null_values)}
-        if (phrases is not None) + (settings["wording"] == "free") + (
-            job.subject is not None or job.null_values is not None
-        ) > 1:
-            raise UsageError(
-                "--phrases, --wording free, and --subject or --null-values do not go together.",
-                "A phrasebook has its own subject and null_values, and free wording has neither. Leave one out.",
+        usual = found["settings"]["wording"] if found else "free" if job.preset == "paper" else "phrases"
+        settings |= {"wording": job.wording or usual, "phrases": phrases and checksum(phrases.encode())[:16]}
+        settings |= job.model_dump(mode="json", include={"subject", "null_values"})
+        if found and settings["wording"] == "phrases" and found["settings"]["phrases"] != settings["phrases"]:
+            raise UsageError(  # The folder may hold the user's edits, so deleting it is no way out.
+                f"{url} holds a run that began with {'another' if found['settings']['phrases'] else 'no'} --phrases.",
+                "Choose another --output. To use an edited file with no new training, give it to `treeplan generate`.",
             )
         for name, value in settings.items():
             if found and (before := found["settings"].get(name, value)) != value:

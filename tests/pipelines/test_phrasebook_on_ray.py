@@ -1,0 +1,71 @@
+"""A user's first commands, on a table with no texts and on one with too few."""
+
+import csv
+from pathlib import Path
+
+import pytest
+
+from tests.domain import make_examples
+from tests.pipelines.generate.nights import published
+from treeplan.cli.app import main
+
+pytestmark = [pytest.mark.ray, pytest.mark.usefixtures("ray_cluster")]
+
+FIVE_PAIRS = """id,name,food,text
+1,Fox Den,Thai,Fox Den serves Thai food.
+2,Heron,Greek,Try Heron for Greek dishes.
+3,The Mill,Cuban,The Mill is a Cuban place.
+4,Aroma,French,French cooking is what Aroma does.
+5,Zizzi,Indian,Zizzi has Indian food on its menu.
+6,Eagle,Thai,
+"""
+
+
+@pytest.fixture
+def treeplan(tmp_path, monkeypatch, capsys):
+    """Runs a command in a new folder, and returns what it printed."""
+    monkeypatch.chdir(tmp_path)
+    Path("tiny.toml").write_text(
+        "[model]\nwidth = 16\nfeed_forward = 32\n[training]\nepochs = 1\nseparate_epochs = 0\n"
+    )
+
+    def run(command):
+        main(command.split())
+        return " ".join("".join(capsys.readouterr()).split())
+
+    return run
+
+
+def test_five_commands_lead_from_a_csv_with_no_texts_to_a_night(treeplan):
+    lodges = make_examples(60)
+    with open("lodges.csv", "w", newline="") as file:
+        writer = csv.DictWriter(file, ["id", "name", "kind", "town", "elevation", "sauna"], extrasaction="ignore")
+        writer.writeheader()
+        writer.writerows(lodges)
+    treeplan("prepare table lodges.csv lodges.parquet")
+    assert 'subject seems to be "name"' in treeplan("phrases --input lodges.parquet --output phrases.toml")
+    approved = Path("phrases.toml").read_text().replace("has {town} as its town", "stands in {town}")
+    Path("phrases.toml").write_text(approved)
+    train = "train --train lodges.parquet --phrases phrases.toml --output run --config tiny.toml"
+    assert "The model is ready" in treeplan(train)
+    assert Path("run/phrases.toml").read_text() == approved
+    assert treeplan("describe --model run name=Heron town=Ely") == "Heron stands in Ely."
+
+    Path("run/phrases.toml").write_text(approved.replace("stands in", "lies in"))
+    assert "already finished" in treeplan(train)
+    night = "--output text/{date} --previous latest --date 2026-03-01"
+    treeplan(f"generate --model run --input lodges.parquet --phrases run/phrases.toml {night}")
+    rows = published("text/2026-03-01")
+    assert len(rows) == len(lodges)
+    for lodge in filter(lambda lodge: lodge["town"], lodges):
+        row = rows[str(lodge["id"])]
+        assert row["description"].startswith(lodge["name"]) and f"lies in {lodge['town']}" in row["description"]
+    assert "model" in {row["source"] for row in rows.values()}
+
+
+def test_five_pairs_train_and_the_model_is_called_unfit(treeplan):
+    Path("pairs.csv").write_text(FIVE_PAIRS)
+    treeplan("prepare table pairs.csv pairs.parquet")
+    said = treeplan("train --train pairs.parquet --output run --config tiny.toml")
+    assert "not fit to publish from" in said and "too few" in said and "is ready" not in said
+    assert "Thai" in treeplan("describe --model run name=Owl food=Thai")
