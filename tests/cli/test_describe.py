@@ -21,8 +21,8 @@ def test_only_the_text_goes_to_standard_output(capsys):
 
 
 def test_steering_flags_may_stand_before_the_record(capsys):
-    _, out, _ = run(capsys, "--drop-keys", "near", "--order", "area,name", *RECORD)
-    assert out.index("riverside") < out.index("Zoë") < out.index("Peruvian")
+    _, out, _ = run(capsys, "--drop-keys", "near", "--order", "area,food", *RECORD)
+    assert out.index("riverside") < out.index("Peruvian")
     assert "Quay" not in out
 
 
@@ -31,7 +31,7 @@ def test_variants_come_one_to_a_line(capsys):
 
 
 def test_a_held_text_is_not_printed(capsys):
-    status, out, err = run(capsys, "name=A", *(f"food=Cuisine {number}" for number in range(60)))
+    status, out, err = run(capsys, "name=A", "area=riverside", "food=" + "x" * 1001, "--require", "food")
     assert (status, out) == (3, "")
     assert "missing:food" in err
 

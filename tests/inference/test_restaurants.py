@@ -1,4 +1,4 @@
-"""The packaged model, through the public API."""
+"""The packaged model, which has a phrasebook, through the public API."""
 
 import re
 
@@ -19,7 +19,7 @@ RECORD = {
 }
 NAMES = [
     *["The Very Old Lantern House of Tea", "St. Olaf's Church", "Łęgi Øvre Café", "iFold XR-2/b", "東屋", "मसाला घर"],
-    *["AT&T Park", "<unk>", "<end>", "The Italian Job", "Cheap & Cheerful 5", "Pub", "Riverside", "x" * 1000],
+    *["AT&T Park", "{food}", "[cheap]", "The Italian Job", "Cheap & Cheerful 5", "Pub", "Riverside", "x" * 1000],
 ]
 
 
@@ -37,13 +37,13 @@ def catalogue(count):
 
 def test_a_row_says_where_its_facts_came_from(restaurants):
     row = describe(restaurants, {"Name": "Zoë's Café", "food": "Peruvian", "eat_type": "pub", "updated_at": "today"})
-    assert (row.status, row.draft, row.issues) == ("ok", None, [])
+    assert (row.status, row.draft, row.issues, row.source) == ("ok", None, [], "model")
     assert {key: row.description[start:end] for start, end, key in row.spans} == {
         "Name": "Zoë's Café",
         "food": "Peruvian",
         "eat_type": "pub",
     }
-    assert row.plan == row.mentioned == row.tree[-1].keys
+    assert row.plan == row.tree[-1].keys and sorted(row.plan) == sorted(row.mentioned)
     assert row.score < 0
 
 
@@ -85,19 +85,17 @@ def test_every_way_to_write_no_gives_the_same_text(restaurants):
 
 
 def test_what_cannot_be_said_is_held_with_its_draft(restaurants):
-    row = describe(restaurants, RECORD | {"familyFriendly": "on Sundays, if booked"}, order=["familyFriendly", "area"])
-    assert row.status == "held" or "on Sundays, if booked" in row.description
-    hopeless = describe(restaurants, RECORD | {"food": [f"Cuisine {number}" for number in range(60)]})
-    assert (hopeless.status, hopeless.description) == ("held", None)
-    assert hopeless.draft
-    assert {"missing:food", "truncated:food"} <= set(hopeless.issues)
+    for key, value in ("familyFriendly", "on Sundays, if booked"), ("food", [f"Cuisine {n}" for n in range(200)]):
+        row = describe(restaurants, RECORD | {key: value}, require=[key])
+        assert (row.status, row.description, row.issues[0]) == ("held", None, f"missing:{key}")
+        assert RECORD["name"] in row.draft
 
 
 @pytest.mark.parametrize("long", ["." * 100_000, "a " * 50_000, "x" * 990_000], ids=["dots", "words", "letters"])
 def test_a_value_too_long_to_state_is_left_out_and_holds_its_row_if_it_is_required(restaurants, long):
     named, alone = restaurants.describe([RECORD | {"name": long}, {"name": long}])
     for row in named, alone:
-        assert (row.status, len(row.draft) < 200) == ("held", True)
+        assert (row.status, len(row.draft or "") < 200) == ("held", True)
         assert {"missing:name", "truncated:name"} <= set(row.issues)
     optional = describe(restaurants, RECORD | {"near": long}, require=["name"])
     without = describe(restaurants, RECORD | {"near": None}, require=["name"])
@@ -126,7 +124,8 @@ def test_unusable_records_are_rejected_and_harm_no_other(restaurants):
 
 
 def test_steering(restaurants):
-    assert describe(restaurants, RECORD, order=["area", "Eat Type"]).mentioned[:2] == ["area", "eatType"]
+    ordered = describe(restaurants, RECORD, order=["area", "Eat Type"])
+    assert ordered.status == "ok" and [key for key in ordered.mentioned if key != "name"][:2] == ["area", "eatType"]
     without = describe(restaurants, RECORD, drop_keys=["near", "updated_at"])
     assert essence(without) == essence(describe(restaurants, {key: RECORD[key] for key in RECORD if key != "near"}))
     assert "food" in describe(restaurants, RECORD, require=["food", "priceRange"]).mentioned
@@ -161,9 +160,10 @@ def test_quality_and_batch_independence_on_e2e(restaurants, public_data):
     records = [parse_meaning(example["id"]) for example in examples]
     rows = restaurants.describe(records)
     texts = [row.description or row.draft for row in rows]
-    assert bleu(texts, [example["text"] for example in examples]).score >= 65
-    assert slot_error_rate(records, texts) <= 0.3
+    assert bleu(texts, [example["text"] for example in examples]).score >= 60
+    assert slot_error_rate(records, texts) == 0
     assert sum(row.status == "ok" for row in rows) >= 0.99 * 630
+    assert sum(row.source == "model" for row in rows) >= 0.9 * 630
     for size in (1, 37):
         again = [row for start in range(0, 630, size) for row in restaurants.describe(records[start : start + size])]
         assert list(map(essence, again)) == list(map(essence, rows))

@@ -30,7 +30,7 @@ def test_a_row_of_an_input_is_explained_like_the_typed_record(tmp_path, explain)
 
 def test_steering_shows_in_the_plan(explain):
     printed = explain(*TYPED, "--order", "area", "--drop-keys", "food")
-    assert "Plan\narea → " in printed
+    assert "Plan\nname → area → " in printed
     assert printed.count("not given to the model") == 2
 
 
