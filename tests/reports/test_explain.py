@@ -4,7 +4,8 @@ from tests.records.files import write
 from tests.reports.page import HOSTILE, Page
 from treeplan.cli.app import main
 
-RECORD = {"name": HOSTILE, "Eat Type": "pub", "food": "French", "area": "riverside", "updated": "today"}
+NAME = '"><img src=x onerror=alert(1) [bold]'  # A whole tag is markup, which a phrasebook would not write.
+RECORD = {"name": NAME, "Eat Type": "pub", "food": "French", "area": "riverside", "updated": HOSTILE}
 TYPED = [f"{key}={value}" for key, value in RECORD.items()]
 
 
@@ -19,7 +20,7 @@ def explain(capsys):
 
 def test_the_terminal_shows_record_plan_tree_and_text(explain):
     printed = explain(*TYPED)
-    for part in ("Record", "Plan", "Tree", "Text (ok)", "Eat Type", f'"{HOSTILE}"', "not given to the model"):
+    for part in ("Record", "Plan", "Tree", "Text (ok)", "Eat Type", f'"{NAME}"', "not given to the model"):
         assert part in printed
 
 

@@ -31,5 +31,5 @@ def test_a_model_says_what_it_leaves_out(records, capsys):
     main(["inspect", records, "--model", "restaurants"])
     printed = capsys.readouterr().out
     assert re.search(r"wifi.* unknown, left out", printed)
-    assert re.search(r"name .* quoted whole", printed)
+    assert re.search(r"name .* the subject", printed)
     assert re.search(r"also knows: .*near", printed)

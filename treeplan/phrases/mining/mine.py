@@ -84,6 +84,7 @@ def mine(
     uses = dict(writer.openings(segmenter, examiner, patterns)) | dict(
         writer.phrases(list(patterns.values()), has_pronoun=bool(examiner.pronoun))
     )
+    uses = {phrase: use for phrase, use in uses.items() if all(phrase.when.values())}  # Some may fit no value.
 
     stated = {key for phrase in uses if phrase.on for key in phrase.keys}
     mentioned = {key for p in uses for key in (*p.keys, *p.when, *p.unless, *p.has, *p.lacks, *p.after)}
