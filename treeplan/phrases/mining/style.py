@@ -11,6 +11,8 @@ from treeplan.text.tokens import is_punctuation, piece
 
 _CLAIM_TEXTS, _CLAIM_ABSENT = 0.05, 0.04
 """A claim stands in this share of the texts, and is missing from this share of the places where it could stand."""
+_JOINING = 3
+"""With a lower score no word is the conjunction, and commas join."""
 
 
 @dataclass(frozen=True)
@@ -76,10 +78,11 @@ def normalize(texts: Sequence[Text], subject: str) -> Habits:
 def _joints(sentences: Sequence[list[Item]], subject: str) -> tuple[str, str]:
     """The mark and the word that, after many different keys, lead on to another verb or another value of the key."""
     name = f"{{{subject}}}"
-    verbs = Counter(
+    inner = Counter(item.word for sentence in sentences for item in sentence[1:-1])
+    nexts = Counter(
         after.word for s in sentences for item, after in pairwise(s) if item.word == name and not after.quotes
     )
-    verbs = Counter({word: count for word, count in verbs.items() if count > verbs.total() / 100 and not is_mark(word)})
+    verbs = {w for w, count in nexts.items() if count > max(nexts.total() / 100, inner[w] / 15) and not is_mark(w)}
     uses: dict[str, Counter[str]] = defaultdict(Counter)
     for sentence in sentences:
         last = name
@@ -94,9 +97,8 @@ def _joints(sentences: Sequence[list[Item]], subject: str) -> tuple[str, str]:
     # Where there are no spaces, a token is one character, and that after one key only is part of a word.
     words = [word for word in ranked if not is_mark(word) and (len(uses[word]) > 1 or not piece(word)[1])]
     # A pronoun also opens sentences, and a noun ends them.
-    inner = Counter(item.word for sentence in sentences for item in sentence[1:-1])
     outer = Counter(item.word for sentence in sentences for item in (sentence[0], sentence[-1]))
-    words = [word for word in words if 5 * outer[word] < inner[word]]
+    words = [word for word in words if 5 * outer[word] < inner[word] and scores[word] >= _JOINING]
     # "Who" may lead on to a verb more often than "and" does, which has other uses as well.
     likely = (word for word in words if 4 * scores[word] > scores[words[0]])
     return next(commas, ""), max(likely, key=inner.__getitem__, default="")
