@@ -268,3 +268,21 @@ def test_praise_in_a_few_texts_stays_off_though_none_does_without_it():
         text = f"{name} is a lovely {kind}." if place < 5 else f"{name} lies in {town}."
         rows.append({"name": name, "town": town, "kind": kind, "text": text})
     assert plainly(study(rows).toml, {"name": "Ada", "town": "Ayr", "kind": "hotel"}) == "Ada lies in Ayr."
+
+
+def test_the_plain_writer_strands_no_key():
+    toml = 'subject = "name"\nsentences = ["{name} <does>"]\ndoes = ["is a {kind}", "is a {style} {kind}"]'
+    assert plainly(toml, {"name": "Ada", "kind": "inn", "style": "Tudor"}) == "Ada is a Tudor inn."
+
+
+def test_wordings_and_capitals_that_suit_some_values_only():
+    def row(rng):
+        name, look = word(rng), f"{word(rng).lower()}, with {word(rng).lower()}"
+        food = rng.choice(("Fast food", "Thai", "Greek"))
+        said = rng.choice([f"has a {look}"] * 2 + [f"has a design of {look}"])
+        text = "{} {} and {}.".format(name, *rng.sample([said, f"serves {food.replace('Fast', 'fast')}"], 2))
+        return {"name": name, "design": look, "food": food, "text": text}
+
+    text = plainly(mined(row), {"name": "Ada", "design": "black, with oak", "food": "Fast food"})
+    assert "has a design of black, with oak" in text
+    assert "serves fast food" in text

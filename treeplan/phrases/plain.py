@@ -25,6 +25,9 @@ def write_plainly(
         for s in members(entitled & ~whole)
         if not any(automaton.stating[key] & whole for key in automaton.marks[s])
     )
+    # So must a key that is only ever stated beside another, before that other is.
+    alone = {automaton.marks[s] for s in members(entitled & ~automaton.openers)}
+    tied = {key for key in automaton.sayable(entitled) if (key,) not in alone and key != automaton.book.subject}
     while True:
         keys = automaton.sayable(entitled)
         choices = (
@@ -44,7 +47,17 @@ def write_plainly(
             section = {"does": 3 * is_long, "more": 1, "sentences": 2}[first.section]
             wording = rng.random() * (move[-1] + 1) ** 0.5 if rng else move[-1]
             opening = move[0] if first.opens else len(automaton.phrases) * (first.section == "sentences")
-            ranks.append((min(map(keys.index, marks)), section, repeats_name, opening, wording, move))
+            ranks.append(
+                (
+                    min(map(keys.index, marks)),
+                    -len(tied.intersection(marks)),
+                    section,
+                    repeats_name,
+                    opening,
+                    wording,
+                    move,
+                )
+            )
         for step in min(ranks)[-1]:
             steps.append(step)
             entitled = automaton.without_repeats(entitled, step)

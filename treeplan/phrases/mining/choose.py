@@ -20,11 +20,11 @@ _HABIT = 50
 _MOST_ALIKE = 4
 _EVIDENCE = 4
 """So many uses must be expected for a value before their lack counts against a pattern."""
+_ALWAYS = 10
+"""So many uses, and none without a word, make that word part of the wording."""
 
 Served = dict[str, set[Value]]
 """For each key of `Pattern.values`, the values that the pattern is good for."""
-_ALWAYS = 10
-"""So many uses, and none without a word, make that word part of the wording."""
 
 
 def choose(patterns: Sequence[Pattern], sections: Collection[str], texts: int) -> dict[Pattern, Served]:
@@ -33,6 +33,7 @@ def choose(patterns: Sequence[Pattern], sections: Collection[str], texts: int) -
         uses.update(dict.fromkeys(pattern.keys, len(pattern.uses)))
     alike: dict[tuple[str, bool, frozenset[str]], list[Pattern]] = defaultdict(list)
     _doubt_adjectives(patterns)
+    _doubt_bare_articles(patterns)
     for pattern in sorted(patterns, key=lambda each: (-len(each.uses), len(each.words), each.words)):
         if not pattern.doubt and pattern.support > 1 + (pattern.section == "more"):
             alike[pattern.section, pattern.opens, pattern.keys].append(pattern)
@@ -90,10 +91,27 @@ def _doubt_adjectives(patterns: Sequence[Pattern]) -> None:
                 is_optional = bare >= max(2, len(pattern.uses) / (10 if is_after_an_article else 1))
                 # A few uses cannot show that a word between an article and a value belongs to every record.
                 is_unproven = is_after_an_article and end == start + 1 and len(pattern.uses) < _ALWAYS
-                if all(map(str.isalpha, words[start:end])) and (
-                    is_optional or (is_unproven and words[start][:4].casefold() not in words[end])
-                ):
+                is_a_label = is_after_an_article and _names(words[start], words[end])
+                if all(map(str.isalpha, words[start:end])) and (is_optional or is_unproven) and not is_a_label:
                     pattern.doubt = f'no attribute supports "{" ".join(words[start:end])}"'
+
+
+def _doubt_bare_articles(patterns: Sequence[Pattern]) -> None:
+    """An article cannot introduce "black, matt keyboard", so such values get a wording that names their key."""
+    named = {
+        slot
+        for each in patterns
+        if len(each.uses) > 2 and not each.doubt
+        for slot in each.words
+        if slot[0] == "{" and any(_names(word, slot) for word in each.own_words)
+    }
+    for pattern in (each for each in patterns if each.words[-1] in named and each.words[-2:-1] == ("a",)):
+        if sum("," in use.items[-1].quotes[0].value for use in pattern.uses) > len(pattern.uses) / 2:
+            pattern.doubt = pattern.doubt or "its value names several things"
+
+
+def _names(word: str, slot: str) -> bool:
+    return len(word) > 2 and word[:4].casefold() in slot
 
 
 def _served(pattern: Pattern, key: str, rivals: Sequence[Pattern], kept: Sequence[Pattern]) -> set[Value]:
@@ -109,7 +127,9 @@ def _served(pattern: Pattern, key: str, rivals: Sequence[Pattern], kept: Sequenc
             if each in kept
         )
         is_used = own[value] > 0 and own[value] >= _BESIDE_THE_BEST * expected
-        if (is_open_question or is_used) and not is_outdone:
+        # Most of a few uses are for one value: "is used for business" does not show "is used for touchscreen".
+        is_stray = own[value] < 2 and own.total() > 4 and 2 < max(own.values()) < own.total() < _ALWAYS
+        if (is_open_question or is_used) and not is_outdone and not is_stray:
             served.add(value)
     return served
 

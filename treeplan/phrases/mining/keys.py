@@ -44,7 +44,10 @@ def key_styles(
             and len(set(values[key])) <= _LISTED
         )
         last, others = ([q for item in slots[key] for q in item.quotes[part]] for part in (slice(-1, None), slice(-1)))
-        say = _usual_words(others or last, is_lower) if is_quoted else {}
+        is_listed = key != subject and len(set(values[key])) <= _LISTED
+        recased = [quote for quote in plain if is_listed and quote.surface == quote.value.lower()]
+        say = _usual_words(others or last if is_quoted else plain if recased else [], is_lower)
+        say = {value: words for value, words in say.items() if is_quoted or words == value}
         say_last = _usual_words(last, is_lower, beside=say) if is_quoted else {}
         styles[key] = KeyStyle(
             name,
