@@ -16,14 +16,19 @@ RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("releases/*
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Tests that share a fixture share a process. One process takes all that start Ray, so they never overlap."""
+    """Tests that share a fixture share a process. Those that start Ray take longest, so they go first, in two lanes."""
     trained = [item for item in items if "toy_run" in item.fixturenames]
     for item in trained:
         item.add_marker(pytest.mark.slow)
-    groups = {item.path: "toy" for item in trained}
-    groups |= {item.path: "ray" for item in items if item.get_closest_marker("ray")}
+    lanes = {
+        item.path: "ray-train" if item.path.parent.name == "train" or item.path.stem == "test_submit" else "ray"
+        for item in items
+        if item.get_closest_marker("ray")
+    }
+    groups = {item.path: "toy" for item in trained} | lanes
     for item in items:
         item.add_marker(pytest.mark.xdist_group(groups.get(item.path, f"{item.path.parent.name}.{item.path.stem}")))
+    items.sort(key=lambda item: (item.path not in lanes, item.path not in groups))
 
 
 @pytest.fixture(scope="session")
