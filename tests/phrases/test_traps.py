@@ -286,3 +286,13 @@ def test_wordings_and_capitals_that_suit_some_values_only():
     text = plainly(mined(row), {"name": "Ada", "design": "black, with oak", "food": "Fast food"})
     assert "has a design of black, with oak" in text
     assert "serves fast food" in text
+
+
+def test_a_claim_that_all_of_a_few_texts_make_is_off_until_switched_on():
+    def row(rng):
+        name, year, kind = word(rng), rng.randrange(1900, 2000), rng.choice(("sloop", "ketch", "yawl"))
+        return {"name": name, "year": year, "kind": kind, "text": f"{name} is a {year} Dutch {kind}."}
+
+    toml, ship = mined(row, 50), {"name": "Ada", "year": 1950, "kind": "sloop"}
+    assert plainly(toml, ship) == "Ada is a 1950 sloop."
+    assert plainly(toml.replace("Dutch = false", "Dutch = true"), ship) == "Ada is a 1950 Dutch sloop."

@@ -11,6 +11,8 @@ from treeplan.text.tokens import is_punctuation, piece
 
 _CLAIM_TEXTS, _CLAIM_ABSENT = 0.05, 0.04
 """A claim stands in this share of the texts, and is missing from this share of the places where it could stand."""
+_FEW_TEXTS = 200
+"""With fewer, that no text does without a name-like word does not show that it is true of every record."""
 _JOINING = 3
 """With a lower score no word is the conjunction, and commas join."""
 
@@ -147,6 +149,9 @@ def _claims(sentences: Sequence[list[Item]], texts: int, capitals: bool) -> list
         [(context, count)] = own.most_common(1)
         others = between[context]
         is_optional = others[""] >= max(2, _CLAIM_ABSENT * others.total())
+        is_optional |= (
+            capitals and texts < _FEW_TEXTS and context[1][0] == "{" and (context[0][0] == "{" or context[0] == "a")
+        )
         has_rivals = all(each[0] == "{" for each in context) and len(others) > 3 and count > own.total() / 2
         if own.total() >= max(3, _CLAIM_TEXTS * texts) and is_optional and (word.istitle() if capitals else has_rivals):
             claims.append(word)
