@@ -22,7 +22,7 @@ quick: setup
 	$(BIN)/pytest -n 2 -m "not ray and not slow"
 
 test: setup
-	$(BIN)/pytest -n 3
+	$(BIN)/pytest -n 2
 
 lint: setup
 	$(BIN)/ruff check .

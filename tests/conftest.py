@@ -16,19 +16,15 @@ RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("releases/*
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Tests that share a fixture share a process. Those that start Ray take longest, so they go first, in two lanes."""
+    """Tests that share a fixture share a process. One takes all that start Ray, at once, so they never overlap."""
     trained = [item for item in items if "toy_run" in item.fixturenames]
     for item in trained:
         item.add_marker(pytest.mark.slow)
-    lanes = {
-        item.path: "ray-train" if item.path.parent.name == "train" or item.path.stem == "test_submit" else "ray"
-        for item in items
-        if item.get_closest_marker("ray")
-    }
-    groups = {item.path: "toy" for item in trained} | lanes
+    on_ray = {item.path: "ray" for item in items if item.get_closest_marker("ray")}
+    groups = {item.path: "toy" for item in trained} | on_ray
     for item in items:
         item.add_marker(pytest.mark.xdist_group(groups.get(item.path, f"{item.path.parent.name}.{item.path.stem}")))
-    items.sort(key=lambda item: (item.path not in lanes, item.path not in groups))
+    items.sort(key=lambda item: (item.path not in on_ray, item.path not in groups))
 
 
 @pytest.fixture(scope="session")
