@@ -130,5 +130,5 @@ def _mostly(pattern: re.Pattern[str], values: list[str]) -> bool:
 
 
 def _words(name: str) -> list[str]:
-    """`eatType`, `eat_type` and `EAT TYPE` are all "eat type"."""
+    """`roomCount`, `room_count` and `ROOM COUNT` are all "room count"."""
     return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()) or ["value"]
