@@ -46,8 +46,9 @@ def table(
     encoding: str | None = None,
     separator: str | None = None,
     header_line: int | None = None,
+    sheet: str | None = None,
 ) -> None:
-    """Write a CSV, TSV or JSON Lines file as Parquet. Every cell stays as typed.
+    """Write a CSV, TSV or JSON file, or a workbook, as Parquet. Every cell stays as typed.
 
     Args:
         file: The table. Its format, encoding, separator and header are found from its content.
@@ -55,6 +56,7 @@ def table(
         encoding: The file's encoding, such as cp1250, if it cannot be told.
         separator: The character between cells, or the word tab, if it cannot be told.
         header_line: The line that holds the column names, if it cannot be told.
+        sheet: The sheet to read, if a workbook has several.
     """
     from treeplan import storage
     from treeplan.records.streams import write_rows
@@ -65,7 +67,9 @@ def table(
     if storage.absolute(file) == storage.absolute(out):
         raise UsageError(f"{out} is the table itself.", "Name another file to write, such as records.parquet.")
     note = partial(print, "note:", file=sys.stderr)
-    with open_table(file, encoding=encoding, separator=separator, header_line=header_line, note=note) as found:
+    with open_table(
+        file, encoding=encoding, separator=separator, header_line=header_line, sheet=sheet, note=note
+    ) as found:
         rows = write_rows(out, found.schema, found.rows())
     print(printable(f"{out}: {rows:,} rows with the columns {', '.join(found.schema.names)}"))
 

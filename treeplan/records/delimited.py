@@ -8,20 +8,12 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from typing import IO
 
-import pyarrow as pa
-
 from treeplan.errors import UsageError
-from treeplan.records.layout import PANDAS_INDEX
-from treeplan.records.values import clean_text
+from treeplan.records.grid import SAMPLE_ROWS, Grid, Line, filled
 
 _SEPARATORS = ",;\t|"
-_SAMPLE_ROWS = 200
 _LONGEST_CELL = 1 << 30
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\n', re.IGNORECASE)
-_NUMBER = re.compile(r"[-+]?[\d.,]+")
-
-Line = tuple[int, list[str]]
-"""The number of the line on which a row starts, and its cells."""
 
 
 @dataclass(frozen=True)
@@ -33,7 +25,7 @@ class _Dialect:
     """A space follows each separator."""
 
 
-class Delimited:
+class Delimited(Grid):
     """A file whose separator and header have been found, and whose rows all fit that header."""
 
     def __init__(self, text: IO[str], name: str, separator: str | None = None, header_line: int | None = None) -> None:
@@ -50,40 +42,24 @@ class Delimited:
         self.header_line, header = sample[0] if header_line else self._find_header(sample)
         padded = all(cell.startswith(" ") for cell in header[1:] if cell)
         self.dialect = replace(dialect, first_line=self.header_line, padded=padded)
-        self.header = [clean_text(cell) for cell in next(self._lines(self.dialect, strict=False))[1]]
         try:
-            unnamed_first = self._check()
+            self._check()
         except UsageError:
             if dialect.separator != "\t":
                 raise
             self.dialect = replace(self.dialect, quoted=False)  # In many TSV files a quotation mark is plain text.
-            unnamed_first = self._check()
+            self._check()
 
-        self.places: dict[str, list[int]] = {f"{PANDAS_INDEX}0__": [0]} if unnamed_first else {}
-        for place, column in enumerate(self.header):
-            if column:
-                self.places.setdefault(column, []).append(place)
-        self.schema = pa.schema(
-            {column: pa.list_(pa.string()) if places[1:] else pa.string() for column, places in self.places.items()}
+    def _from_header(self) -> Iterator[Line]:
+        return self._lines(self.dialect)
+
+    def _misfit(self, number: int, cells: int, named: int) -> UsageError:
+        return UsageError(
+            f"Line {number} of {self.name} has {cells} cells; the header on line {self.header_line} "
+            f"has {named}, separated by {self.dialect.separator!r}.",
+            "Mend or remove that line, and quote cells that hold the separator or a line break. "
+            "If the header or the separator is wrong, give --header-line or --separator.",
         )
-
-    def rows(self) -> Iterator[dict[str, object]]:
-        """An empty cell is null. Columns that share a name become one list."""
-        for _, cells in self._body():
-            yield {
-                column: [cells[place] for place in places if cells[place]] if places[1:] else cells[places[0]] or None
-                for column, places in self.places.items()
-            }
-
-    def odd_lines(self) -> list[int]:
-        """The first and last rows, if they lack several cells that all others have, as units and totals do."""
-        gaps: Counter[int] = Counter()
-        ends: list[tuple[int, list[int]]] = []
-        for number, cells in self._body():
-            empty = [places[0] for places in self.places.values() if not cells[places[0]].strip()]
-            gaps.update(empty)
-            ends[1:] = [(number, empty)]
-        return [number for number, empty in ends if sum(gaps[place] == 1 for place in empty) > 1]
 
     def _lines(self, dialect: _Dialect, strict: bool = True) -> Iterator[Line]:
         """The rows that hold anything."""
@@ -98,7 +74,7 @@ class Delimited:
         number = dialect.first_line
         try:
             for cells in reader:
-                if _filled(cells):
+                if filled(cells):
                     yield number, cells
                 number = dialect.first_line + reader.line_num
         except csv.Error as error:
@@ -108,7 +84,7 @@ class Delimited:
             ) from None
 
     def _sample(self, dialect: _Dialect) -> list[Line]:
-        return list(islice(self._lines(dialect, strict=False), _SAMPLE_ROWS))
+        return list(islice(self._lines(dialect, strict=False), SAMPLE_ROWS))
 
     def _find_separator(self, first_line: int) -> str:
         """The one that cuts the most rows into the same number of cells."""
@@ -125,56 +101,3 @@ class Delimited:
                 "Name the right one with --separator.",
             )
         return ranked[0]
-
-    def _find_header(self, sample: list[Line]) -> Line:
-        """The first row after any title and notes."""
-        usual = Counter(len(cells) for _, cells in reversed(sample)).most_common(1)[0][0]
-        width = max(_filled(cells) for _, cells in sample)
-        if usual > 1 or len(sample[-1][1]) == 1:
-            width = min(width, usual)
-        number, cells = next((line for line in sample if not _is_title(line[1], width)), sample[0])
-        if _NUMBER.fullmatch(cells[0].strip()):
-            raise UsageError(
-                f"Line {number} of {self.name} starts with {cells[0]!r}, which looks like data and not like a header.",
-                "Add a row of column names. If there is one, give its line with --header-line.",
-            )
-        return number, cells
-
-    def _body(self) -> Iterator[Line]:
-        """The rows below the header. Files joined end to end repeat it."""
-        lines = self._lines(self.dialect)
-        _, header = next(lines)
-        return (line for line in lines if line[1] != header)
-
-    def _check(self) -> bool:
-        """Refuse a row that does not fit. True if the first column has cells but no name, as pandas' index does."""
-        named = max(place for place, column in enumerate(self.header) if column or not place) + 1
-        nameless = [place for place in range(1, named) if not self.header[place]]
-        unnamed_first = False
-        for number, cells in self._body():
-            if len(cells) < named or _filled(cells[named:]):
-                raise UsageError(
-                    f"Line {number} of {self.name} has {len(cells)} cells; the header on line {self.header_line} "
-                    f"has {named}, separated by {self.dialect.separator!r}.",
-                    "Mend or remove that line, and quote cells that hold the separator or a line break. "
-                    "If the header or the separator is wrong, give --header-line or --separator.",
-                )
-            for place in nameless:
-                if cells[place].strip():
-                    raise UsageError(
-                        f"Column {place + 1} of {self.name} has cells but no name on line {self.header_line}.",
-                        "Name the column. If that line is not the header, give the right one with --header-line.",
-                    )
-            unnamed_first |= not self.header[0] and bool(cells[0].strip())
-        return unnamed_first
-
-
-def _is_title(cells: list[str], width: int) -> bool:
-    """One cell, a comment, or a label and its value at the start of a much wider table."""
-    filled = _filled(cells)
-    short = filled == 1 or (filled <= width / 2 and filled == _filled(cells[:filled]))
-    return width > 1 and (short or cells[0].startswith("# "))
-
-
-def _filled(cells: list[str]) -> int:
-    return sum(bool(cell.strip()) for cell in cells)

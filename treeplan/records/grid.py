@@ -1,0 +1,122 @@
+"""Rows of text cells under a header, as a CSV file or a sheet holds them."""
+
+import re
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Iterator
+
+import pyarrow as pa
+
+from treeplan.errors import UsageError
+from treeplan.records.layout import PANDAS_INDEX
+from treeplan.records.limits import check_columns
+from treeplan.records.values import clean_text
+
+SAMPLE_ROWS = 200
+_NUMBER = re.compile(r"[-+]?[\d.,]+")
+
+Line = tuple[int, list[str]]
+"""The number of the line on which a row starts, and its cells."""
+
+
+class Grid(ABC):
+    """A table whose header has been found, and whose rows all fit that header."""
+
+    unit = "Line"
+    """What the user counts."""
+    name: str
+    header_line: int
+
+    @abstractmethod
+    def _from_header(self) -> Iterator[Line]:
+        """The header, and the rows below it that hold anything."""
+
+    @abstractmethod
+    def _misfit(self, number: int, cells: int, named: int) -> UsageError:
+        """For a row with too few or too many cells."""
+
+    def rows(self) -> Iterator[dict[str, object]]:
+        """An empty cell is null. Columns that share a name become one list."""
+        for _, cells in self._body():
+            yield {
+                column: [cells[place] for place in places if cells[place]] if places[1:] else cells[places[0]] or None
+                for column, places in self._places.items()
+            }
+
+    def notes(self) -> Iterator[str]:
+        """What was left out, and the first and last rows if they lack cells that all others have, as totals do."""
+        if self._repeats:
+            yield f"{self.unit} {self._repeats[0]} repeats the header, and was left out" + (
+                f", as were {len(self._repeats) - 1:,} more." if self._repeats[1:] else "."
+            )
+        for number in self._odd:
+            yield f"{self.unit} {number} is emptier than the others, and was kept. Remove it if it is units or totals."
+
+    def _find_header(self, sample: list[Line]) -> Line:
+        """The first row after any title and notes."""
+        usual = Counter(len(cells) for _, cells in reversed(sample)).most_common(1)[0][0]
+        width = max(filled(cells) for _, cells in sample)
+        if usual > 1 or len(sample[-1][1]) == 1:
+            width = min(width, usual)
+        number, cells = next((line for line in sample if not _is_title(line[1], width)), sample[0])
+        if _NUMBER.fullmatch(cells[0].strip()):
+            raise UsageError(
+                f"{self.unit} {number} of {self.name} starts with {cells[0]!r:.80}, which looks like data and not "
+                "like a header.",
+                f"Add a row of column names. If there is one, give its {self.unit.lower()} with --header-line.",
+            )
+        return number, cells
+
+    def _body(self) -> Iterator[Line]:
+        """The rows below the header. Files joined end to end repeat it."""
+        lines, self._repeats = self._from_header(), list[int]()
+        _, header = next(lines)
+        for line in lines:
+            if line[1] != header:
+                yield line
+            else:
+                self._repeats.append(line[0])
+
+    def _check(self) -> None:
+        """Name the columns, and refuse a row that does not fit them."""
+        header = [clean_text(cell) for cell in next(self._from_header())[1]]
+        named = max(place for place, column in enumerate(header) if column or not place) + 1
+        check_columns(named, self.name)
+        nameless = {place for place in range(1, named) if not header[place]}
+        gaps, ends, rows = Counter[int](), list[tuple[int, list[int]]](), 0
+        for rows, (number, cells) in enumerate(self._body(), 1):  # noqa: B007
+            if len(cells) < named or filled(cells[named:]):
+                raise self._misfit(number, len(cells), named)
+            empty = [place for place in range(named) if not cells[place].strip()]
+            if nameless and (unnamed := nameless.difference(empty)):
+                raise self._nameless(min(unnamed))
+            gaps.update(empty)
+            ends[1:] = [(number, empty)]
+        self._odd = [number for number, empty in ends if rows > 1 and sum(gaps[place] == 1 for place in empty) > 1]
+
+        # pandas writes its index with no name.
+        self._places = {f"{PANDAS_INDEX}0__": [0]} if not header[0] and gaps[0] < rows else {}
+        for place, column in enumerate(header):
+            if column:
+                self._places.setdefault(column, []).append(place)
+        self.schema = pa.schema(
+            {column: pa.list_(pa.string()) if places[1:] else pa.string() for column, places in self._places.items()}
+        )
+
+    def _nameless(self, place: int) -> UsageError:
+        unit = self.unit.lower()
+        return UsageError(
+            f"Column {place + 1} of {self.name} has cells but no name on {unit} {self.header_line}.",
+            f"Name the column. If that {unit} is not the header, give the right one with --header-line.",
+        )
+
+
+def _is_title(cells: list[str], width: int) -> bool:
+    """One cell, a comment, or a label and its value at the start of a much wider table."""
+    count = filled(cells)
+    short = count == 1 or (count <= width / 2 and count == filled(cells[:count]))
+    return width > 1 and (short or cells[0].startswith("# "))
+
+
+def filled(cells: list[str]) -> int:
+    return sum(bool(cell.strip()) for cell in cells)
