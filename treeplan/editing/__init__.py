@@ -1,0 +1,1 @@
+"""The editors' tools: overrides, review sheets and the comparison of two outputs."""
