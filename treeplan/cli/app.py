@@ -22,6 +22,8 @@ _COMMANDS = {
     "train": "Train a model on records and their texts.",
     "phrases": "Write out a model's phrasebook, or draft one for a table that has no texts.",
     "generate": "Describe every record of a table.",
+    "review": "Write a sheet of texts for an editor to judge, or read its verdicts back.",
+    "compare": "Show what changed between two outputs: rows, facts and wording.",
     "evaluate": "Score a model, or its predictions, against reference texts.",
     "describe": "Describe one record, without Ray.",
     "explain": "Show the plan, the tree and the sources of one text.",

@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 from treeplan import storage
 from treeplan.editing import marks, tickets
 from treeplan.editing.cells import unguard
-from treeplan.editing.tickets import Ticket
+from treeplan.editing.tickets import Ticket, text_digest
 from treeplan.errors import UsageError
 from treeplan.records.infobox import canonical_key
 from treeplan.records.listing import is_hidden, list_files
@@ -75,11 +75,32 @@ def _read(url: str, note: Note, id_column: str) -> dict[str, pa.Array]:
         except (pa.ArrowException, OSError) as error:
             raise UsageError(f"{url} is damaged, cut off or not Parquet: {error}", "Write it again.") from None
     else:
-        with open_table(url, note=lambda message: "emptier" in message or note(message)) as opened:  # Most rows are.
-            names = _names(opened.schema, url, id_column)
-            table = pa.Table.from_pylist(list(opened.rows()), pa.schema(map(opened.schema.field, names.values())))
+        names, table = _read_table(url, note, id_column)
     cells = {role: _as_text(table[name].combine_chunks(), name, url) for role, name in names.items()}
     return dict.fromkeys(_COLUMNS, pa.nulls(len(table), pa.string())) | cells
+
+
+def _read_table(url: str, note: Note, id_column: str, sheet: str | None = None) -> tuple[dict[str, str], pa.Table]:
+    """The reader's advice names flags of `prepare table`, which an editor's table does not pass through."""
+
+    def tell(message: str) -> None:
+        if "emptier" not in message:  # Here any row may be.
+            note(f"{url}: {message}".replace(f"{url}: {url}", url).replace("give --encoding", "save it as UTF-8"))
+
+    try:
+        with open_table(url, sheet=sheet, note=tell) as opened:
+            names = _names(opened.schema, url, id_column)
+            schema = pa.schema(map(opened.schema.field, names.values()))
+            return names, pa.Table.from_pylist(list(opened.rows()), schema)
+    except UsageError as error:
+        if "--sheet" in error.fix and sheet is None:
+            return _read_table(url, note, id_column, tickets.SHEET_NAME)
+        if "--sheet" in error.fix:
+            raise UsageError(error.cause, 'Name the sheet with the overrides "review".') from None
+        if "--" in error.fix:
+            fix = "Save it as a workbook or as CSV UTF-8, with a name above each column in its first row."
+            raise UsageError(error.cause, fix) from None
+        raise
 
 
 def _names(schema: pa.Schema, url: str, id_column: str) -> dict[str, str]:
@@ -164,8 +185,12 @@ def _checked(url: str, cells: dict[str, pa.Array]) -> Filled:
     )
     found = {row: each for row, each in zip(rows, read, strict=True) if each}
 
+    shown = zip(cells["text"].filter(ticketed).fill_null("").to_pylist(), found.values(), strict=True)
+    own_apostrophes = [text != unguard(text) and text_digest(text) == each.text_digest for text, each in shown]
+
     def restored(column: pa.Array) -> pa.Array:
-        own = [cell and unguard(cell) for cell in column.filter(ticketed).to_pylist()]
+        pairs = zip(column.filter(ticketed).to_pylist(), own_apostrophes, strict=True)
+        own = [cell if stays or not cell else unguard(cell) for cell, stays in pairs]
         return pc.replace_with_mask(column, ticketed, pa.array(own, pa.string()))
 
     exact_ids = pc.replace_with_mask(ids, ticketed, pa.array([each.id for each in found.values()], pa.string()))

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from treeplan.editing.cells import readings_of_id
 
 FORMAT = "t1-"
+SHEET_NAME = "review"
 _TICKET = re.compile(rf"{FORMAT}([a-z]+)-(\w+(?:\.\w+)?)-([0-9a-f]{{12}})([0-9a-f]{{6}})", re.ASCII)
 _OWNERS = (0,), (1,), (0, 1)
 
@@ -17,7 +18,7 @@ _OWNERS = (0,), (1,), (0, 1)
 class Ticket(NamedTuple):
     id: str
     sample: str
-    """`random`, `phrases` or `held`."""
+    """`random`, `phrases`, `held`, `stale` or `chosen`."""
     runs: tuple[str, ...]
     """The `run_tag` of the sheet's one output, or of its two."""
     owners: tuple[int, ...]

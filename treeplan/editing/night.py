@@ -1,0 +1,147 @@
+"""An output under review, with the model and the records that its texts were written from."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from treeplan.contracts.manifest import Settings
+from treeplan.contracts.output import FINGERPRINT_DTYPE
+from treeplan.contracts.stored import StoredOutput
+from treeplan.editing.filled import Note
+from treeplan.editing.lookup import id_hashes, joined
+from treeplan.errors import UsageError
+from treeplan.inference.card import Edits, ModelCard, read_card
+from treeplan.records.arrow import read_ids, read_records
+from treeplan.records.batch import Records
+from treeplan.records.infobox import canonical_key
+from treeplan.records.parquet import InputTable, survey
+from treeplan.settings import ModelSettings
+
+Fingerprinting = Callable[[ModelCard, Settings], Callable[[pa.ChunkedArray, Records], np.ndarray]]
+"""The job's own way to fingerprint rows."""
+
+
+@dataclass(frozen=True)
+class Night:
+    output: StoredOutput
+    card: ModelCard
+    """With the keys of that night. It has a `book` only if the night's own phrasebook, or its model's, was found."""
+    has_own_book: bool
+    input: InputTable
+    ids: np.ndarray
+    """The `id_hashes` of the rows."""
+    masks: dict[str, np.ndarray]
+    """Which rows are `written` (ok, and not an editor's), `held`, `stale`, and `current` (their record is at hand)."""
+
+    @classmethod
+    def open(
+        cls,
+        output: StoredOutput,
+        input: str,
+        cards: Sequence[ModelCard],
+        edits: Edits,
+        seed: int,
+        fingerprinting: Fingerprinting,
+        note: Note,
+    ) -> "Night":
+        """`cards` are tried before the model that the manifest names."""
+        card, has_own_book = _card(output, cards, edits, note)
+        table = survey(input, output.manifest.settings.columns)
+        listed = {(file.path, file.size, file.version) for file in output.manifest.inputs}
+        known = None
+        if {(file.url, file.size, file.version) for file in table.files} != listed:
+            known = _fingerprints(table, fingerprinting(card, output.manifest.settings))
+
+        ids, masks = [], {name: list[np.ndarray]() for name in ("written", "held", "stale", "current")}
+        for rows in output.batches(["id", "status", "source", "issues", "fingerprint"]):
+            ids.append(id_hashes(rows["id"], seed))
+            is_override = pc.equal(rows["source"].fill_null(""), "override")
+            masks["written"].append(np.asarray(pc.and_not(pc.equal(rows["status"], "ok"), is_override)))
+            masks["held"].append(np.asarray(pc.equal(rows["status"], "held")))
+            masks["stale"].append(_have_issue(rows["issues"].combine_chunks(), "stale_override"))
+            masks["current"].append(np.ones(len(rows), bool) if known is None else _among(rows["fingerprint"], known))
+        night = cls(
+            output, card, has_own_book, table, joined(ids, np.uint64), {k: joined(v, bool) for k, v in masks.items()}
+        )
+        night._tell_of_changes(note)
+        return night
+
+    def among(self, name: str) -> np.ndarray:
+        """The numbers of the rows of a mask that can be shown, in the random order."""
+        rows = np.flatnonzero(self.masks[name] & self.masks["current"])
+        return rows[np.argsort(self.ids[rows])]
+
+    def records(self, ids: Collection[str | int]) -> dict[str, Records]:
+        """Each id's record as a batch of one, by the id as it is spelled."""
+        wanted, found = pa.array(map(str, ids), pa.string()), dict[str, Records]()
+        for table in self.input.batches() if ids else ():
+            own = read_ids(table, self.input.columns).cast(pa.string())
+            if len(rows := np.flatnonzero(pc.is_in(own, wanted))):
+                # Slices, as Arrow cannot take from every type.
+                picked = pa.concat_tables(table.slice(row, 1) for row in rows.tolist())
+                records = Records(read_records(picked, self.input.columns).plain())
+                found |= {id: records[place : place + 1] for place, id in enumerate(own.take(rows).to_pylist())}
+        if missing := [id for id in wanted.to_pylist() if id not in found]:
+            raise UsageError(f"{self.input.url} has no row with the id {missing[0]!r:.200}.", self._give_the_input)
+        return found
+
+    @property
+    def _give_the_input(self) -> str:
+        files = self.output.manifest.inputs
+        more = f" and {len(files) - 1:,} more files" if files[1:] else ""
+        return f"Give --input as it was that night ({files[0].path}{more}), or review a newer output."
+
+    def _tell_of_changes(self, note: Note) -> None:
+        texts = self.masks["written"] | self.masks["held"]
+        if not (changed := int((texts & ~self.masks["current"]).sum())):
+            return
+        if changed == texts.sum():
+            raise UsageError(
+                f"No record in {self.input.url} is the one that its text in {self.output.url} was written from.",
+                self._give_the_input + " If the model has moved, name it with --model." * (not self.card.training),
+            )
+        note(
+            f"{changed:,} of the {texts.sum():,} texts in {self.output.url} are left out: "
+            f"{self.input.url} no longer has the records that they were written from."
+        )
+
+
+def _card(output: StoredOutput, cards: Sequence[ModelCard], edits: Edits, note: Note) -> tuple[ModelCard, bool]:
+    """The manifest stands in for a model or an edited phrasebook that is gone, as far as it can."""
+    model, digest, counts = output.manifest.model, output.manifest.settings.phrases, output.manifest.key_counts
+    card = next((card for card in cards if card.model_id == model.model_id), None)
+    try:
+        card = card or read_card(model.path)
+    except UsageError:
+        card = None
+    if card is None or card.model_id != model.model_id:
+        card = ModelCard(model.model_id, ModelSettings(), {}, {})
+        note(
+            f"{model.path} no longer holds the model of {output.url}; --model names its new place. Without it, an "
+            "override may outlast an attribute that its record gains."
+        )
+    elif card.book and digest and (edited := card.edited(edits)).edits_digest == digest:
+        card = edited
+    if card.book and card.edits_digest == digest:
+        return card, True
+    unknown = set(map(canonical_key, counts.unknown))
+    names = {key: name for key, name in card.key_names.items() if key not in unknown}
+    return replace(card, key_names={canonical_key(k): k for k in counts.known} | names, edits_digest=digest), False
+
+
+def _fingerprints(input: InputTable, fingerprint: Callable[[pa.ChunkedArray, Records], np.ndarray]) -> np.ndarray:
+    found = [fingerprint(read_ids(rows, input.columns), read_records(rows, input.columns)) for rows in input.batches()]
+    return np.sort(np.concatenate([np.zeros(1, FINGERPRINT_DTYPE), *found]))  # Never empty.
+
+
+def _among(fingerprints: pa.ChunkedArray, known: np.ndarray) -> np.ndarray:
+    own = np.frombuffer(bytes.fromhex("".join(fingerprints.to_pylist())), FINGERPRINT_DTYPE)
+    return known[np.searchsorted(known, own) % len(known)] == own
+
+
+def _have_issue(issues: pa.Array, code: str) -> np.ndarray:
+    owners = pc.list_parent_indices(issues).filter(pc.starts_with(issues.flatten(), code))
+    return np.isin(np.arange(len(issues)), owners)

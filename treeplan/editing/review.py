@@ -1,0 +1,134 @@
+"""Draw the rows of a review sheet from one output, or from two whose texts are mixed blind."""
+
+import random
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from treeplan.editing.filled import Note
+from treeplan.editing.lookup import fetch, id_hashes
+from treeplan.editing.marks import mark
+from treeplan.editing.night import Night
+from treeplan.editing.phrase_sample import phrase_sample
+from treeplan.editing.sheet import SheetRow
+from treeplan.editing.tickets import Ticket, run_tag, text_digest
+from treeplan.errors import UsageError
+from treeplan.records.batch import Records
+from treeplan.records.infobox import Rejection, canonical_key
+
+RANDOM_ROWS = 100
+MOST_ROWS = 50_000
+
+
+@dataclass(frozen=True)
+class Draw:
+    """Which rows to draw. `treeplan review --help` explains the fields."""
+
+    sample: Literal["random", "phrases"] = "random"
+    rows: int | None = None
+    held: int = 0
+    stale: int = 0
+    ids: tuple[str, ...] = ()
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        for name in "rows", "held", "stale":
+            if not 0 <= (count := getattr(self, name) or 0) <= MOST_ROWS:
+                raise UsageError(f"--{name} cannot be {count}.", f"Give a number from 0 to {MOST_ROWS:,}.")
+
+    @property
+    def random_rows(self) -> int:
+        return self.rows if self.rows is not None else 0 if self.ids else RANDOM_ROWS
+
+
+class _Text(NamedTuple):
+    id: str
+    text: str
+    sample: str
+    owners: tuple[int, ...] = (0,)
+    note: str = ""
+
+
+def draw_sheet(nights: Sequence[Night], draw: Draw, note: Note) -> list[SheetRow]:
+    texts = _blind(nights, draw, note) if nights[1:] else _of_one(nights[0], draw, note)
+    if not texts:
+        raise UsageError(
+            f"There is no such row to show in {' and '.join(night.output.url for night in nights)}.",
+            "Ask for others with --rows, --held, --stale or --ids.",
+        )
+    # Both texts of an id get the last output's mark, since two models' marks could be told apart.
+    ids = list(dict.fromkeys(each.id for each in texts))
+    found = nights[-1].records(ids)
+    records = Records(pa.concat_tables(found[id].table for id in ids))
+    facts = dict(zip(ids, zip(records, mark(records, nights[-1].card.keys).to_pylist(), strict=True), strict=True))
+    keys = frozenset().union(*(night.card.keys for night in nights))
+    runs, rows = tuple(run_tag(night.output.manifest.run_id) for night in nights), []
+    for id, text, sample, owners, remark in texts:
+        record, marked = facts[id]
+        attributes = () if isinstance(record, Rejection) else record
+        used = tuple(each for each in attributes if canonical_key(each[0]) in keys)
+        unused = tuple(each for each in attributes if canonical_key(each[0]) not in keys)
+        ticket = Ticket(id, sample, runs, owners, text_digest(text))
+        rows.append(SheetRow(id, used, unused, text, remark, marked, ticket))
+    return rows
+
+
+def _of_one(night: Night, draw: Draw, note: Note) -> list[_Text]:
+    phrases = phrase_sample(night, draw.rows, note) if draw.sample == "phrases" else {}
+    parts: dict[str, Iterable[int]] = {
+        draw.sample: phrases if draw.sample == "phrases" else night.among("written")[: draw.random_rows].tolist(),
+        "held": night.among("held")[: draw.held].tolist(),
+        "stale": night.among("stale")[: draw.stale].tolist(),
+        "chosen": _chosen(night, draw),
+    }
+    samples: dict[int, str] = {}
+    for sample, numbers in parts.items():
+        samples |= {number: sample for number in numbers if number not in samples}
+    rows = fetch(night.output, samples, ["id", "status", "description", "draft", "issues", "source"])
+    texts = []
+    for number, sample in samples.items():
+        row = rows[number]
+        state = row["status"] if row["status"] != "ok" else row["source"] if row["source"] == "override" else ""
+        remarks = [": ".join(filter(None, [state, ", ".join(row["issues"])])), *phrases.get(number, ())]
+        text = row["description"] or row["draft"] or ""
+        texts.append(_Text(str(row["id"]), text, sample, note="\n".join(filter(None, remarks))))
+    return texts
+
+
+def _chosen(night: Night, draw: Draw) -> list[int]:
+    hashes = id_hashes(pa.chunked_array([draw.ids], pa.string()), draw.seed)
+    rows = np.flatnonzero(np.isin(night.ids, hashes))
+    numbers = dict(zip(night.ids[rows].tolist(), rows.tolist(), strict=True))
+    for id, hash in zip(draw.ids, hashes.tolist(), strict=True):
+        if hash not in numbers:
+            raise UsageError(f"{night.output.url} has no row with the id {id!r:.200}.", "Check --ids.")
+        if not night.masks["current"][numbers[hash]]:
+            raise UsageError(
+                f"{night.input.url} has changed since {night.output.url} was written, and the record of {id!r:.200} "
+                "may not be the same.",
+                "Give --input as it was that night, or review a newer output.",
+            )
+    return [numbers[hash] for hash in hashes.tolist()]
+
+
+def _blind(nights: Sequence[Night], draw: Draw, note: Note) -> list[_Text]:
+    """The same ids from both. A text that both have stands once, and its verdict counts for both."""
+    numbers = [night.among("written") for night in nights]
+    shared, *places = np.intersect1d(nights[0].ids[numbers[0]], nights[1].ids[numbers[1]], return_indices=True)
+    note(
+        f"The sample is of the {len(shared):,} ids that have a text in both outputs, of "
+        f"{len(numbers[0]):,} in the first and {len(numbers[1]):,} in the second."
+    )
+    drawn = [own[at[: draw.random_rows]].tolist() for own, at in zip(numbers, places, strict=True)]
+    old, new = (fetch(night.output, own, ["id", "description"]) for night, own in zip(nights, drawn, strict=True))
+    texts = []
+    for first, second in zip(*drawn, strict=True):
+        id, both = str(old[first]["id"]), (old[first]["description"], new[second]["description"])
+        owners = {text: tuple(place for place in (0, 1) if both[place] == text) for text in both}
+        texts += [_Text(id, text, "random", own) for text, own in owners.items()]
+    texts.sort()  # So that the order does not depend on which output came first.
+    random.Random(draw.seed).shuffle(texts)
+    return texts
