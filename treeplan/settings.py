@@ -34,6 +34,8 @@ class Columns:
     """The column of attributes. Without it, all other columns are attributes."""
     text_column: str = "text"
     """The column of reference texts. It is never an attribute."""
+    other_columns: bool = False
+    """Read the columns beside the column of attributes as attributes too."""
 
 
 @dataclass(frozen=True)

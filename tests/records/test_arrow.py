@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 
 from tests.records.files import read_record, through_parquet
 from treeplan.errors import UsageError
-from treeplan.records.arrow import read_ids, read_records
+from treeplan.records.arrow import read_records
 from treeplan.records.batch import Records
+from treeplan.records.ids import read_ids
 from treeplan.records.infobox import Rejection
 from treeplan.records.python import read_values
 from treeplan.records.values import MAX_ATTRIBUTES, MAX_BYTES, MAX_DEPTH, clean_text

@@ -161,7 +161,7 @@ def test_a_damaged_page_is_named_when_it_is_read(tmp_path):
     [
         (GOOD, {"id": [1], "title": ["x"]}, 'no column "name" .it has "title".; the 20 files before it do'),
         (GOOD, {**GOOD, "area": ["x"]}, 'has a column "area"'),
-        (GOOD, {"ID": [1], "name": ["x"]}, 'no column "id"|"ID"'),
+        (GOOD, {"name": ["x"]}, 'no column "id"'),
         (GOOD, {"id": ["1"], "name": ["x"]}, "are string"),
         (GOOD, {"id": [1.0], "name": ["x"]}, "of type double"),
         ({"id": [1], "attributes": [{"name": "x"}]}, {"id": [1], "attributes": [{"title": "x"}]}, "attributes.name"),

@@ -18,6 +18,22 @@ class InputFile(_Frozen):
     version: str
     """The store's tag for this content, or the time of the last change."""
     rows: int
+    """Without those that the table has deleted."""
+
+
+class TableSnapshot(_Frozen):
+    """The state of a Delta or Iceberg table that a run read."""
+
+    format: Literal["delta", "iceberg"]
+    version: str | None
+    """Delta's version, or Iceberg's snapshot id. Null for an Iceberg table that was never written to."""
+    schema_id: int | None = None
+    """Iceberg's. A change of its columns makes no new snapshot."""
+
+    def __str__(self) -> str:
+        if self.format == "delta":
+            return f"Delta version {self.version}"
+        return f"Iceberg snapshot {self.version} with schema {self.schema_id}"
 
 
 class OutputFile(_Frozen):
@@ -59,7 +75,7 @@ class Counts(_Frozen):
 
 
 class KeyCounts(_Frozen):
-    """How many input rows have each key."""
+    """How many input rows have each key. For a column that was not read, how many are not null by the footers."""
 
     known: dict[str, int]
     unknown: dict[str, int]
@@ -104,3 +120,9 @@ class Manifest(_Frozen):
     timings: Timings
     devices: dict[str, int] = {}
     """How many of the generated rows were described on `cpu`, and how many on `cuda`."""
+    snapshot: TableSnapshot | None = None
+    """Null for plain Parquet files."""
+    unread_columns: list[str] = []
+    """The columns and partition keys that were not read, since the model does not use them."""
+    ignored_columns: list[str] = []
+    """The columns that the model could use, but that stand beside a column of attributes."""

@@ -14,8 +14,9 @@ from treeplan.editing.filled import Note
 from treeplan.editing.lookup import id_hashes, joined
 from treeplan.errors import UsageError
 from treeplan.inference.card import Edits, ModelCard, read_card
-from treeplan.records.arrow import read_ids, read_records
+from treeplan.records.arrow import read_records
 from treeplan.records.batch import Records
+from treeplan.records.ids import read_ids
 from treeplan.records.infobox import canonical_key
 from treeplan.records.parquet import InputTable, survey
 from treeplan.settings import ModelSettings

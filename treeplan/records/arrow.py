@@ -1,4 +1,4 @@
-"""Arrow tables as records, ids and reference texts.
+"""Arrow tables as records and reference texts.
 
 Python sees each distinct value once. Text leaves Arrow as bytes and other values one by one, so a value that cannot be
 read rejects its own row and no other.
@@ -12,54 +12,43 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import types
 
-from treeplan.errors import UsageError
 from treeplan.records import layout
 from treeplan.records.batch import Records, explode
 from treeplan.records.flatten import Flattener, Part, Text
+from treeplan.records.join import join_records
 from treeplan.records.python import read_values
 from treeplan.records.values import UNREADABLE, spell, spell_key
 from treeplan.settings import Columns
 
 
-def read_records(table: pa.Table, columns: Columns) -> Records:
-    """Only a table with the wrong columns raises. A bad row is rejected."""
+def read_records(table: pa.Table, columns: Columns, used: frozenset[str] | None = None) -> Records:
+    """Only a table with the wrong columns raises. A bad row is rejected, if the fault is in one of the `used` keys."""
     if not table.num_rows:
         return read_values([])
-    layout.check_attributes(table.schema, columns, "The table")
+    if used is None:  # Otherwise every column may have been left unread.
+        layout.check_attributes(table.schema, columns, "The table")
+    nested, flat, partitions = layout.attribute_groups(table.schema, columns)
+    if not (nested or flat or partitions):
+        return read_values([None] * table.num_rows)
+    if not nested:
+        return _read(table.select(flat + partitions), False, used)
+    records = _read(table.select(nested), True, used)
+    for places in filter(None, (flat, partitions)):
+        beside = _read(table.select(places), False, used)
+        records = join_records(records, beside, first_wins=places is partitions)
+    return records
+
+
+def _read(table: pa.Table, nested: bool, used: frozenset[str] | None) -> Records:
+    """One column that holds whole records, or a column for each key."""
     batches = []
-    for batch in table.select(layout.attribute_columns(table.schema, columns)).combine_chunks().to_batches():
-        nested = columns.attributes_column in batch.schema.names
+    for batch in table.combine_chunks().to_batches():
         array = _unwrap(batch.column(0)) if nested else batch.to_struct_array()
         if layout.is_text(array.type):
-            batches.append(read_values(array.cast(pa.large_binary()).to_pylist()))
+            batches.append(read_values(array.cast(pa.large_binary()).to_pylist(), used))
         else:
-            batches.append(Flattener(partial(_split, records=array)).records(array))
+            batches.append(Flattener(partial(_split, records=array), used=used).records(array))
     return Records(pa.concat_tables(records.table for records in batches))
-
-
-def read_ids(table: pa.Table, columns: Columns, where: str = "The table") -> pa.ChunkedArray:
-    """The ids as string or int64, exactly."""
-    kind = layout.id_type(table.schema, columns, where)
-    ids = table.column(columns.id_column)
-    try:
-        ids = ids.cast(kind)
-        ids.validate(full=True)
-    except pa.ArrowInvalid:
-        fault = "is not valid UTF-8" if kind == pa.string() else "does not fit a signed 64-bit integer"
-        raise UsageError(f"{where} has an id that {fault}.", "Store the ids as UTF-8 strings.") from None
-    if ids.null_count:
-        raise UsageError(f'{where} has rows whose "{columns.id_column}" is null.', "Give every row an id.")
-    return ids
-
-
-def optional_ids(table: pa.Table, columns: Columns) -> list[str | int | None]:
-    """Ids where they only label rows: they may be missing, null or repeated."""
-    if columns.id_column not in table.schema.names:
-        return [None] * table.num_rows
-    ids = table.column(columns.id_column)
-    if layout.id_type(table.schema, columns, "The table") == pa.int64():
-        return ids.to_pylist()
-    return [raw if raw is None else raw.decode(errors="replace") for raw in ids.cast(pa.large_binary()).to_pylist()]
 
 
 def read_texts(column: pa.ChunkedArray) -> list[tuple[str, ...]]:

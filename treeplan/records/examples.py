@@ -6,7 +6,8 @@ from collections.abc import Iterable
 import pyarrow as pa
 
 from treeplan.records import layout
-from treeplan.records.arrow import optional_ids, read_records, read_texts
+from treeplan.records.arrow import read_records, read_texts
+from treeplan.records.ids import optional_ids
 from treeplan.records.infobox import Example, Record, Rejection, canonical_key
 from treeplan.records.parquet import survey
 from treeplan.settings import Columns
@@ -18,13 +19,13 @@ def load_examples(url: str, columns: Columns) -> list[Example]:
     return merge_examples(example for table in input.batches() for example in read_examples(table, columns))
 
 
-def read_examples(table: pa.Table, columns: Columns) -> list[Example]:
+def read_examples(table: pa.Table, columns: Columns, used: frozenset[str] | None = None) -> list[Example]:
     """One example for each row. A row with no readable text has no references."""
     if not table.num_rows:
         return []
     layout.check_texts(table.schema, columns, "The table")
     texts = read_texts(table.column(columns.text_column))
-    return list(map(Example, optional_ids(table, columns), read_records(table, columns), texts))
+    return list(map(Example, optional_ids(table, columns), read_records(table, columns, used), texts))
 
 
 def merge_examples(examples: Iterable[Example]) -> list[Example]:

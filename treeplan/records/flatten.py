@@ -10,11 +10,14 @@ import numpy as np
 import pyarrow as pa
 
 from treeplan.records.batch import Records, distinct_pairs
-from treeplan.records.infobox import Rejection
+from treeplan.records.infobox import Rejection, canonical_key
 from treeplan.records.values import EMPTY, MAX_ATTRIBUTES, MAX_BYTES, MAX_DEPTH, TOO_LARGE, utf8_size
 
 Text = str | Rejection | None
 """A spelled key or value, why it cannot be spelled, or nothing."""
+
+_UNREAD = "unread"
+"""Stands for the values of an unused key in a row that they might have spoilt."""
 
 
 class Part(NamedTuple):
@@ -30,11 +33,19 @@ class Part(NamedTuple):
 
 
 class Flattener:
-    """`split` gives the parts of a column. A row may have `most_nested` lists and objects on one level."""
+    """`split` gives the parts of a column. A row may have `most_nested` lists and objects on one level.
 
-    def __init__(self, split: Callable[[Any], Iterable[Part]], most_nested: float = MAX_ATTRIBUTES) -> None:
-        self._split, self._most_nested = split, most_nested
-        self._codes: dict[Text, int] = {None: 0, TOO_LARGE: 1}
+    With `used`, only what stands under those canonical keys can reject a row.
+    """
+
+    def __init__(
+        self,
+        split: Callable[[Any], Iterable[Part]],
+        most_nested: float = MAX_ATTRIBUTES,
+        used: frozenset[str] | None = None,
+    ) -> None:
+        self._split, self._most_nested, self._used = split, most_nested, used
+        self._codes: dict[Text, int] = {None: 0, TOO_LARGE: 1, _UNREAD: 2}
 
     def cells(self, column: pa.Array | list[object]) -> tuple[np.ndarray, list[Any]]:
         """For each value in order: its row, and the places of its key and of itself in the list of texts."""
@@ -42,17 +53,30 @@ class Flattener:
 
     def records(self, column: pa.Array | list[object]) -> Records:
         """A row with a bad cell, or past a limit, is rejected. It harms no other."""
-        (rows, keys, values), texts = self.cells(column)
+        cells, texts = self.cells(column)
         words = [text if isinstance(text, str) else "" for text in texts]
         sizes, is_text = np.array(list(map(utf8_size, words))), np.array([isinstance(text, str) for text in texts])
-        counts, weights = (np.bincount(rows, each, len(column)) for each in (None, sizes[keys] + sizes[values]))
 
-        issues = np.where(counts == 0, EMPTY.issue, None)  # type: ignore[call-overload]
-        issues[(counts > MAX_ATTRIBUTES) | (weights > MAX_BYTES)] = TOO_LARGE.issue
-        bad = np.flatnonzero(~(is_text[keys] & is_text[values]))
-        for cell in bad[np.unique(rows[bad], return_index=True)[1]]:
-            key, value = texts[keys[cell]], texts[values[cell]]
-            issues[rows[cell]] = (key if isinstance(key, Rejection) else value._replace(key=key or value.key)).issue
+        def judge(rows: np.ndarray, keys: np.ndarray, values: np.ndarray) -> np.ndarray:
+            counts, weights = (np.bincount(rows, each, len(column)) for each in (None, sizes[keys] + sizes[values]))
+            issues = np.where((counts > MAX_ATTRIBUTES) | (weights > MAX_BYTES), TOO_LARGE.issue, None)  # type: ignore[call-overload]
+            bad = np.flatnonzero(~(is_text[keys] & is_text[values]))
+            for cell in bad[np.unique(rows[bad], return_index=True)[1]]:
+                key, value = texts[keys[cell]], texts[values[cell]]
+                fault = key if isinstance(key, Rejection) else value._replace(key=key or value.key)
+                issues[rows[cell]] = fault.issue
+            return issues
+
+        issues = judge(*cells)
+        if self._used is not None and issues.any():
+            # Such a row keeps only the presence of its unused keys, which may tell its kind.
+            spare = np.flatnonzero(issues.astype(bool)[cells[0]] & self._unused(cells[1], whole=False))
+            issues, cells[2, spare] = judge(*np.delete(cells, spare, 1)), self._codes[_UNREAD]
+            firsts = np.unique(cells[0, spare] << 32 | cells[1, spare], return_index=True)[1]
+            cells = np.delete(cells, np.delete(spare, firsts), 1)
+        rows, keys, values = cells
+        counts = np.bincount(rows, None, len(column))
+        issues[counts == 0] = EMPTY.issue
 
         readable, dictionary = ~issues.astype(bool), pa.array(words, pa.large_string())
         fields = (pa.DictionaryArray.from_arrays(codes[readable[rows]], dictionary) for codes in (keys, values))
@@ -64,7 +88,7 @@ class Flattener:
         """Element `i` of the column belongs to row `rows[i]` and stands under `keys[i]`."""
         if depth > MAX_DEPTH:
             present = column.is_valid() if isinstance(column, pa.Array) else [item is not None for item in column]
-            return _too_large(np.flatnonzero(present))
+            return self._too_large(np.flatnonzero(present), keys)
         found = [np.empty((3, 0), int)]
         for owners, codes, texts, children in self._split(column):
             codes = self._intern(texts)[codes]
@@ -72,9 +96,8 @@ class Flattener:
                 found.append(np.stack([owners, keys[owners], codes])[:, codes > 0])
                 continue
             # Python values can hold each other, and would multiply on every level.
-            crowded = np.bincount(rows[np.unique(owners)])[rows[owners]] > self._most_nested
-            if isinstance(children, list) and crowded.any():
-                found.append(_too_large(owners[crowded]))
+            if isinstance(children, list) and (crowded := self._crowded(owners, rows, keys)).any():
+                found.append(self._too_large(owners[crowded], keys))
                 children = [None if skip else child for child, skip in zip(children, crowded, strict=True)]
             below = self._walk(children, rows[owners], self._join(keys[owners], codes), depth + 1)
             below[0] = owners[below[0]]
@@ -82,11 +105,37 @@ class Flattener:
         cells = np.concatenate(found, axis=1)
         return cells[:, np.argsort(cells[0], kind="stable")]
 
+    def _crowded(self, owners: np.ndarray, rows: np.ndarray, keys: np.ndarray) -> np.ndarray:
+        """What is unused is counted apart, so that it crowds out nothing else."""
+        holders = np.unique(owners)
+        crowded = np.bincount(rows[holders])[rows[owners]] > self._most_nested
+        if crowded.any():
+            groups = 2 * rows + self._unused(keys)
+            crowded = np.bincount(groups[holders])[groups[owners]] > self._most_nested
+        return crowded
+
+    def _too_large(self, owners: np.ndarray, keys: np.ndarray) -> np.ndarray:
+        """A cell for each of the elements that are not looked into. It keeps only an unused key."""
+        return np.stack([owners, keys[owners] * self._unused(keys[owners]), np.ones_like(owners)])
+
+    def _unused(self, keys: np.ndarray, whole: bool = True) -> np.ndarray:
+        """Whether each key is not used, and with `whole` nor is any that could be nested in it."""
+        (distinct, codes), texts = np.unique(keys, return_inverse=True), list(self._codes)
+        return np.array([self._is_unused(texts[code], whole) for code in distinct], bool)[codes]
+
+    def _is_unused(self, key: Text, whole: bool = True) -> bool:
+        if self._used is None or not isinstance(key, str):
+            return False
+        name = canonical_key(key)
+        return name not in self._used and not (whole and any(used.startswith(name) for used in self._used))
+
     def _join(self, outer: np.ndarray, inner: np.ndarray) -> np.ndarray:
         if not (outer.any() and inner.any()):
             return outer + inner
         (codes, outers, inners), texts = distinct_pairs(outer, inner), list(self._codes)
-        return self._intern([_joined(texts[a], texts[b]) for a, b in zip(outers, inners, strict=True)])[codes]
+        joined = ((texts[a], _joined(texts[a], texts[b])) for a, b in zip(outers, inners, strict=True))
+        keys = [above if isinstance(key, Rejection) and self._is_unused(above) else key for above, key in joined]
+        return self._intern(keys)[codes]
 
     def _intern(self, texts: Sequence[Text]) -> np.ndarray:
         return np.array([self._codes.setdefault(text, len(self._codes)) for text in texts], int)
@@ -98,7 +147,3 @@ def _joined(outer: Text, inner: Text) -> Text:
     if inner is None or isinstance(outer, Rejection):
         return outer
     return f"{outer}.{inner}" if len(outer) <= MAX_BYTES // MAX_ATTRIBUTES else TOO_LARGE  # Each inner key copies it.
-
-
-def _too_large(owners: np.ndarray) -> np.ndarray:
-    return np.stack([owners, np.zeros_like(owners), np.ones_like(owners)])

@@ -100,6 +100,7 @@ class JsonLines:
 def _as_object(value: object) -> object:
     """`[{"key": "a", "value": 1}]` as `{"a": 1}`."""
     of_objects = type(value) is list and all(isinstance(item, JsonObject) for item in value)
+    of_objects = of_objects and any(str(key).lower() in ("key", "value") for item in value for key, _ in item)  # type: ignore[attr-defined]
     return pairs if of_objects and isinstance(pairs := as_pairs(value), JsonObject) else value
 
 

@@ -9,6 +9,9 @@ from treeplan.errors import UsageError
 from treeplan.settings import Columns
 
 PANDAS_INDEX = "__index_level_"
+PAIR_NAMES = ("key", "name")
+"""What stands beside `value` in a list of attributes."""
+_PARTITION = b"treeplan.partition"
 
 
 def plain(kind: pa.DataType) -> pa.DataType:
@@ -29,27 +32,47 @@ def is_list(kind: pa.DataType) -> bool:
 
 
 def pair_fields(kind: pa.DataType) -> tuple[int, int] | None:
-    """Where the key and the value are, if this is a map or a list of key/value structs."""
+    """Where the key and the value are, if this is a map or a list of key/value or name/value structs."""
     if types.is_map(kind):
         return 0, 1
     if is_list(kind) and types.is_struct(kind.value_type):
         names = [field.name.lower() for field in kind.value_type]
-        if sorted(names) == ["key", "value"]:
-            return names.index("key"), names.index("value")
+        if len(names) == 2 and "value" in names and names[1 - names.index("value")] in PAIR_NAMES:
+            return 1 - names.index("value"), names.index("value")
     return None
+
+
+def as_partition(column: pa.Field) -> pa.Field:
+    return column.with_metadata((column.metadata or {}) | {_PARTITION: b""})
+
+
+def is_partition(column: pa.Field) -> bool:
+    return _PARTITION in (column.metadata or ())
+
+
+def other_columns(schema: pa.Schema, columns: Columns) -> list[int]:
+    """The positions of the columns that are not the id, the texts or the column of attributes."""
+    roles = columns.id_column, columns.attributes_column, columns.text_column
+    return [i for i, name in enumerate(schema.names) if name not in roles and not name.startswith(PANDAS_INDEX)]
+
+
+def attribute_groups(schema: pa.Schema, columns: Columns) -> tuple[list[int], list[int], list[int]]:
+    """The positions of the column of attributes, of the columns that are one key each, and of the partition keys."""
+    nested, others = schema.get_all_field_indices(columns.attributes_column), other_columns(schema, columns)
+    partitions = [i for i in others if is_partition(schema.field(i))]
+    flat = [] if nested and not columns.other_columns else [i for i in others if i not in partitions]
+    return nested, flat, partitions
 
 
 def attribute_columns(schema: pa.Schema, columns: Columns) -> list[int]:
     """The positions of the columns that hold attributes."""
-    if columns.attributes_column in schema.names:
-        return schema.get_all_field_indices(columns.attributes_column)
-    others = (columns.id_column, columns.text_column)
-    return [i for i, name in enumerate(schema.names) if name not in others and not name.startswith(PANDAS_INDEX)]
+    return [place for group in attribute_groups(schema, columns) for place in group]
 
 
 def fixed_keys(schema: pa.Schema, columns: Columns) -> list[str]:
     """The columns and struct fields that name attributes. A map's keys are in its rows, not here."""
-    return list(_field_names([schema.field(i) for i in attribute_columns(schema, columns)], ""))
+    nested, flat, _ = attribute_groups(schema, columns)
+    return list(_field_names([schema.field(i) for i in nested + flat], ""))
 
 
 def _field_names(fields: Iterable[pa.Field], prefix: str) -> Iterator[str]:
@@ -79,7 +102,7 @@ def require_column(schema: pa.Schema, column: str, flag: str, where: str) -> pa.
 def id_type(schema: pa.Schema, columns: Columns, where: str) -> pa.DataType:
     """The type that the ids have in the output: string or int64."""
     kind = require_column(schema, columns.id_column, "--id-column", where)
-    if types.is_integer(plain(kind)):
+    if types.is_integer(plain(kind)) or types.is_decimal(plain(kind)):
         return pa.int64()
     if is_text(plain(kind)):
         return pa.string()
@@ -90,15 +113,18 @@ def id_type(schema: pa.Schema, columns: Columns, where: str) -> pa.DataType:
     )
 
 
+def holds_attributes(kind: pa.DataType) -> bool:
+    holds_nothing = types.is_null(kind.value_type if is_list(kind) else kind)
+    return bool(pair_fields(kind)) or types.is_struct(kind) or is_text(kind) or holds_nothing
+
+
 def check_attributes(schema: pa.Schema, columns: Columns, where: str) -> None:
     name = columns.attributes_column
     if name not in schema.names and name == Columns.attributes_column:
         if not attribute_columns(schema, columns):
             raise UsageError(f"{where} has no attributes.", f'Give it a column for each, or one column "{name}".')
         return
-    kind = plain(require_column(schema, name, "--attributes-column", where))
-    holds_nothing = types.is_null(kind.value_type if is_list(kind) else kind)
-    if not (pair_fields(kind) or types.is_struct(kind) or is_text(kind) or holds_nothing):
+    if not holds_attributes(kind := plain(require_column(schema, name, "--attributes-column", where))):
         raise UsageError(
             f'Column "{name}" of {where} is of type {kind}.',
             "Store the attributes as list<struct<key, value>>, a map, a struct or a JSON string.",

@@ -1,52 +1,26 @@
-"""Parquet input: whether its files fit together, and their rows."""
+"""An input, in Parquet files: whether they fit together, which of their columns are read, and their rows."""
 
-import platform
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
-from typing import Any, BinaryIO
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 
-from treeplan import storage
-from treeplan.errors import TreeplanError, UsageError
+from treeplan.errors import UsageError
 from treeplan.records import layout
-from treeplan.records.arrow import optional_ids, read_records
+from treeplan.records.arrow import read_records
+from treeplan.records.contents import Contents, Snapshot
+from treeplan.records.formats import find_contents
+from treeplan.records.ids import optional_ids
 from treeplan.records.infobox import Record, Rejection, canonical_key
-from treeplan.records.listing import list_files
+from treeplan.records.keys import ModelKeys
+from treeplan.records.parquet_file import Footer, TableFile, fits_int64, read_batches, read_footer
+from treeplan.records.values import EMPTY
 from treeplan.settings import Columns
 
-BATCH_ROWS = 8192
-BATCH_BYTES = 32 << 20
 _FOOTER_READERS = 16
-_READ_BUFFER = 1 << 20
-
-
-@dataclass(frozen=True)
-class TableFile:
-    root: str
-    """The URL of the input that it belongs to."""
-    path: str
-    """As the file system names it, with no protocol."""
-    name: str
-    """As messages name it: relative to the input folder."""
-    size: int
-    version: str
-    """Changes when the file is written again."""
-    row_groups: tuple[int, ...]
-    """The rows in each."""
-    ctimes: dict[str, object] = field(default_factory=dict, compare=False)
-    """As the host that made the survey saw it, under that host's name."""
-
-    @property
-    def rows(self) -> int:
-        return sum(self.row_groups)
-
-    @property
-    def url(self) -> str:
-        return storage.resolve(self.root)[0].unstrip_protocol(self.path).removeprefix("file://")
+_SAMPLE_ROWS = 200
 
 
 @dataclass(frozen=True)
@@ -60,6 +34,15 @@ class InputTable:
     """string or int64; None for training or evaluation data without ids."""
     texts: bool
     """Whether the reference texts are read too."""
+    used: frozenset[str] | None = None
+    """For `read_records`: the keys that the model uses."""
+    snapshot: Snapshot | None = None
+    unread: dict[str, int] = field(default_factory=dict)
+    """The columns that the model does not use, or with no model those that cannot be read, with their filled rows."""
+    ignored: tuple[str, ...] = ()
+    """The columns beside a column of attributes that the model knows, or with no model all."""
+    partitions: tuple[str, ...] = ()
+    """The partition keys that are read."""
 
     @property
     def rows(self) -> int:
@@ -72,7 +55,7 @@ class InputTable:
     def records(self) -> Iterator[tuple[str | int | None, Record | Rejection]]:
         """Every row's id, if it has one, and record."""
         for table in self.batches():
-            yield from zip(optional_ids(table, self.columns), read_records(table, self.columns), strict=True)
+            yield from zip(optional_ids(table, self.columns), read_records(table, self.columns, self.used), strict=True)
 
     def find(self, wanted: str) -> Record | Rejection | None:
         """The first record whose id is spelled `wanted`. Only the ids are read until its row group is found."""
@@ -82,152 +65,139 @@ class InputTable:
                 if any(wanted in self._spelled_ids(table) for table in tables):
                     for table in read_batches(file, self.columns, row_groups=[group]):
                         if wanted in (ids := self._spelled_ids(table)):
-                            return next(iter(read_records(table.slice(ids.index(wanted), 1), self.columns)))
+                            return next(iter(read_records(table.slice(ids.index(wanted), 1), self.columns, self.used)))
         return None
 
     def _spelled_ids(self, table: pa.Table) -> list[str | None]:
         return [id if id is None else str(id) for id in optional_ids(table, self.columns)]
 
 
-def survey(url: str, columns: Columns, *, ids: bool = True, texts: bool = False) -> InputTable:
-    """List a file, folder or glob and check every footer. `ids` and `texts` say which columns must be there."""
-    footers = read_footers(url)
+def survey(
+    url: str, columns: Columns, *, ids: bool = True, texts: bool = False, keys: ModelKeys | None = None
+) -> InputTable:
+    """List a table, file, folder or glob and check every footer. `ids` and `texts` say which columns must be there."""
+    contents = find_contents(url)
+    footers = _read_footers(url, contents, lambda column: bool(keys and not keys.reads(column)))
+    footers = _with_usual_names(footers, columns, keys)
     # Writers give an empty part whatever schema they please, and it has no row to misread.
-    filled = [(file, schema) for file, schema in footers if file.rows]
-    for file, schema in filled:
+    filled = [footer for footer in footers if footer.file.rows]
+    for file, schema, _ in filled:
         layout.check_attributes(schema, columns, file.name)
         if texts:
             layout.check_texts(schema, columns, file.name)
     _check_same_keys(filled, columns)
 
-    named = columns.id_column != Columns.id_column or any(columns.id_column in s.names for _, s in filled)
+    named = columns.id_column != Columns.id_column or any(columns.id_column in each.schema.names for each in filled)
     if filled:
         kind = _common_id_type(filled, columns) if ids or named else None
     else:
-        kind = _id_type_of_empty(footers[0][1], columns)
-    return InputTable(url, columns, tuple(file for file, _ in footers), kind, texts)
+        kind = _id_type_of_empty(contents.schema.fields if contents.schema else footers[0].schema, columns)
+    id_digits = kind == pa.int64() and not _ids_fit_int64(filled, columns)
+
+    unreadable = set() if keys or not filled else _unreadable(filled[0], columns) | contents.opaque.keys()
+    unread, ignored, partitions, files = Counter[str](), dict[str, None](), dict[str, None](), []
+    for file, schema, counts in footers:
+        attributes, skipped = set(layout.attribute_columns(schema, columns)), set()
+        for place in layout.other_columns(schema, columns) if file.rows else ():
+            name = (column := schema.field(place)).name
+            if place not in attributes:
+                ignored.setdefault(name) if not keys or keys.knows(column) else unread.update({name: 0})
+            elif name in unreadable or (keys and not keys.reads(column)):
+                unread[name] += counts.get(name, file.rows)
+                skipped.add(name)
+            elif layout.is_partition(column):
+                partitions.setdefault(name)
+        for name in contents.opaque.keys() - unread.keys() - ignored.keys() if file.rows else ():
+            raise UsageError(
+                f'Column "{name}" of {url} is of type {contents.opaque[name]}, which cannot be read.',
+                "Store it as a JSON string.",
+            )
+        files.append(replace(file, view=replace(file.view, unread=frozenset(skipped), id_digits=id_digits)))
+    kind, used = pa.string() if id_digits else kind, keys.used if keys else None
+    return InputTable(
+        url, columns, tuple(files), kind, texts, used, contents.snapshot, dict(unread), (*ignored,), (*partitions,)
+    )
 
 
 def read_footers(url: str) -> list[tuple[TableFile, pa.Schema]]:
     """Every data file at a URL, in order of name, with its schema."""
-    listed = list_files(url)
+    return [(file, schema) for file, schema, _ in _read_footers(url, find_contents(url), lambda column: False)]
+
+
+def _read_footers(url: str, contents: Contents, counted: Callable[[pa.Field], bool]) -> list[Footer]:
     with ThreadPoolExecutor(_FOOTER_READERS) as pool:
-        return list(pool.map(lambda name: _read_footer(url, name, listed[name]), listed))
+        return list(pool.map(lambda file: read_footer(url, file, counted), contents.files))
 
 
-def read_batches(
-    file: TableFile,
-    columns: Columns,
-    *,
-    row_groups: Sequence[int] | None = None,
-    texts: bool = False,
-    only: Sequence[str] | None = None,
-) -> Iterator[pa.Table]:
-    """A file's ids and attributes (and `texts`), or `only` the named columns, a bounded batch at a time.
+def _with_usual_names(footers: list[Footer], columns: Columns, keys: ModelKeys | None) -> list[Footer]:
+    """`ID`, `ATTRIBUTES` and `Text` take the names in `columns`, unless they are attributes like any other."""
+    holds_json: dict[str, bool] = {}
 
-    Fails rather than give a row of a file that has changed since the survey.
-    """
-    if not file.rows:
-        return
-    # A table is handed on only once the file is seen to be unchanged. Small ones share a look, which is a request.
-    held, size = [], 0
-    with _open(file) as parquet:
-        schema = parquet.schema_arrow
-        if only is None:
-            attributes = [schema.names[i] for i in layout.attribute_columns(schema, columns)]
-            only = [columns.id_column, *attributes, *([columns.text_column] if texts else [])]
-        names = [name for name in dict.fromkeys(only) if name in schema.names]
-        for group in range(parquet.num_row_groups) if row_groups is None else row_groups:
-            # A group at a time: Arrow cannot join nested dictionary columns across groups.
-            stored = parquet.metadata.row_group(group)
-            rows = max(1, min(BATCH_ROWS, BATCH_BYTES * stored.num_rows // max(1, stored.total_byte_size)))
-            for batch in parquet.iter_batches(rows, [group], names, use_threads=False):
-                held.append(pa.Table.from_batches([batch]))
-                if (size := size + batch.nbytes) > _READ_BUFFER:
-                    _check_unchanged(file)
-                    yield from held
-                    held, size = [], 0
-    _check_unchanged(file)
-    yield from held
+    def plays(role: str, column: pa.Field, footer: Footer) -> bool:
+        if role == columns.id_column or role not in (Columns.text_column, Columns.attributes_column):
+            return True
+        if role == columns.text_column:
+            return not (keys and keys.knows(column))
+        others = map(footer.schema.field, layout.other_columns(footer.schema, columns))
+        if keys and not columns.other_columns and any(keys.knows(f) and not layout.is_partition(f) for f in others):
+            return False
+        if not layout.is_text(kind := layout.plain(column.type)):
+            return layout.holds_attributes(kind)
+        if column.name not in holds_json and footer.file.rows:
+            texts = _sample(footer.file, column.name).column(0).cast(pa.large_binary()).drop_null().to_pylist()
+            holds_json[column.name] = not texts or any(text.lstrip().startswith((b"{", b"[")) for text in texts)
+        return holds_json.get(column.name, False)
 
+    def rename(footer: Footer) -> Footer:
+        file, schema, roles = (
+            footer.file,
+            footer.schema,
+            (columns.id_column, columns.attributes_column, columns.text_column),
+        )
+        renamed = {}
+        for role in roles:
+            alike = [f for f in schema if f.name.casefold() == role.casefold() and f.name not in roles]
+            if role not in schema.names and len(alike) == 1 and plays(role, alike[0], footer):
+                renamed[alike[0].name] = role
+        schema = pa.schema(each.with_name(renamed.get(each.name, each.name)) for each in schema)
+        return Footer(replace(file, view=replace(file.view, renamed=renamed)), schema, footer.filled)
 
-@contextmanager
-def _open(file: TableFile) -> Iterator[pq.ParquetFile]:
-    # Arrow takes turns among the columns of a large group, so what is read ahead would be fetched again and again.
-    cache = "readahead" if file.size < _READ_BUFFER * len(file.row_groups) else "none"
-    fs, _ = storage.resolve(file.root)
-    try:
-        with storage.reaching(file.url), fs.open(file.path, block_size=_READ_BUFFER, cache_type=cache) as stream:
-            try:
-                # In nanoseconds, the default, a Spark timestamp outside 1677 to 2262 wraps round to another date.
-                yield pq.ParquetFile(
-                    _Stream(stream, file.url),
-                    coerce_int96_timestamp_unit="us",
-                    page_checksum_verification=True,
-                    buffer_size=_READ_BUFFER,
-                    pre_buffer=False,
-                )
-            except MemoryError:
-                raise
-            except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
-                raise UsageError(
-                    f"{file.name} is damaged, cut off or not Parquet: {str(error).strip()}",
-                    "Write it again or move it away. `treeplan prepare table` converts CSV, TSV and JSON Lines.",
-                ) from None
-    except Exception:  # A file that changes under its reader may fail in any way.
-        _check_unchanged(file)
-        raise
+    return list(map(rename, footers))
 
 
-class _Stream:
-    """Names the storage's errors before Arrow sees them: both a refusal by GCS and damage are a bare OSError."""
-
-    def __init__(self, stream: BinaryIO, url: str) -> None:
-        self._stream, self._url = stream, url
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._stream, name)
-
-    def read(self, size: int = -1) -> bytes:
-        with storage.reaching(self._url):
-            return self._stream.read(size)
+def _unreadable(footer: Footer, columns: Columns) -> set[str]:
+    """The columns, such as geometries and images, that would each reject most of the first rows that have a value."""
+    names = set()
+    for column in map(footer.schema.field, layout.attribute_groups(footer.schema, columns)[1]):
+        kind = layout.plain(column.type)
+        if not (pa.types.is_primitive(kind) or pa.types.is_decimal(kind) or kind in (pa.string(), pa.large_string())):
+            issues = Counter(read_records(_sample(footer.file, column.name), columns).rejections)
+            if issues.total() - issues[EMPTY.issue] > 2 * issues[None]:
+                names.add(column.name)
+    return names
 
 
-def _check_unchanged(file: TableFile) -> None:
-    if storage.is_uploaded(file.path):  # Each node's copy has its own times.
-        return
-    fs, _ = storage.resolve(file.root)
-    with storage.reaching(file.url), suppress(FileNotFoundError):
-        info = fs.info(file.path)
-        # A copy may keep the original's mtime, but not its ctime. Another node may have a copy of its own.
-        touched = file.ctimes.get(platform.node(), info.get("created")) != info.get("created")
-        if (info["size"], storage.version(info)) == (file.size, file.version) and not touched:
-            return
-    raise TreeplanError(
-        f"{file.name} was rewritten or removed: the input changed during the run.",
-        "Run the same command again once its writer has finished.",
-    )
+def _sample(file: TableFile, column: str) -> pa.Table:
+    return next(read_batches(file, Columns(), only=[column]))[:_SAMPLE_ROWS]
 
 
-def _read_footer(root: str, name: str, path: str) -> tuple[TableFile, pa.Schema]:
-    fs, _ = storage.resolve(root)
-    with storage.reaching(fs.unstrip_protocol(path).removeprefix("file://")):
-        info = fs.info(path)
-    if info["size"] == 0:
-        raise UsageError(f"{name} has zero bytes: its writer did not finish.", "Write it again, or remove it.")
-    file = TableFile(root, path, name, info["size"], storage.version(info), (), {platform.node(): info.get("created")})
-    with _open(file) as parquet:
-        groups = tuple(parquet.metadata.row_group(i).num_rows for i in range(parquet.num_row_groups))
-        return replace(file, row_groups=groups), parquet.schema_arrow
+def _ids_fit_int64(footers: list[Footer], columns: Columns) -> bool:
+    """Warehouses export every integer as decimal(38,0)."""
+    name = columns.id_column
+    files = [file for file, schema, _ in footers if pa.types.is_decimal(layout.plain(schema.field(name).type))]
+    with ThreadPoolExecutor(_FOOTER_READERS) as pool:
+        return all(pool.map(lambda file: fits_int64(file, name), files))
 
 
-def _check_same_keys(footers: list[tuple[TableFile, pa.Schema]], columns: Columns) -> None:
+def _check_same_keys(footers: list[Footer], columns: Columns) -> None:
     """A column that some files lack was renamed or lost; read as nulls it would silently thin their records."""
-    keys = [{canonical_key(key): key for key in layout.fixed_keys(schema, columns)} for _, schema in footers]
-    for before, ((file, _), own) in enumerate(zip(footers, keys, strict=True)):
-        lacks = [key for canonical, key in keys[0].items() if canonical not in own]
-        adds = [key for canonical, key in own.items() if canonical not in keys[0]]
-        others = f"the {before} files before it" if before > 1 else footers[0][0].name
+    keys = [{canonical_key(key): key for key in layout.fixed_keys(schema, columns)} for _, schema, _ in footers]
+    for before, ((file, schema, _), own) in enumerate(zip(footers, keys, strict=True)):
+        # What is a column in one file may be a partition key of another.
+        here, first = (set(map(canonical_key, each.names)) for each in (schema, footers[0].schema))
+        lacks = [key for canonical, key in keys[0].items() if canonical not in own and canonical not in here]
+        adds = [key for canonical, key in own.items() if canonical not in keys[0] and canonical not in first]
+        others = f"the {before} files before it" if before > 1 else footers[0].file.name
         verb = "do" if before > 1 else "does"
         if lacks:
             instead = f' (it has "{adds[0]}")' if adds else ""
@@ -242,17 +212,17 @@ def _check_same_keys(footers: list[tuple[TableFile, pa.Schema]], columns: Column
             )
 
 
-def _common_id_type(footers: list[tuple[TableFile, pa.Schema]], columns: Columns) -> pa.DataType:
-    first, *kinds = (layout.id_type(schema, columns, file.name) for file, schema in footers)
-    for (file, _), kind in zip(footers[1:], kinds, strict=True):
+def _common_id_type(footers: list[Footer], columns: Columns) -> pa.DataType:
+    first, *kinds = (layout.id_type(schema, columns, file.name) for file, schema, _ in footers)
+    for (file, _, _), kind in zip(footers[1:], kinds, strict=True):
         if kind != first:
             raise UsageError(
-                f"The ids in {file.name} are {kind}, and those in {footers[0][0].name} are {first}.",
+                f"The ids in {file.name} are {kind}, and those in {footers[0].file.name} are {first}.",
                 "Store the ids as the same type in every file.",
             )
     return first
 
 
 def _id_type_of_empty(schema: pa.Schema, columns: Columns) -> pa.DataType:
-    found = schema.get_all_field_indices(columns.id_column)
-    return pa.int64() if found and pa.types.is_integer(schema.field(found[0]).type) else pa.string()
+    kinds = (each.type for each in schema if each.name.casefold() == columns.id_column.casefold())
+    return pa.int64() if any(pa.types.is_integer(kind) or pa.types.is_decimal(kind) for kind in kinds) else pa.string()

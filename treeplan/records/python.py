@@ -9,6 +9,7 @@ import numpy as np
 from treeplan.records.batch import Records
 from treeplan.records.flatten import Flattener, Part, Text
 from treeplan.records.infobox import Rejection
+from treeplan.records.layout import PAIR_NAMES
 from treeplan.records.values import TOO_LARGE, UNREADABLE, decode, spell, spell_key
 
 
@@ -21,13 +22,17 @@ def json_fraction(digits: str) -> str | float:
     return float(digits) if digits.endswith(".0") or "e" in digits or "E" in digits else digits
 
 
+_MOST_JSON = 16 << 20
 _JSON = json.JSONDecoder(object_pairs_hook=JsonObject, parse_float=json_fraction, parse_int=str, strict=False)
 
 
-def read_values(values: Iterable[object]) -> Records:
-    """Each value is a mapping, a sequence of key/value pairs, or JSON text of either. Any other is rejected."""
-    parsed = (_parse(value) if isinstance(value, str | bytes) else value for value in values)
-    return Flattener(split_values).records(list(map(as_pairs, parsed)))
+def read_values(values: Iterable[object], used: frozenset[str] | None = None) -> Records:
+    """Each value is a mapping, a sequence of key/value pairs, or JSON text of either. Any other is rejected.
+
+    With `used`, a bad value under any other key does not reject its record.
+    """
+    parsed = (_parse(value, used is not None) if isinstance(value, str | bytes) else value for value in values)
+    return Flattener(split_values, used=used).records(list(map(as_pairs, parsed)))
 
 
 def split_values(column: list[object], speller: Callable[[object], Text] = spell) -> Iterator[Part]:
@@ -55,7 +60,7 @@ def split_values(column: list[object], speller: Callable[[object], Text] = spell
 
 
 def as_pairs(record: object) -> object:
-    """A sequence of `(key, value)` or of `{"key": ..., "value": ...}` as an object."""
+    """A sequence of `(key, value)` or of `{"key" or "name": ..., "value": ...}` as an object."""
     if record is None or isinstance(record, JsonObject | Mapping | Rejection):
         return record
     if isinstance(record, str) or not isinstance(record, Iterable) or getattr(record, "ndim", 1) == 0:
@@ -67,12 +72,16 @@ def as_pairs(record: object) -> object:
 def _pair(item: object) -> tuple[object, object] | None:
     if isinstance(item, JsonObject | Mapping):
         fields = {str(name).lower(): field for name, field in dict(item).items()}
-        return (fields["key"], fields.get("value")) if {"key"} <= fields.keys() <= {"key", "value"} else None
+        name = next((name for name in PAIR_NAMES if {name} <= fields.keys() <= {name, "value"}), None)
+        return name and (fields[name], fields.get("value"))  # type: ignore[return-value]
     return (item[0], item[1]) if isinstance(item, list | tuple) and len(item) == 2 else None
 
 
-def _parse(raw: str | bytes) -> object:
+def _parse(raw: str | bytes, by_value: bool) -> object:
+    """`by_value` leaves it to each value to be too large, or not Unicode."""
     text = decode(raw)
+    if by_value and isinstance(text, Rejection) and len(raw) <= _MOST_JSON:
+        text = raw if isinstance(raw, str) else raw.decode(errors="surrogateescape")
     try:
         return text if isinstance(text, Rejection) else _JSON.decode(text.removeprefix("\ufeff").strip() or "null")
     except (RecursionError, ValueError) as error:

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 from rich.console import Group, RenderableType
 
-from treeplan.records.arrow import optional_ids, read_records, read_texts
+from treeplan.records.arrow import read_records, read_texts
+from treeplan.records.ids import optional_ids
 from treeplan.records.infobox import Attribute, Record, Rejection, canonical_key
 from treeplan.records.layout import check_texts
 from treeplan.records.parquet import InputTable

@@ -10,7 +10,8 @@ from tests.pipelines.generate.nights import write
 from treeplan.pipelines.generate.cluster import BLOCK_BYTES, block_size
 from treeplan.pipelines.generate.diff import Fingerprinter, from_bytes
 from treeplan.pipelines.generate.infer import PendingRows
-from treeplan.pipelines.generate.scan import ScannedSplit, make_splits, scan
+from treeplan.pipelines.generate.scan import ScannedSplit, scan
+from treeplan.pipelines.generate.splits import make_splits
 from treeplan.records.batch import Records
 from treeplan.records.parquet import survey
 from treeplan.settings import Columns

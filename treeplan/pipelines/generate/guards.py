@@ -1,5 +1,7 @@
 """The guards: signs that a night went wrong upstream, looked for before anything is published."""
 
+from itertools import accumulate
+
 from treeplan.contracts.generate import Guards
 from treeplan.contracts.manifest import Manifest
 from treeplan.errors import GuardError
@@ -38,12 +40,19 @@ def apply_guards(guards: Guards, night: Manifest, before: Manifest | None) -> No
 
 def _missing_keys(night: Manifest, before: Manifest) -> dict[str, int]:
     """Common keys that fell to a tenth both in rows and in share, so that a table may shrink or grow."""
-    now = {canonical_key(key): rows for key, rows in _keys(night).items()}
+    # The keys nested in a column that one of the nights did not read are compared as that column.
+    unread = set(map(canonical_key, (*night.unread_columns, *before.unread_columns)))
+
+    def compared(key: str) -> str:
+        above = map(canonical_key, accumulate(key.split(".")))
+        return next((column for column in above if column in unread), canonical_key(key))
+
+    now = {compared(key): rows for key, rows in sorted(_keys(night).items(), key=lambda item: item[1])}
     size = min(night.counts.rows, before.counts.rows)
     return {
         key: rows
         for key, rows in _keys(before).items()
-        if 2 * rows >= before.counts.rows and 10 * now.get(canonical_key(key), 0) * before.counts.rows <= rows * size
+        if 2 * rows >= before.counts.rows and 10 * now.get(compared(key), 0) * before.counts.rows <= rows * size
     }
 
 

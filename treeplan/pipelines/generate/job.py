@@ -5,24 +5,35 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Any, Protocol
 
 import pyarrow as pa
 
 from treeplan import storage
 from treeplan.contracts.generate import GenerateJob
-from treeplan.contracts.manifest import Counts, InputFile, KeyCounts, Manifest, ModelInfo, Settings, Timings
+from treeplan.contracts.manifest import (
+    Counts,
+    InputFile,
+    KeyCounts,
+    Manifest,
+    ModelInfo,
+    Settings,
+    TableSnapshot,
+    Timings,
+)
 from treeplan.contracts.output import output_schema
 from treeplan.errors import TreeplanError, UsageError
 from treeplan.inference.card import PACKAGED, Edits, read_card
+from treeplan.inference.keys import model_keys
 from treeplan.inference.rows import BEHAVIOUR_VERSION
 from treeplan.pipelines import preflight
 from treeplan.pipelines.generate import commit
 from treeplan.pipelines.generate.diff import Fingerprinter, Ledger, Previous, carry, from_bytes
 from treeplan.pipelines.generate.guards import apply_guards
 from treeplan.pipelines.generate.infer import PendingRows, WriterConfig
-from treeplan.pipelines.generate.scan import KeyCounter, ScannedSplit, make_splits, scan, sort_fingerprints
+from treeplan.pipelines.generate.scan import KeyCounter, ScannedSplit, scan, sort_fingerprints
+from treeplan.pipelines.generate.splits import make_splits
 from treeplan.pipelines.progress import Meter, say
 from treeplan.records.parquet import survey
 
@@ -74,7 +85,8 @@ class Night:
         card = read_card(path).edited(self._edits)
         self.guards = replace(job.guards, max_held=card.usual_max_held) if job.guards.max_held is None else job.guards
         card.check_steering(job.steering)
-        self._input = survey(url, job.columns)
+        self._input = survey(url, job.columns, keys=model_keys(card, job.steering))
+        self._snapshot = TableSnapshot(**asdict(self._input.snapshot)) if self._input.snapshot else None
         self._files = [InputFile(path=f.url, size=f.size, version=f.version, rows=f.rows) for f in self._input.files]
         others = [url for url in (path, job.previous, job.phrases) if url and url not in (PACKAGED, "latest")]
         preflight.refuse_reading_from(commit.overwritten(self.output), [*(f.path for f in self._files), *others])
@@ -90,6 +102,8 @@ class Night:
         committed = commit.read_manifest(self.output)
         changed = sorted(file.path for file in set(self._files) ^ set(committed.inputs))
         others = [f"other input ({changed[0]} differs)"] if changed else []
+        if committed.snapshot and self._snapshot and committed.snapshot != self._snapshot:
+            others = [f"other input ({committed.snapshot}; the table is now at {self._snapshot})"]
         if committed.model.model_id != self._model.model_id:
             others.append(f"the model {committed.model.model_id}")
         if settings := [name for name, value in committed.settings if value != getattr(self._settings, name)]:
@@ -130,6 +144,7 @@ class Night:
                 scanned.append(ScannedSplit(split, from_bytes(report["fingerprints"]), report["size"]))
                 keys.add(_total([report], "keys"))
                 meter.update(done := done + split.rows)
+        keys.add({name: min(rows, done) for name, rows in self._input.unread.items() if rows})
         return sorted(scanned, key=lambda each: each.split.number), keys.result()
 
     def resume(self, ledger: Ledger) -> int:
@@ -215,6 +230,9 @@ class Night:
             key_counts=key_counts,
             timings=Timings(**{step: round(spent, 3) for step, spent in seconds.items()}),
             devices=dict(devices),
+            snapshot=self._snapshot,
+            unread_columns=list(self._input.unread),
+            ignored_columns=list(self._input.ignored),
         )
 
     def _admit(self, urls: Iterable[str], ledger: Ledger) -> list[Report]:

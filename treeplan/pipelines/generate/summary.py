@@ -3,6 +3,7 @@
 from treeplan.contracts.manifest import Manifest
 
 _SHOWN = 5
+_SHOWN_COLUMNS = 50
 
 
 def summarise(manifest: Manifest, output: str) -> str:
@@ -12,6 +13,8 @@ def summarise(manifest: Manifest, output: str) -> str:
         f"{counts.generated:,} generated, {counts.carried:,} carried, {counts.removed:,} removed, "
         f"in {manifest.timings.total:,.0f} seconds.",
     ]
+    if manifest.snapshot:
+        lines.append(f"Read {manifest.snapshot}.")
     if manifest.devices:
         lines.append(f"Described on {commonest(manifest.devices)}.")
     if issues := {issue: rows for issue, rows in manifest.issues.items() if not issue.startswith("null:")}:
@@ -20,6 +23,13 @@ def summarise(manifest: Manifest, output: str) -> str:
         lines.append(f"Placeholders taken for no value: {commonest(nulls)}.")
     if manifest.key_counts.unknown:
         lines.append(f"Left out, as the model never saw them: {commonest(manifest.key_counts.unknown)}.")
+    if manifest.unread_columns:
+        lines.append(f"Columns not read, as the model does not use them: {_names(manifest.unread_columns)}.")
+    if manifest.ignored_columns:
+        lines.append(
+            f"Columns ignored beside the column of attributes, though the model knows them: "
+            f"{_names(manifest.ignored_columns)}. To read them too, give --other-columns."
+        )
     if manifest.settings.limit is None:
         lines.append(f"The Parquet is in {output}")
     else:
@@ -27,9 +37,16 @@ def summarise(manifest: Manifest, output: str) -> str:
     return "\n".join(lines)
 
 
+def _names(columns: list[str]) -> str:
+    more = f" and {len(columns) - _SHOWN_COLUMNS:,} more, which _manifest.json lists"
+    return ", ".join(map(_printable, columns[:_SHOWN_COLUMNS])) + more * (len(columns) > _SHOWN_COLUMNS)
+
+
+def _printable(name: str) -> str:
+    return f"{name if name.isprintable() else ascii(name):.80}"
+
+
 def commonest(counts: dict[str, int]) -> str:
     ranked = sorted(counts.items(), key=lambda item: -item[1])
-    shown = ", ".join(
-        f"{name if name.isprintable() else ascii(name):.80} ({count:,})" for name, count in ranked[:_SHOWN]
-    )
+    shown = ", ".join(f"{_printable(name)} ({count:,})" for name, count in ranked[:_SHOWN])
     return shown + (f" and {len(ranked) - _SHOWN:,} more" if len(ranked) > _SHOWN else "")

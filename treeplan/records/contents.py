@@ -1,0 +1,30 @@
+"""What an input consists of, whatever its format."""
+
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from treeplan.records.view import TableSchema, View
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    format: Literal["delta", "iceberg"]
+    version: str | None
+    schema_id: int | None = None
+
+
+class DataFile(NamedTuple):
+    name: str
+    """Within the input."""
+    path: str
+    """As the input's file system names it."""
+    view: View
+
+
+@dataclass(frozen=True)
+class Contents:
+    files: list[DataFile]
+    snapshot: Snapshot | None = None
+    schema: TableSchema | None = None
+    opaque: dict[str, str] = field(default_factory=dict)
+    """The columns of a type that cannot be decoded, with that type."""
