@@ -48,6 +48,15 @@ class Steering:
     """Keys that the text must state. Replaces the model's own list."""
     drop_keys: tuple[str, ...] = ()
     """Keys that the model does not get to see."""
+    max_chars: int | None = None
+    """The longest text. A shorter wording is tried first, then fewer optional attributes. No text is cut off."""
+    ban: tuple[str, ...] = ()
+    """Words that a text may not use, except inside the record's own values."""
+
+    def __post_init__(self) -> None:
+        _at_least(1, self, "max_chars")
+        if not all(words.strip() for words in self.ban):
+            raise UsageError("ban has an empty word.", "Take it out of the list.")
 
 
 @dataclass(frozen=True)

@@ -31,15 +31,18 @@ class Model:
         require: Sequence[str] | None = None,
         drop_keys: Sequence[str] = (),
         phrases: Path | None = None,
+        max_chars: int | None = None,
+        ban: Sequence[str] = (),
     ) -> list[Row]:
         """One row for each record, in order. A record that cannot be read gives a `rejected` row.
 
         `order` names the keys that open the text. `require` names the keys that it must state, in place of the
-        model's own list. `drop_keys` names keys to leave out. `phrases` is an edited phrasebook.
+        model's own list. `drop_keys` names keys to leave out. `phrases` is an edited phrasebook. `max_chars` is the
+        longest text, and `ban` lists words that it may use only inside the record's values.
         """
         if isinstance(records, Mapping | str | bytes):
             raise UsageError("describe takes a list of records.", "For one record, write describe([record]).")
-        return self._with(phrases).describe_values(records, _steer(order, require, drop_keys))
+        return self._with(phrases).describe_values(records, _steer(order, require, drop_keys, max_chars, ban))
 
     def variants(
         self,
@@ -50,11 +53,13 @@ class Model:
         require: Sequence[str] | None = None,
         drop_keys: Sequence[str] = (),
         phrases: Path | None = None,
+        max_chars: int | None = None,
+        ban: Sequence[str] = (),
     ) -> list[Row]:
         """Up to `count` different rows that pass the check, each from another plan."""
         if count < 1:
             raise UsageError(f"{count} variants were asked for.", "Ask for 1 or more.")
-        return self._with(phrases).variants(record, count, _steer(order, require, drop_keys))
+        return self._with(phrases).variants(record, count, _steer(order, require, drop_keys, max_chars, ban))
 
     def check(
         self,
@@ -65,11 +70,13 @@ class Model:
         require: Sequence[str] | None = None,
         drop_keys: Sequence[str] = (),
         phrases: Path | None = None,
+        max_chars: int | None = None,
+        ban: Sequence[str] = (),
     ) -> list[str]:
         """The issue codes that would hold this text of the record, wherever it is from. Empty if it passes."""
         if not isinstance(text, str):
             raise UsageError(f"The text to check is {text!r:.80}.", "Give a string.")
-        return self._with(phrases).check(record, text, _steer(order, require, drop_keys))
+        return self._with(phrases).check(record, text, _steer(order, require, drop_keys, max_chars, ban))
 
     def _with(self, phrases: Path | None) -> Engine:
         if phrases is None:
@@ -101,8 +108,12 @@ def load(
     return Model(open_engine(os.fspath(model), edits=edits, device=device, reuse=reuse), edits.null_values)
 
 
-def _steer(order: Sequence[str], require: Sequence[str] | None, drop_keys: Sequence[str]) -> Steering:
-    for name, keys in (("order", order), ("require", require), ("drop_keys", drop_keys)):
-        if isinstance(keys, str):
-            raise UsageError(f"{name} takes a list of keys.", f"Write {name}=[{keys!r}].")
-    return Steering(tuple(order), None if require is None else tuple(require), tuple(drop_keys))
+def _steer(
+    order: Sequence[str], require: Sequence[str] | None, drop_keys: Sequence[str], most: int | None, ban: Sequence[str]
+) -> Steering:
+    for name, words in (("order", order), ("require", require), ("drop_keys", drop_keys), ("ban", ban)):
+        if isinstance(words, str):
+            raise UsageError(
+                f"{name} takes a list of {'words' if name == 'ban' else 'keys'}.", f"Write {name}=[{words!r}]."
+            )
+    return Steering(tuple(order), None if require is None else tuple(require), tuple(drop_keys), most, tuple(ban))

@@ -15,6 +15,7 @@ from treeplan.inference.shapes import Constraints
 from treeplan.model.batch import MAX_NTH, Batch
 from treeplan.settings import ModelSettings
 from treeplan.text.articles import agree, article_for
+from treeplan.text.banned import banned_in
 from treeplan.text.tokens import Piece, assemble, fold, is_number, is_punctuation, piece
 from treeplan.text.vocabulary import UNKNOWN
 
@@ -67,6 +68,7 @@ class Collator:
     def __init__(self, language: Language, settings: ModelSettings) -> None:
         self.language, self.vocabulary, self.settings = language, language.vocabulary, settings
         self.code = lru_cache(maxsize=1 << 14)(self.code_hiding)
+        self._banned = lru_cache(maxsize=8)(self._find_banned)
         self._pieces = list(map(self.vocabulary.piece, range(self.vocabulary.writable)))
         writable, inferred = self.vocabulary.writable_ids, language.lexicon.inferred
         self._inferred = {number: fold(token) for token, number in writable.items() if fold(token) in inferred}
@@ -84,14 +86,23 @@ class Collator:
         if len(coded) < len(facts):
             cut += [facts[index].label for index in sorted(set(range(len(facts))) - set(indices))]
         licensed = self.language.lexicon.licensed(facts) if self._inferred else ()
+        # A word that is copied from a value has the same token, and must stay open. The check tells the two apart.
+        copied = (
+            {token for each in coded if not each.fact.unit for token in each.fact.tokens} if constraints.ban else ()
+        )
+        banned = [number for token, number in self._banned(constraints.ban) if token not in copied]
         return Request(
             coded,
             tuple(indices),
             tuple([place for place, key in enumerate(keys) if key in constraints.required]),
             tuple([place + 1 for first in constraints.order for place, key in enumerate(keys) if key == first]),
-            tuple([number for number, word in self._inferred.items() if word not in licensed]),
+            (*[number for number, word in self._inferred.items() if word not in licensed], *banned),
             tuple([f"truncated:{label}" for label in dict.fromkeys(cut)]),
         )
+
+    def _find_banned(self, ban: tuple[str, ...]) -> list[tuple[str, int]]:
+        writable = self.vocabulary.writable_ids.items() if ban else ()
+        return [(token, number) for token, number in writable if banned_in(piece(token)[0], ban)]
 
     def detokenize(self, request: Request, tokens: list[int]) -> Template:
         """A value that is copied whole stays open, for each row to fill in. No clean text holds the null character."""

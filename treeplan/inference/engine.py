@@ -9,7 +9,7 @@ import pyarrow as pa
 from treeplan.collector import collector_paused
 from treeplan.inference.candidates import Candidate, Choices, Offers, Source, Verdict
 from treeplan.inference.card import ModelCard
-from treeplan.inference.rows import ROW_SCHEMA, Row, Span, to_rows
+from treeplan.inference.rows import ROW_SCHEMA, Output, Row, to_rows
 from treeplan.inference.shapes import Shapes
 from treeplan.records.batch import Records
 from treeplan.records.infobox import Record
@@ -53,7 +53,7 @@ class Engine(ABC):
     def variants(self, value: object, count: int, steering: Steering = Steering()) -> list[Row]:
         """Passing texts that differ in wording and in plan. The first is the one that `describe` gives."""
         record, chosen = read_values([value]), list[Row]()
-        others, source = self._other_plans(self._shapes(record, steering), 4 * count)
+        others, source = self._other_plans(self.shapes(record, steering), 4 * count)
         copies = Records(record.table.take(pa.array([0] * others, pa.int32())))
         for row in to_rows(
             pa.concat_tables([self.describe(record, steering), self._describe(copies, steering, [source])])
@@ -64,23 +64,23 @@ class Engine(ABC):
 
     def explain(self, value: object, steering: Steering = Steering()) -> Explanation:
         record = read_values([value])
-        shapes = self._shapes(record, steering)
-        choices = self._choose(shapes, self.sources)
+        shapes = self.shapes(record, steering)
+        choices = self.choose(shapes, self.sources)
         [row] = to_rows(self._table(record, shapes, choices))
         return Explanation(row, *self._ties(shapes, choices[0][0])) if choices else Explanation(row, [], [])
 
     def check(self, value: object, text: str, steering: Steering = Steering()) -> list[str]:
         """The issues that would hold this text of the record."""
         record = read_values([value])
-        shapes = self._shapes(record, steering)
+        shapes = self.shapes(record, steering)
         return self._check_text(shapes, text) if shapes.described else [record.rejections[0] or "empty"]
 
     def _describe(self, records: Records, steering: Steering, sources: Sequence[Source]) -> pa.Table:
         with collector_paused():
-            shapes = self._shapes(records, steering)
-            return self._table(records, shapes, self._choose(shapes, sources))
+            shapes = self.shapes(records, steering)
+            return self._table(records, shapes, self.choose(shapes, sources))
 
-    def _choose(self, shapes: Shapes, sources: Sequence[Source]) -> Choices:
+    def choose(self, shapes: Shapes, sources: Sequence[Source]) -> Choices:
         choices = Choices()
         for source in sources:
             for offers in source(shapes, choices):
@@ -88,40 +88,39 @@ class Engine(ABC):
                     choices.consider(row, offers[row], verdict)
         return choices
 
+    def output(self, facts: Any, candidate: Candidate, verdict: Verdict) -> Output:
+        text, spans, issues = self._fill(facts, candidate, verdict)
+        return Output(
+            "held" if verdict.faults else "ok",
+            None if verdict.faults else text,
+            text if verdict.faults else None,
+            issues,
+            candidate.plan,
+            list(dict.fromkeys([key for _, _, key in spans])),
+            spans,
+            candidate.tree,
+            candidate.score,
+            self.card.model_id,
+            candidate.source,
+        )
+
     def _table(self, records: Records, shapes: Shapes, choices: Choices) -> pa.Table:
-        """Each tuple has the columns of `ROW_SCHEMA`."""
-        rows, model_id = list[tuple[object, ...]](), self.card.model_id
-        for row, (facts, rejection) in enumerate(zip(shapes.facts, records.rejections, strict=True)):
-            if row not in choices:
-                rows.append(("rejected", None, None, [rejection or "empty"], [], [], [], [], None, model_id, None))
-                continue
-            candidate, verdict = choices[row]
-            text, spans, issues = self._fill(facts, candidate, verdict)
-            outcome = ("held", None, text) if verdict.faults else ("ok", text, None)
-            mentioned = list(dict.fromkeys([span.key for span in spans]))
-            rows.append(
-                (
-                    *outcome,
-                    issues,
-                    candidate.plan,
-                    mentioned,
-                    spans,
-                    candidate.tree,
-                    candidate.score,
-                    model_id,
-                    candidate.source,
-                )
-            )
+        rows = [
+            self.output(facts, *choices[row]) if row in choices else Output.rejected(rejection, self.card.model_id)
+            for row, (facts, rejection) in enumerate(zip(shapes.facts, records.rejections, strict=True))
+        ]
         return pa.Table.from_struct_array(pa.array(rows, pa.struct(ROW_SCHEMA)))
 
     @abstractmethod
-    def _shapes(self, records: Records, steering: Steering) -> Shapes: ...
+    def shapes(self, records: Records, steering: Steering) -> Shapes: ...
 
     @abstractmethod
     def _check(self, shapes: Shapes, offers: Offers) -> list[Verdict]: ...
 
     @abstractmethod
-    def _fill(self, facts: Any, candidate: Candidate, verdict: Verdict) -> tuple[str, list[Span], list[str]]:
+    def _fill(
+        self, facts: Any, candidate: Candidate, verdict: Verdict
+    ) -> tuple[str, Sequence[tuple[int, int, str]], list[str]]:
         """One row's text, spans and issues."""
 
     @abstractmethod

@@ -51,7 +51,7 @@ class FreeEngine(Engine):
     def stated_keys(self, record: Record, texts: Sequence[str]) -> list[list[str]]:
         return stated_keys(self.lexicon, record, texts)
 
-    def _shapes(self, records: Records, steering: Steering) -> Shapes:
+    def shapes(self, records: Records, steering: Steering) -> Shapes:
         self.card.check_steering(steering)
         return find_shapes(records, self.lexicon, Constraints.of(steering, self.lexicon.required), self._signature)
 
@@ -88,8 +88,9 @@ def check_offers(lexicon: Lexicon, shapes: Shapes, offers: Offers) -> list[Verdi
     records = [shapes.facts[row] for row in offers]
     texts = [fill(each.template, facts, lexicon) for each, facts in zip(offers.values(), records, strict=True)]
     verdicts = []
-    for candidate, found in zip(offers.values(), align(lexicon, records, texts), strict=True):
+    for candidate, text, found in zip(offers.values(), texts, align(lexicon, records, texts), strict=True):
         faults = check(lexicon, found, shapes.constraints.required, shapes.constraints.order)
+        faults += shapes.constraints.broken_by(text, (fact.text for fact in found.facts))
         if not candidate.finished and ("unfinished", "") not in faults:
             faults.append(("unfinished", ""))
         spans = [Span(found.start(m.start), found.ends[m.end - 1], found.facts[m.fact].label) for m in found.mentions]

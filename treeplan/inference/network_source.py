@@ -23,8 +23,11 @@ class NetworkSource:
         yield {row: Candidate(("",), notes=request.notes) for row, request in requests.items() if not request.coded}
         requests = {row: request for row, request in requests.items() if request.coded}
         yield from self.beams(requests, self.search.beams, choices)
-        if not self.search.retry_plans:
-            return
+        if self.search.retry_plans:
+            yield from self._other_plans(requests, choices)
+        yield from self._shorter_plans(requests, choices)
+
+    def _other_plans(self, requests: dict[int, Request], choices: Choices) -> Iterator[Offers]:
         yield from self.beams(requests, self.search.retry_beams, choices)
         rows, turns = choices.unsettled(requests), self.search.retry_plans - 1
         openings = {
@@ -38,6 +41,21 @@ class NetworkSource:
         }
         for turn in range(turns):
             again = {row: requests[row]._replace(opening=own[turn]) for row, own in openings.items() if turn < len(own)}
+            yield from self.beams(again, self.search.retry_beams, choices)
+
+    def _shorter_plans(self, requests: dict[int, Request], choices: Choices) -> Iterator[Offers]:
+        """Where the text is too long, take the last optional attribute out of the plan, again and again."""
+        plans = {row: list(choices[row][0].planned) for row in requests if ("too_long", "") in choices[row][1].faults}
+        while plans := {
+            row: plans[row] for row in choices.unsettled(plans) if {*plans[row]} - {*requests[row].required}
+        }:
+            for row, plan in plans.items():
+                plan.remove(next(place for place in reversed(plan) if place not in requests[row].required))
+            again = {
+                row: requests[row]._replace(opening=(*(at + 1 for at in plan), 0))
+                for row, plan in plans.items()
+                if plan
+            }
             yield from self.beams(again, self.search.retry_beams, choices)
 
     def beams(self, requests: dict[int, Request], beams: int, choices: Choices) -> Iterator[Offers]:

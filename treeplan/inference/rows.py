@@ -1,5 +1,6 @@
 """What the engine returns for a record: as Arrow columns, and as the `Row` of the Python API."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -41,6 +42,26 @@ class Row:
     score: float | None
     model_id: str
     source: str | None = None
+
+
+class Output(NamedTuple):
+    """A row on its way into `ROW_SCHEMA`."""
+
+    status: Status
+    description: str | None
+    draft: str | None
+    issues: Sequence[str]
+    plan: Sequence[str]
+    mentioned: Sequence[str]
+    spans: Sequence[tuple[int, int, str]]
+    tree: Sequence[Group]
+    score: float | None
+    model_id: str
+    source: str | None
+
+    @classmethod
+    def rejected(cls, issue: str | None, model_id: str) -> "Output":
+        return cls("rejected", None, None, [issue or "empty"], [], [], [], [], None, model_id, None)
 
 
 _STRINGS = pa.list_(pa.string())

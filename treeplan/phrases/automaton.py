@@ -9,7 +9,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from treeplan.phrases.book import Conditions, Phrase, Phrasebook
-from treeplan.phrases.values import BARE_NUMBER, MAX_CHARS, TRUTH, fits, without_markup
+from treeplan.phrases.values import BARE_NUMBER, EMPTY_MARKS, MAX_CHARS, TRUTH, fits, without_markup
 from treeplan.records.infobox import Record, canonical_key
 
 Fault = tuple[str, str]
@@ -17,8 +17,6 @@ Fault = tuple[str, str]
 START = -1
 KIND = ""
 """Stands for the key of all phrases that state none, such as "is a film". A text has one of them at most."""
-_EMPTY_MARKS = ".,;:-–—…?_/ "
-"""Where "-" is a placeholder, so is any value that has only these."""
 
 
 class Field(NamedTuple):
@@ -148,7 +146,7 @@ class Automaton:
         nulls = {
             each.casefold() for each in (self.book.null_values if style.null_values is None else style.null_values)
         }
-        marks = _EMPTY_MARKS if "-" in nulls else ""
+        marks = EMPTY_MARKS if "-" in nulls else ""
         cleaned = [
             each
             for each in map(without_markup, given)

@@ -145,6 +145,11 @@ class Phrasebook:
     def names(self) -> dict[str, str]:
         return {key: style.name for key, style in self.keys.items()}
 
+    @property
+    def has_kinds(self) -> bool:
+        """Whether records are of several kinds, so that even a key that the file lacks may rule a phrase out."""
+        return any(style.company for style in self.keys.values())
+
     def joints(self, items: int) -> list[str]:
         """What stands before each item of a list."""
         last = (items > 2 and self.last_conjunction) or self.conjunction

@@ -6,7 +6,7 @@ from itertools import islice
 from treeplan.phrases.automaton import START, Automaton, Fault, Fields, members
 from treeplan.phrases.realize import realize, say, space_before, stop_after
 
-_MOST_PARSES = 64
+MOST_PARSES = 64
 _MOST_VISITS = 20_000
 """Bounds the time that an ambiguous file can take."""
 
@@ -17,7 +17,7 @@ def check(
     """The faults of the best parse."""
     found = (
         automaton.faults(steps, fields, required, order)
-        for steps in islice(parses(automaton, fields, text), _MOST_PARSES)
+        for steps in islice(parses(automaton, fields, text), MOST_PARSES)
     )
     if (faults := min(found, key=len, default=None)) is not None:
         return faults

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
-from treeplan.phrases.automaton import Automaton, Fields
+from treeplan.phrases.automaton import Automaton, Field, Fields
 from treeplan.phrases.book import Claim, Phrase, Phrasebook, Slot
 from treeplan.phrases.values import write
 from treeplan.text.articles import agree, article_by_sound
@@ -12,7 +13,7 @@ from treeplan.text.tokens import is_stop
 Place = tuple[int, int, str]
 """The characters from one place up to another state a key, which is spelled as in the record."""
 
-_ARTICLES = ("a", "an", "the")
+ARTICLES = ("a", "an", "the")
 
 
 def realize(automaton: Automaton, steps: Sequence[int], fields: Fields) -> tuple[str, list[Place]]:
@@ -43,6 +44,12 @@ def stop_after(book: Phrasebook, text: str) -> str:
 
 def say(book: Phrasebook, phrase: Phrase, fields: Fields) -> tuple[str, list[Place]]:
     """One phrase that the record is entitled to."""
+    return _say(book, phrase, *[fields[key] for key in phrase.keys])
+
+
+@lru_cache(maxsize=1 << 12)
+def _say(book: Phrasebook, phrase: Phrase, *stated: Field) -> tuple[str, list[Place]]:
+    fields = {field.key: field for field in stated}
     # A piece of text for each part, and the last that holds a word. Only the file's own words give way to a value.
     pieces, last = list[str](), -1
     for part in phrase.parts:
@@ -82,7 +89,7 @@ def _before(book: Phrasebook, text: str, value: str) -> str:
     """The text, less its last word if the value opens with that word, or both are articles."""
     head, space, last = text.removesuffix(" ").rpartition(" ")
     first, _, rest = value.partition(" ")
-    same = first in (last, last.lower()) or (book.articles and {first.lower(), last.lower()} <= {*_ARTICLES})
+    same = first in (last, last.lower()) or (book.articles and {first.lower(), last.lower()} <= {*ARTICLES})
     return head + space if rest and same and text.endswith(" ") and last.isalpha() and first.isalpha() else text
 
 

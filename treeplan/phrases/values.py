@@ -15,6 +15,10 @@ BARE_NUMBER = re.compile(r"[-+−]?\d+(?:[.,]\d+)*")
 TRUTH = dict.fromkeys(("yes", "true", "y", "t", "1", "1.0"), True) | dict.fromkeys(
     ("no", "false", "n", "f", "0", "0.0"), False
 )
+EMPTY_MARKS = ".,;:-–—…?_/ "
+"""Where "-" is a placeholder, so is any value that has only these."""
+MAYBE_MARKUP = re.compile("[<\\[\\]{}*#;\ufffdÂÃÄÅÐÑ€]|'''")
+"""Every pattern below needs one of these."""
 
 _ENTITY = re.compile(r"&#?\w{1,32};")
 _INLINE_TAG = re.compile(r"</?(?:a|b|i|u|em|strong|span|font|small|abbr|cite)(?: [^<>]*=[^<>]*)?>", re.IGNORECASE)
@@ -29,6 +33,8 @@ def without_markup(value: str) -> str | None:
     """None if the value is too long, or has markup that cannot be taken out without a guess."""
     if len(value) > MAX_CHARS or _CELL_ERROR.fullmatch(value):
         return None
+    if not MAYBE_MARKUP.search(value):
+        return value
     if _GARBLED.search(value):  # UTF-8 that was read as Windows-1252.
         with suppress(UnicodeError):
             value = value.encode("cp1252").decode()
@@ -48,6 +54,8 @@ def spell(book: Phrasebook, style: KeyStyle, value: str, *, is_last: bool = True
     """One value, in a slot that names no form."""
     if other := (is_last and style.say_last.get(value.casefold())) or style.say.get(value.casefold()):
         return other
+    if not respells(style):
+        return value
     if style.date and (date := DATE.fullmatch(value)) and 1 <= int(date[2]) <= 12 and 1 <= int(date[3]) <= 31:
         month, day = int(date[2]), int(date[3])
         fields = {"{year}": date[1], "{month}": book.months[month - 1] if book.months else date[2]}
@@ -57,6 +65,11 @@ def spell(book: Phrasebook, style: KeyStyle, value: str, *, is_last: bool = True
     if style.case == "lower":  # Initials and names such as "McRib" keep their capitals.
         value = re.sub(r"\b[^\W\d_]{2,}\b", lambda word: word[0].lower() if word[0].istitle() else word[0], value)
     return Spelling(thousands=style.thousands, point=style.point).apply(value)
+
+
+def respells(style: KeyStyle) -> bool:
+    """Whether `spell` may change a value that the style does not name."""
+    return bool(style.date or not style.brackets or style.case != "keep" or style.thousands or style.point != ".")
 
 
 def fits(style: KeyStyle, slot: Slot, values: Sequence[str]) -> bool:
