@@ -7,16 +7,20 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from treeplan.inference.masks import StepMask
+from treeplan.inference.masks import Allowance, StepMask
 from treeplan.inference.tree import components
 from treeplan.model.batch import Batch
 from treeplan.model.decoder import Memory
 from treeplan.model.layers import Cursor, argmax, bias
+from treeplan.model.linear import standard_rows
 from treeplan.model.network import TreePlan
 from treeplan.model.planner import FREE
 from treeplan.phrases.automaton import Automaton, Field, Fields
 from treeplan.phrases.language import PhraseLanguage, successors, value_token
 from treeplan.text.vocabulary import END, START, UNKNOWN
+
+_SHED = 0.8
+"""Finished rows leave the batch once no more than this share is still writing."""
 
 
 class PhraseRequest(NamedTuple):
@@ -113,22 +117,34 @@ class PhraseRunner:
         return plan_BT, ties_BLAA, *self._decode(memory, requests, temperature)
 
     def _decode(self, memory: Memory, requests: Sequence[PhraseRequest], temperature: float) -> tuple[Tensor, Tensor]:
-        steps = self.language.max_words
+        """A CPU sheds the rows that have ended. A GPU keeps its shapes, since a look would wait for the device."""
+        decoder, words, steps = self.network.decoder, self.network.words, self._most_steps(requests)
         allowance = self.mask.start([request.entitled for request in requests], [request.order for request in requests])
-        caches, step_T = self.network.decoder.new_caches(memory, 1, steps), torch.arange(steps, device=self.device)
+        caches, step_T = decoder.new_caches(memory, 1, steps), torch.arange(steps, device=self.device)
         last_B, total_B = torch.full_like(memory.token_BN[:, 0], START), torch.zeros_like(memory.bias_B1N[:, 0, 0])
-        tokens = []
+        row_B, tokens_BT = torch.arange(len(last_B), device=self.device), last_B.new_full((len(last_B), steps), END)
+        token_V = torch.arange(decoder.writable, device=self.device)
         for step in range(steps):
-            allowed_BV = self.mask.after(allowance, last_B)
-            # Looking costs a GPU more than the steps that it would save.
-            if last_B.is_cpu and step and allowed_BV[:, END].all():
-                break
-            logits_BV = self.network.write(
-                memory, last_B[:, None], caches, Cursor(step_T[step : step + 1], step + 1, None)
-            ).logits_BTV[:, 0]
-            logprobs_BV = (logits_BV + bias(allowed_BV)).log_softmax(-1)
+            allowed_BV, tokens = self.mask.after(allowance, last_B), token_V
+            if last_B.is_cpu:
+                if not (size := standard_rows(int((~allowed_BV[:, END]).sum()))):
+                    return tokens_BT[:, : max(step, 1)], total_B
+                if size <= _SHED * len(row_B) and not temperature:
+                    kept = allowed_BV[:, END].byte().argsort(stable=True)[:size]
+                    memory, allowance = memory.select(kept), Allowance(*(part[kept] for part in allowance))
+                    row_B, last_B, allowed_BV = row_B[kept], last_B[kept], allowed_BV[kept]
+                    caches = [cache[kept] for cache in caches]
+                tokens = token_V if temperature else allowed_BV.any(0).nonzero()[:, 0]
+            at = Cursor(step_T[step : step + 1], step + 1, None)
+            x_B1D = decoder.states(memory, words(last_B[:, None]), caches, at)
+            logits_BV = decoder.logits(x_B1D, memory.gist_B1D, words, tokens)[:, 0].float()
+            logprobs_BV = (logits_BV + bias(allowed_BV[:, tokens])).log_softmax(-1)
             noise_BV = -temperature * torch.empty_like(logprobs_BV).exponential_().log() if temperature else 0
-            last_B = argmax(logprobs_BV + noise_BV)
-            total_B = total_B + logprobs_BV.gather(1, last_B[:, None])[:, 0]
-            tokens.append(last_B)
-        return torch.stack(tokens, dim=1), total_B
+            choice_B = argmax(logprobs_BV + noise_BV)
+            total_B.index_add_(0, row_B, logprobs_BV.gather(1, choice_B[:, None])[:, 0])
+            tokens_BT[row_B, step] = last_B = tokens[choice_B]
+        return tokens_BT, total_B
+
+    def _most_steps(self, requests: Sequence[PhraseRequest]) -> int:
+        """An opening and a phrase for each key, and the end."""
+        return min(self.language.max_words, 2 * max(len(request.keys) for request in requests) + 2)

@@ -30,6 +30,11 @@ class Batch(NamedTuple):
     """Tells the values of a list apart."""
     real_BA: Tensor
 
+    @property
+    def is_flat(self) -> bool:
+        """Whether each attribute is one slot, as with a phrasebook, and no gradient is wanted of what that skips."""
+        return self.real_BN is self.real_BA and not torch.is_grad_enabled()
+
     def members(self) -> Tensor:
         """Mask BAN: the slots of each attribute."""
         attribute_A1 = torch.arange(self.key_BA.shape[1], device=self.key_BA.device)[:, None]
@@ -41,6 +46,8 @@ class Batch(NamedTuple):
 
     def to_slots(self, attrs_BAD: Tensor) -> Tensor:
         """Each attribute's vector at each of its slots."""
+        if self.is_flat:
+            return attrs_BAD
         records, attributes, width = attrs_BAD.shape
         offset_B1 = torch.arange(records, device=attrs_BAD.device)[:, None] * attributes
         return attrs_BAD.flatten(0, 1).index_select(0, (self.owner_BN + offset_B1).flatten()).view(records, -1, width)

@@ -148,20 +148,11 @@ class Decoder(nn.Module):
 
         `words` is shared by the input and the output.
         """
-        step_T = at.step_1 if at else torch.arange(last_BT.shape[1], device=last_BT.device)
         source_BTN = (memory.token_BN[:, None] == last_BT[..., None]).float()
         source_BTN = source_BTN / source_BTN.sum(-1, keepdim=True).clamp(min=1)
-        x_BTD = words(torch.where(last_BT < self.writable, last_BT, UNKNOWN))
-        x_BTD = self.dropout(x_BTD + source_BTN @ memory.fed_BND + self.position(step_T) + memory.gist_B1D)
-
-        bias_1TT = None if at else causal_bias(len(step_T), last_BT.device)
-        for number, layer in enumerate(self.blocks):
-            x_BTD = layer.attention(x_BTD, bias_1TT, caches[number] if at else None, at)
-            x_BTD = layer.feed_forward(layer.dual(x_BTD, memory, number))
-        x_BTD = self.norm(x_BTD)
-
-        informed_BTD = x_BTD + 0.5 * self.dropout(memory.gist_B1D)
-        logits_BTV = linear(informed_BTD, words.weight[: self.writable], self.word_bias)
+        x_BTD = words(torch.where(last_BT < self.writable, last_BT, UNKNOWN)) + source_BTN @ memory.fed_BND
+        x_BTD = self.states(memory, x_BTD, caches, at)
+        logits_BTV = self.logits(x_BTD, memory.gist_B1D, words, slice(self.writable))
         query_BTE, scalars_BT3 = self.copy_query(x_BTD).split([self.copy_width, 3], dim=-1)
         gate_BT1, onward_BT1, again_BT1 = scalars_BT3.float().split(1, dim=-1)
         # The word after the one just copied gets a lead, so that long values come out in order, and once.
@@ -170,3 +161,17 @@ class Decoder(nn.Module):
         scores_BTN = (query_BTE @ memory.copy_keys_BNE.mT).float() + memory.bias_B1N
         scores_BTN = scores_BTN + (onward_BT1 + 2) * follows_BTN + (again_BT1 - 3) * used_BTN.clamp(max=2)
         return Mixture(logits_BTV.float(), softmax(scores_BTN), gate_BT1)
+
+    def states(self, memory: Memory, x_BTD: Tensor, caches: Sequence[Tensor], at: Cursor | None) -> Tensor:
+        """From the embedded tokens through all layers."""
+        step_T = at.step_1 if at else torch.arange(x_BTD.shape[1], device=x_BTD.device)
+        x_BTD = self.dropout(x_BTD + self.position(step_T) + memory.gist_B1D)
+        bias_1TT = None if at else causal_bias(len(step_T), x_BTD.device)
+        for number, layer in enumerate(self.blocks):
+            x_BTD = layer.attention(x_BTD, bias_1TT, caches[number] if at else None, at)
+            x_BTD = layer.feed_forward(layer.dual(x_BTD, memory, number))
+        return self.norm(x_BTD)
+
+    def logits(self, x_BTD: Tensor, gist_B1D: Tensor, words: Embedding, tokens: Tensor | slice) -> Tensor:
+        """The output layer, for only these tokens."""
+        return linear(x_BTD + 0.5 * self.dropout(gist_B1D), words.weight[tokens], self.word_bias[tokens])

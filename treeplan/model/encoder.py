@@ -5,7 +5,7 @@ from typing import NamedTuple
 from torch import Tensor, nn
 
 from treeplan.model.batch import MAX_NTH, WORD_SHAPES, Batch
-from treeplan.model.layers import Embedding, FeedForward, Pooling, SelfAttention, bias
+from treeplan.model.layers import Embedding, FeedForward, Pooling, SelfAttention, within_values
 from treeplan.settings import ModelSettings
 
 
@@ -36,5 +36,5 @@ class ValueEncoder(nn.Module):
         # Positions count from both ends, so that the last word of a value is known to be the last.
         word_keys_BND = batch.to_slots(keys_BAD) + self.front(batch.front_BN) + self.back(batch.back_BN)
         words_BND = self.dropout(embedded_BND + self.shape(batch.word_shape_BN) + word_keys_BND)
-        words_BND = self.norm(self.feed_forward(self.attention(words_BND, bias(batch.siblings()))))
-        return Encoded(words_BND, self.pool(words_BND, batch.members()), keys_BAD, word_keys_BND)
+        words_BND = self.norm(self.feed_forward(within_values(batch, self.attention, words_BND)))
+        return Encoded(words_BND, self.pool(words_BND, batch), keys_BAD, word_keys_BND)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
+from treeplan.model.batch import Batch
 from treeplan.model.linear import Linear
 from treeplan.settings import ModelSettings
 
@@ -106,6 +107,11 @@ class SelfAttention(nn.Module):
         attended = heads.attend(heads.split(self.query(normed_BTD)), keys_BGSE, values_BGSE, bias_BTT)
         return x_BTD + self.dropout(self.out(attended)).view_as(x_BTD)
 
+    def alone(self, x_BTD: Tensor) -> Tensor:
+        """The same where each step can attend only to itself, which needs no query."""
+        values_BTG1E = self.key_value(self.norm(x_BTD)).unflatten(2, (self.heads.sets, 2, -1))[:, :, :, 1:]
+        return x_BTD + self.dropout(self.out(values_BTG1E.expand(-1, -1, -1, self.heads.per_set, -1).flatten(2)))
+
 
 class FeedForward(nn.Module):
     def __init__(self, settings: ModelSettings, dropout: float) -> None:
@@ -127,9 +133,15 @@ class Pooling(nn.Module):
         self.hidden = Linear(settings.width, settings.width // settings.heads)
         self.context = Linear(settings.width // settings.heads, 1, bias=False)
 
-    def forward(self, words_BND: Tensor, members_BAN: Tensor) -> Tensor:
+    def forward(self, words_BND: Tensor, batch: Batch) -> Tensor:
+        if batch.is_flat:
+            return words_BND
         scores_B1N = self.context(self.hidden(words_BND).tanh_()).mT
-        return softmax(scores_B1N + bias(members_BAN)) @ words_BND
+        return softmax(scores_B1N + bias(batch.members())) @ words_BND
+
+
+def within_values(batch: Batch, attention: SelfAttention, words_BND: Tensor) -> Tensor:
+    return attention.alone(words_BND) if batch.is_flat else attention(words_BND, bias(batch.siblings()))
 
 
 def causal_bias(steps: int, device: torch.device) -> Tensor:

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from treeplan.model.batch import Batch
 from treeplan.model.encoder import Encoded
-from treeplan.model.layers import Embedding, FeedForward, Heads, Pooling, SelfAttention, bias, softmax
+from treeplan.model.layers import Embedding, FeedForward, Heads, Pooling, SelfAttention, bias, softmax, within_values
 from treeplan.model.linear import Linear
 from treeplan.settings import ModelSettings
 
@@ -51,8 +51,8 @@ class TuningLayer(nn.Module):
         ties_BAA = self.merge(attrs_BAD, keys_BAD, ties_BAA, real_BA[:, None] & real_BA[..., None] & ~self_AA)
         mixed_BND = batch.to_slots(self.mix(attrs_BAD, keys_BAD, ties_BAA + self_AA, real_BA))
         words_BND = words_BND + self.gate(torch.cat([words_BND, mixed_BND], dim=-1)).sigmoid() * mixed_BND
-        words_BND = self.norm(self.feed_forward(self.attention(words_BND, bias(batch.siblings()))))
-        return encoded._replace(words_BND=words_BND, attrs_BAD=self.pool(words_BND, batch.members())), ties_BAA
+        words_BND = self.norm(self.feed_forward(within_values(batch, self.attention, words_BND)))
+        return encoded._replace(words_BND=words_BND, attrs_BAD=self.pool(words_BND, batch)), ties_BAA
 
 
 class Tuner(nn.Module):
