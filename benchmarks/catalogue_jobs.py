@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from treeplan.contracts.manifest import Manifest
-from treeplan.pipelines.generate.commit import read_manifest
+from treeplan.contracts.stored import read_manifest
 
 PROGRAM = [sys.executable, "-c", "from treeplan.cli.app import main; main()"]
 ALONE = {"RAY_ADDRESS": "local"}

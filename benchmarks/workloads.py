@@ -1,6 +1,7 @@
 """Made-up work to time, and a way to time it. Needs neither Ray nor pydantic."""
 
 import itertools
+import json
 import random
 import statistics
 import time
@@ -11,7 +12,9 @@ from treeplan.align.language import Language
 from treeplan.demo.catalogue import make_restaurants
 from treeplan.inference.card import ModelCard
 from treeplan.inference.free_engine import FreeEngine
+from treeplan.inference.phrase_engine import PhraseEngine
 from treeplan.model.network import TreePlan
+from treeplan.phrases.language import PhraseLanguage
 from treeplan.records.infobox import Example
 from treeplan.settings import PRESETS, SearchSettings, TrainSettings
 from treeplan.text.vocabulary import END, SPECIALS, Vocabulary
@@ -47,6 +50,16 @@ def paper_engine(device="cpu"):
     network.decoder.word_bias[END] = -100
     card = ModelCard("random", settings, {key: key for key in lexicon.keys}, {})
     return FreeEngine(card, language, network.to(device), reuse=False, search=SearchSettings(retry_plans=0))
+
+
+def paper_phrase_engine(device="cpu"):
+    """The `paper` preset with random weights, and a phrasebook with eight wordings for each key of a biography."""
+    settings, keys = PRESETS["paper"][0], [f"key{key}" for key in range(1, 12)]
+    does = [f"has t{wording} {{{key}}}" for key in keys for wording in range(8)]
+    toml = f'subject = "key0"\nsentences = ["{{key0}} <does>", "It <does>"]\ndoes = {json.dumps(does)}'
+    language = PhraseLanguage(toml, [], len(keys) + 1)
+    network, book = TreePlan(settings, language).eval().requires_grad_(False), language.automaton.book
+    return PhraseEngine(ModelCard("random", settings, book.names, {}, book), language, network.to(device), reuse=False)
 
 
 def rate(work, count):

@@ -41,16 +41,21 @@ WORDS = [
     *("the docks", "The Docks", "a bistro", "an inn", "A Place", "in town", "Drive In", "street food", "Fast Food"),
     *("Mill St.", "Yes!", "N/A", "-", "...", "<b>Bold</b>", "<div>", "Salt &amp; Vine", "CafÃ©", "Inn (old)", "golf"),
     *("1", "1.0", "8", "11", "12000", "3.50", "2020-02-03", "yes", "x" * 600, "x" * 1001, "left alone", "5 rooms"),
+    *("a", "an", "٣", "'Ark", "(hall)", "THE", "ΟΔΟΣ", "none", "8.00", "0", "−4", "1,200", "1.50", "Euro", "18", "180"),
 ]
 KEYS = ["kind", "food", "town", "Town", "rooms", "sports", "opened", "colour"]
+
+
+def odd_value(rng):
+    return rng.choice(WORDS) if rng.random() < 0.7 else rng.choice(" -").join(rng.sample(WORDS, 2))
 
 
 def odd_records(count, seed):
     rng, records = random.Random(seed), []
     for _ in range(count):
-        record = {"name": rng.choice(WORDS)}
+        record = {"name": odd_value(rng)}
         for key in rng.sample(KEYS, rng.choice((0, 1, 1, 1, 2, 2, 4))):
-            record[key] = rng.sample(WORDS, rng.choice((2, 3))) if rng.random() < 0.15 else rng.choice(WORDS)
+            record[key] = rng.sample(WORDS, rng.choice((2, 3))) if rng.random() < 0.15 else odd_value(rng)
         if rng.random() < 0.1:
             record["hosts"] = [{"name": rng.choice(WORDS), "year": 1990 + host} for host in range(rng.choice((1, 2)))]
         records.append(record if rng.random() < 0.97 else rng.choice([None, {"colour": "red"}, {"name": b"\xff"}]))

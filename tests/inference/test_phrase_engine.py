@@ -10,6 +10,7 @@ import torch
 
 import treeplan
 from tests.phrases.books import INNS, automaton_of, inns, study, untrained
+from treeplan.contracts.manifest import ModelInfo, Settings
 from treeplan.errors import UsageError
 from treeplan.inference.card import Edits, read_card
 from treeplan.inference.masks import StepMask
@@ -17,7 +18,6 @@ from treeplan.phrases.automaton import START, members
 from treeplan.phrases.plain import moves_after
 from treeplan.pipelines.generate.diff import Fingerprinter
 from treeplan.records.python import read_values
-from treeplan.settings import SearchSettings, Steering
 from treeplan.text import vocabulary
 
 RECORDS = inns(80, seed=1)
@@ -246,7 +246,9 @@ def test_the_fingerprint_has_what_the_file_says_and_the_order_of_a_list(folders)
     def fingerprint(toml=None, sports=("golf", "polo"), **edits):
         card = read_card(folders[0]).edited(Edits("edited.toml", toml, **edits))
         records = read_values([ADA | {"sports": sports}])
-        return Fingerprinter.of(card, Steering(), SearchSettings())(pa.chunked_array([[1]]), records).tobytes()
+        info = ModelInfo(path="", model_id=card.model_id, behaviour_version=1, wording="phrases", keys=[*card.keys])
+        settings = Settings(columns={}, steering={}, search={}, limit=None, phrases=card.edits_digest)
+        return Fingerprinter.of(info, settings)(pa.chunked_array([[1]]), records).tobytes()
 
     reworded = INNS.replace("lies", "nestles")
     assert fingerprint() == fingerprint(INNS) == fingerprint(INNS.replace("Ines", "Ivo").replace("\n  ", "\n\n\t"))

@@ -53,7 +53,8 @@ def read_job(contract: type[J], config: str | None, given: dict[str, Any]) -> J:
         *tables, name = flag.place
         table = settings.setdefault(tables[0], {}) if tables else settings
         if given.get(name) is not None and isinstance(table, dict):
-            table[name] = split_keys(given[name]) if isinstance(given[name], list) else given[name]
+            is_words = isinstance(given[name], list) and name != "overrides"  # A file's name may have a comma.
+            table[name] = split_keys(given[name]) if is_words else given[name]
     try:
         return contract.model_validate(settings)
     except ValidationError as error:

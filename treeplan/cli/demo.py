@@ -17,10 +17,11 @@ def demo(*, output: str | None = None) -> None:
     """
     from treeplan.cli.generate import run
     from treeplan.contracts.generate import GenerateJob
+    from treeplan.contracts.stored import is_committed
     from treeplan.demo.catalogue import write_catalogue
     from treeplan.inference.card import PACKAGED, read_card
     from treeplan.inference.rows import BEHAVIOUR_VERSION
-    from treeplan.pipelines.generate.commit import find_parts, is_committed, refuse_other_data
+    from treeplan.pipelines.generate.commit import find_parts, refuse_other_data
 
     # A committed folder never changes, so a release that writes other texts gets another.
     default = f"{{storage}}/demo/{read_card(PACKAGED).model_id}-{BEHAVIOUR_VERSION}"

@@ -26,13 +26,18 @@ class SteeringFlags:
     """Keys that the text must state. Replaces the model's own list."""
     drop_keys: Words = None
     """Keys that the model does not get to see."""
+    max_chars: int | None = None
+    """The longest text. A shorter wording is tried first, then fewer optional attributes. No text is cut off."""
+    ban: Words = None
+    """Words that a text may not use, except inside the record's own values."""
 
     def read(self, attributes: Sequence[str]) -> tuple[list[str], Steering]:
         """A flag takes all the words after it, so those with an `=` go back to the record."""
-        lists = [self.order or [], self.require or [], self.drop_keys or []]
-        order, require, drop_keys = (split_keys([word for word in words if "=" not in word]) for words in lists)
+        lists = [self.order or [], self.require or [], self.drop_keys or [], self.ban or []]
+        order, require, drop_keys, ban = (split_keys([word for word in words if "=" not in word]) for words in lists)
         strays = [word for words in lists for word in words if "=" in word]
-        return [*attributes, *strays], Steering(order, None if self.require is None else require, drop_keys)
+        steering = Steering(order, None if self.require is None else require, drop_keys, self.max_chars, ban)
+        return [*attributes, *strays], steering
 
 
 def parse_assignments(args: Sequence[str]) -> list[tuple[str, str]]:

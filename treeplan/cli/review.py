@@ -12,7 +12,7 @@ from treeplan.errors import UsageError
 from treeplan.reports.terminal import printable
 
 if TYPE_CHECKING:
-    from treeplan.contracts.manifest import Settings
+    from treeplan.contracts.manifest import Manifest
     from treeplan.inference.card import ModelCard
 
 _DRAWN = {"random": "at random", "phrases": "for their phrases", "held": "held", "stale": "stale", "chosen": "by id"}
@@ -101,10 +101,10 @@ def _read_back(sheets: list[str], outputs: tuple[str, ...], json: bool) -> None:
         show(*for_terminal(tallied))
 
 
-def _fingerprinting(card: "ModelCard", settings: "Settings") -> Any:
+def _fingerprinting(card: "ModelCard", night: "Manifest") -> Any:
     from treeplan.pipelines.generate.diff import Fingerprinter
 
-    return Fingerprinter.of(card, settings.steering, settings.search)
+    return Fingerprinter.of(night.model.model_copy(update={"keys": night.model.keys or [*card.keys]}), night.settings)
 
 
 def _note(message: str) -> None:

@@ -5,7 +5,8 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, ModelWrapValidatorHandler, PrivateAttr, model_validator
 
-from treeplan.contracts.job import Flags, Job, Location, OptionalLocation
+from treeplan.contracts.job import Flags, Job, Location, Locations, OptionalLocation
+from treeplan.errors import UsageError
 from treeplan.settings import SearchSettings, Steering
 
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -23,6 +24,8 @@ class Guards:
     """The greatest share of the previous output's ids that may be gone."""
     allow_missing_keys: bool = False
     """Commit even if a key that was in half of the previous rows is gone, or has fallen to a tenth."""
+    max_changed: Share | None = None
+    """The greatest share of rows whose published text may be new, different or withdrawn. Off by default."""
 
 
 @dataclass(frozen=True)
@@ -60,6 +63,10 @@ class GenerateJob(Job):
     """An edited phrasebook, in place of the model's own."""
     null_values: tuple[str, ...] | None = None
     """The placeholders that count as no value. Replaces the phrasebook's list."""
+    overrides: Locations = ()
+    """Editors' tables with id and description, or folders of them. The later wins. Such a text is not checked."""
+    keep_text: bool = False
+    """Keep each text of --previous for as long as it passes tonight's check, whatever the model would now write."""
 
     _output_template: str = PrivateAttr("")
 
@@ -73,6 +80,10 @@ class GenerateJob(Job):
     def _complete(cls, given: Any, validate: ModelWrapValidatorHandler[Self]) -> Self:
         job = validate(given)
         job.device = job.device or ("cuda" if job.require_gpu else None)
+        if job.keep_text and not job.previous:
+            raise UsageError(
+                "--keep-text has no night to keep texts from.", "Give --previous too, such as --previous latest."
+            )
         if isinstance(given, dict):
             job._output_template = given["output"]
         return job

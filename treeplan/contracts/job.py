@@ -2,6 +2,7 @@
 
 import datetime
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, Self
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
@@ -24,6 +25,7 @@ class _Expand:
 Location = Annotated[str, StringConstraints(min_length=1), _Expand]
 """A path or URL. For an optional one, write `OptionalLocation`."""
 OptionalLocation = Annotated[str | None, StringConstraints(min_length=1), _Expand]
+Locations = Annotated[tuple[Annotated[str, StringConstraints(min_length=1)], ...], _Expand]
 
 _NAME = r"[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?"
 NodeLabel = Annotated[str, StringConstraints(pattern=rf"^([a-z0-9.-]+/)?{_NAME}={_NAME}$")]
@@ -53,5 +55,6 @@ class Job(BaseModel):
         """Once, on the driver, so that neither midnight nor a worker's environment changes a path."""
         for name, field in type(self).model_fields.items():
             if _Expand in field.metadata and (url := getattr(self, name)) is not None:
-                setattr(self, name, storage.expand(url, self.date))
+                expand = partial(storage.expand, date=self.date)
+                setattr(self, name, expand(url) if isinstance(url, str) else tuple(map(expand, url)))
         return self

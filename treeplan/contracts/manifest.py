@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from treeplan.settings import Columns, SearchSettings, Steering
+from treeplan.settings import Columns, SearchSettings, Steering, Wording
 
 
 class _Frozen(BaseModel):
@@ -46,6 +46,11 @@ class ModelInfo(_Frozen):
     path: str
     model_id: str
     behaviour_version: int
+    wording: Wording = "free"
+    keys: list[str] | None = None
+    """The canonical keys whose values are in the fingerprints."""
+    has_kinds: bool = False
+    """Whether the fingerprints also show which other keys a record has."""
 
 
 class Settings(_Frozen):
@@ -58,10 +63,13 @@ class Settings(_Frozen):
     """Not null in a trial."""
     phrases: str | None = None
     """A digest of the edited phrasebook, if --phrases or --null-values changed the model's own."""
+    overrides: str | None = None
+    """A digest of the overrides, if there were any."""
+    keep_text: bool = False
 
 
 class Counts(_Frozen):
-    """rows = ok + held + rejected = generated + carried."""
+    """rows = ok + held + rejected + withdrawn = generated + carried."""
 
     rows: int
     ok: int
@@ -72,6 +80,11 @@ class Counts(_Frozen):
     carried: int
     removed: int
     """Ids of the previous output that are not in this one."""
+    withdrawn: int = 0
+    changed: int | None = None
+    """The rows of `_meta/changed.parquet`. Format 1 has no such file."""
+    stale_overrides: int = 0
+    """Overrides that were set aside, as their record's facts have changed."""
 
 
 class KeyCounts(_Frozen):
@@ -126,3 +139,9 @@ class Manifest(_Frozen):
     """The columns and partition keys that were not read, since the model does not use them."""
     ignored_columns: list[str] = []
     """The columns that the model could use, but that stand beside a column of attributes."""
+    sources: dict[str, int] = {}
+    """How many rows have each `source`."""
+    unknown_overrides: int = 0
+    """Overrides whose id the input does not have."""
+    unknown_override_ids: list[str | int] = []
+    """The first hundred of them."""

@@ -8,6 +8,8 @@ from treeplan.inference.rows import ROW_SCHEMA, Status
 
 FINGERPRINT_DTYPE = np.dtype("S16")
 """A fingerprint in memory. The output spells it in hexadecimal."""
+OVERRIDE_BITS = (1 << 32) - 1
+"""Of its second half, those that an override changes. The others still tell whether the record is the same."""
 
 
 class _Closed(BaseModel):
@@ -34,7 +36,7 @@ class OutputRow(_Closed):
 
     id: str | int
     status: Status
-    """`held`: the text failed the check. `rejected`: the record is unusable."""
+    """`held`: the text failed the check. `rejected`: the record is unusable. `withdrawn`: by an editor."""
     description: str | None
     """Null unless the status is `ok`."""
     draft: str | None
@@ -51,12 +53,12 @@ class OutputRow(_Closed):
     score: float | None
     """The mean log-probability of the text."""
     fingerprint: str = Field(pattern="^[0-9a-f]{32}$")
-    """Changes when the id, the known attributes, the model or the settings do."""
+    """Changes when the id, the known attributes, the model, the settings or the row's override do."""
     model_id: str
     run_id: str
-    """The run that wrote the text. A carried row keeps its own."""
+    """The run that wrote the text. A carried or kept row keeps its own."""
     source: str | None = None
-    """What wrote the text: `model` for the network, `plain` for the plain writer. Null in a rejected row."""
+    """`model` (the network), `plain` (the plain writer), `override`, or `kept` (free wording). Null if rejected."""
 
 
 def output_schema(id_type: pa.DataType) -> pa.Schema:

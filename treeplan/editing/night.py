@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from treeplan.contracts.manifest import Settings
-from treeplan.contracts.output import FINGERPRINT_DTYPE
+from treeplan.contracts.manifest import Manifest
+from treeplan.contracts.output import FINGERPRINT_DTYPE, OVERRIDE_BITS
 from treeplan.contracts.stored import StoredOutput
 from treeplan.editing.filled import Note
 from treeplan.editing.lookup import id_hashes, joined
@@ -21,7 +21,7 @@ from treeplan.records.infobox import canonical_key
 from treeplan.records.parquet import InputTable, survey
 from treeplan.settings import ModelSettings
 
-Fingerprinting = Callable[[ModelCard, Settings], Callable[[pa.ChunkedArray, Records], np.ndarray]]
+Fingerprinting = Callable[[ModelCard, Manifest], Callable[[pa.ChunkedArray, Records], np.ndarray]]
 """The job's own way to fingerprint rows."""
 
 
@@ -54,7 +54,7 @@ class Night:
         listed = {(file.path, file.size, file.version) for file in output.manifest.inputs}
         known = None
         if {(file.url, file.size, file.version) for file in table.files} != listed:
-            known = _fingerprints(table, fingerprinting(card, output.manifest.settings))
+            known = _fingerprints(table, fingerprinting(card, output.manifest))
 
         ids, masks = [], {name: list[np.ndarray]() for name in ("written", "held", "stale", "current")}
         for rows in output.batches(["id", "status", "source", "issues", "fingerprint"]):
@@ -135,11 +135,18 @@ def _card(output: StoredOutput, cards: Sequence[ModelCard], edits: Edits, note: 
 
 def _fingerprints(input: InputTable, fingerprint: Callable[[pa.ChunkedArray, Records], np.ndarray]) -> np.ndarray:
     found = [fingerprint(read_ids(rows, input.columns), read_records(rows, input.columns)) for rows in input.batches()]
-    return np.sort(np.concatenate([np.zeros(1, FINGERPRINT_DTYPE), *found]))  # Never empty.
+    return np.sort(_of_records(np.concatenate([np.zeros(1, FINGERPRINT_DTYPE), *found])))  # Never empty.
+
+
+def _of_records(fingerprints: np.ndarray) -> np.ndarray:
+    """Without what an override has changed."""
+    return (fingerprints.view(np.uint64).reshape(-1, 2) | np.array([0, OVERRIDE_BITS], np.uint64)).view(
+        FINGERPRINT_DTYPE
+    )[:, 0]
 
 
 def _among(fingerprints: pa.ChunkedArray, known: np.ndarray) -> np.ndarray:
-    own = np.frombuffer(bytes.fromhex("".join(fingerprints.to_pylist())), FINGERPRINT_DTYPE)
+    own = _of_records(np.frombuffer(bytes.fromhex("".join(fingerprints.to_pylist())), FINGERPRINT_DTYPE))
     return known[np.searchsorted(known, own) % len(known)] == own
 
 

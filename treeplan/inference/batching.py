@@ -20,11 +20,18 @@ _LEAST_SLOTS = 12
 """A short record still needs room for its text."""
 
 
+Search = Callable[[Sequence[Hashable], Sequence[Any], Callable[[list[Any]], list[Any]]], list[Any]]
+"""Given the names of some requests, the requests and the work, finds the results. Another process may have them."""
+
+
 class Memo(OrderedDict[Hashable, Any]):
+    search: Search | None = None
+
     def results(self, names: Sequence[Hashable], requests: Sequence[R], work: Callable[[list[R]], list[T]]) -> list[T]:
         """`work` gets only the requests whose names are new."""
         new = {name: request for name, request in zip(names, requests, strict=True) if name not in self}
-        self.update(zip(new, work(list(new.values())), strict=True))
+        found = self.search(list(new), list(new.values()), work) if self.search else work(list(new.values()))
+        self.update(zip(new, found, strict=True))
         results = [self[name] for name in names]
         for name in names:
             self.move_to_end(name)

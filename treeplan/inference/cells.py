@@ -1,6 +1,7 @@
 """Group a batch into shapes for a phrasebook, on columns. A cell is one key of one row, with its values."""
 
 from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -13,32 +14,40 @@ from treeplan.records.infobox import canonical_key
 
 _REJECTED = b"\xff" * 4
 """Starts the signature of a rejected row, and is no likeness."""
+_LEAST_COLUMN = 24
+"""Fewer values of a key are read sooner one by one."""
 
 
+@dataclass
 class Cells:
     """Row `r` has the cells `codes[starts[r] : starts[r + 1]]`, in the order of their keys."""
 
-    def __init__(self, starts: np.ndarray, codes: np.ndarray, words: list[str], cuts: int, signed: pa.Array) -> None:
-        self.starts, self.codes, self.cuts, self.words = starts, codes, cuts, words
-        """What fills the gap of a cell is `words[code * cuts + cut]`."""
-        encoded = signed.dictionary_encode()
-        self.shapes: np.ndarray = encoded.indices.to_numpy()
-        """For each row, its place among the `signatures`."""
-        self.signatures: list[bytes] = encoded.dictionary.to_numpy(zero_copy_only=False).tolist()
+    starts: np.ndarray
+    codes: np.ndarray
+    words: pa.Array
+    fills: np.ndarray
+    """For each cell and cut, where `words` has what fills its gap."""
+    shapes: np.ndarray
+    """For each row, its place among the `signatures`."""
+    signatures: list[bytes]
 
     @cached_property
     def first_rows(self) -> np.ndarray:
         """Of each shape."""
         return np.unique(self.shapes, return_index=True)[1]
 
-    def places(self, rows: np.ndarray | int, gaps: np.ndarray) -> np.ndarray:
-        """Where `words` has what fills each gap. A gap is a cell's place in its row, times `cuts`, plus the cut."""
-        return self.codes[self.starts[rows] + gaps // self.cuts] * self.cuts + gaps % self.cuts
+    def fill(self, rows: np.ndarray, gaps: np.ndarray) -> pa.Array:
+        """A gap is a cell's place in its row, times the number of cuts, plus the cut."""
+        places, cuts = np.divmod(gaps, self.fills.shape[1])
+        return self.words.take(self.fills[self.codes[self.starts[rows] + places], cuts]).cast(pa.string())
 
     def of_row(self, row: int) -> list[str]:
-        """By gap."""
-        codes = self.codes[self.starts[row] : self.starts[row + 1]].tolist()
-        return [words for code in codes for words in self.words[code * self.cuts : (code + 1) * self.cuts]]
+        """What fills each of its gaps."""
+        return self._listed[self.codes[self.starts[row] : self.starts[row + 1]]].ravel().tolist()
+
+    @cached_property
+    def _listed(self) -> np.ndarray:
+        return self.words.to_numpy(zero_copy_only=False)[self.fills]
 
 
 class CellReader:
@@ -48,21 +57,22 @@ class CellReader:
         self._gaps, self._minds_other_keys = gaps, minds_other_keys
         self._numbers: dict[Hashable, int] = {}
         self._keys: list[str] = []
+        """Of each likeness that leaves a gap."""
 
     def __len__(self) -> int:
         return len(self._keys)
 
-    def keys(self, signature: bytes) -> list[str]:
-        """The canonical key of each cell."""
-        return [] if signature.startswith(_REJECTED) else [self._keys[each] for each in memoryview(signature).cast("i")]
+    def open_keys(self, signature: bytes) -> dict[str, int]:
+        """The canonical keys whose values leave a gap, each with its place in the row."""
+        numbers = () if signature.startswith(_REJECTED) else memoryview(signature).cast("i")
+        return {key: place for place, number in enumerate(numbers) if (key := self._keys[number])}
 
     def read(self, records: Records) -> Cells:
-        owners, codes, distinct = records.coded
-        keys = {label: canonical_key(label) for label in dict(distinct)}
-        wanted = sorted({key for key in keys.values() if key in self._gaps.keys or self._minds_other_keys})
+        owners, codes, label_of, value_of, labels, values = records.columns
+        keys = list(map(canonical_key, labels))
+        wanted = sorted({key for key in keys if key in self._gaps.keys or self._minds_other_keys})
         rank_of = {key: rank for rank, key in enumerate(wanted)}
-        rank_of = {label: rank_of.get(key, -1) for label, key in keys.items()}
-        ranks = np.fromiter([rank_of[label] for label, _ in distinct], np.int64, len(distinct))[codes]
+        ranks = np.array([rank_of.get(key, -1) for key in keys], np.int64)[label_of][codes]
         places, codes = (owners << 32 | ranks)[ranks >= 0], codes[ranks >= 0]
         order = np.argsort(places, kind="stable")
         places, codes = places[order], codes[order]
@@ -72,33 +82,65 @@ class CellReader:
         lists, cells = dict[tuple[int, ...], int](), codes[bounds[:-1]].astype(np.int64)
         if len(longer := np.flatnonzero(np.diff(bounds) > 1)):
             flat, spans = codes.tolist(), zip(bounds[longer].tolist(), bounds[longer + 1].tolist(), strict=True)
-            cells[longer] = [lists.setdefault(tuple(flat[a:b]), len(distinct) + len(lists)) for a, b in spans]
-        used, cells = _compact(cells, len(distinct) + len(lists))
-        listed, numbers, words = list(lists), list[int](), list[str]()
-        readers = {label: self._gaps.keys.get(key) for label, key in keys.items()}
-        for code in used.tolist():
-            label, value = distinct[code if code < len(distinct) else listed[code - len(distinct)][0]]
-            found: tuple[Hashable, Sequence[str]]
-            if (reader := readers[label]) is None:
-                found = keys[label], [""] * len(self._gaps.cuts)
-            elif code < len(distinct):
-                found = reader.read_one(label, value)
-            else:
-                found = reader.read(label, *[distinct[each][1] for each in listed[code - len(distinct)]])
-            numbers.append(number := self._numbers.setdefault(found[0], len(self._keys)))
-            if number == len(self._keys):
-                self._keys.append(keys[label])
-            words += found[1]
+            cells[longer] = [lists.setdefault(tuple(flat[a:b]), len(label_of) + len(lists)) for a, b in spans]
+        found = _Found(len(label_of) + len(lists), len(self._gaps.cuts))
+        singles = np.flatnonzero(np.bincount(cells, minlength=len(label_of))[: len(label_of)])
+        singles = singles[np.argsort(label_of[singles], kind="stable")]
+        for own in np.split(singles, np.flatnonzero(np.diff(label_of[singles])) + 1) if len(singles) else ():
+            self._read_column(labels[label_of[own[0]]], values.take(value_of[own]), own, found)
+        for listed, code in lists.items():
+            attributes = [records.coded[2][each] for each in listed]
+            found.put(code, *self._read(attributes[0][0], *[value for _, value in attributes]))
 
         starts = np.searchsorted(places[bounds[:-1]] >> 32, np.arange(len(records) + 1))
-        buffers = [None, pa.py_buffer(4 * starts), pa.py_buffer(np.array(numbers, np.int32)[cells])]
+        buffers = [None, pa.py_buffer(4 * starts), pa.py_buffer(found.numbers[cells])]
         signed = pa.Array.from_buffers(pa.large_binary(), len(records), buffers)
         issues = records.table["rejection"].combine_chunks().cast(pa.large_binary())
-        rejected = pc.binary_replace_slice(issues, 0, 0, _REJECTED)
-        return Cells(starts, cells, words, len(self._gaps.cuts), pc.coalesce(rejected, signed))
+        shapes = pc.coalesce(pc.binary_replace_slice(issues, 0, 0, _REJECTED), signed).dictionary_encode()
+        signatures = shapes.dictionary.to_numpy(zero_copy_only=False).tolist()
+        return Cells(starts, cells, *found.words(), shapes.indices.to_numpy(), signatures)
+
+    def _read_column(self, label: str, values: pa.Array, codes: np.ndarray, found: "_Found") -> None:
+        """The distinct values of one key. Python reads one of each look, and those that leave no gap."""
+        key, settled = self._gaps.keys.get(canonical_key(label)), np.zeros(len(values), bool)
+        if key is None:
+            found.numbers[codes] = self._read(label)[0]
+            return
+        if len(values) >= _LEAST_COLUMN:
+            looks, words = key.looks(values)
+            distinct, firsts, looks = np.unique(looks, return_index=True, return_inverse=True)
+            read = [self._read(label, value) for value in values.take(firsts).to_pylist()]
+            settled = ((distinct >= 0) & [bool(fills[0]) for _, fills in read])[looks]
+            found.put_column(codes, np.array([number for number, _ in read])[looks], words)
+        for code, value in zip(codes[~settled].tolist(), values.filter(~settled).to_pylist(), strict=True):
+            found.put(code, *self._read(label, value))
+
+    def _read(self, label: str, *values: str) -> tuple[int, Sequence[str]]:
+        gaps = self._gaps.keys.get(key := canonical_key(label))
+        likeness, words = gaps.read(label, *values) if gaps else (key, [""] * len(self._gaps.cuts))
+        if (number := self._numbers.setdefault(likeness, len(self._keys))) == len(self._keys):
+            self._keys.append(key if words[0] else "")
+        return number, words
 
 
-def _compact(codes: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
-    """As `np.unique` with its inverse, for codes below `size`, without sorting."""
-    is_used = np.bincount(codes, minlength=size) > 0
-    return np.flatnonzero(is_used), (np.cumsum(is_used) - 1)[codes]
+class _Found:
+    """The number of each cell's likeness, and its words for each cut."""
+
+    def __init__(self, cells: int, cuts: int) -> None:
+        self.numbers, self._fills = np.zeros(cells, np.int32), np.zeros((cells, cuts), np.int64)
+        self._columns, self._size = [pa.array([""], pa.large_string())], 1
+        self._codes, self._words = list[int](), list[str]()
+
+    def put_column(self, codes: np.ndarray, numbers: np.ndarray, words: pa.Array) -> None:
+        self.numbers[codes], self._fills[codes] = numbers, self._size + np.arange(len(codes))[:, None]
+        self._columns.append(words)
+        self._size += len(words)
+
+    def put(self, code: int, number: int, words: Sequence[str]) -> None:
+        self.numbers[code] = number
+        self._codes.append(code)
+        self._words += words
+
+    def words(self) -> tuple[pa.Array, np.ndarray]:
+        self._fills[self._codes] = self._size + np.arange(len(self._words)).reshape(-1, self._fills.shape[1])
+        return pa.concat_arrays([*self._columns, pa.array(self._words, pa.large_string())]), self._fills

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 
 from treeplan.collector import collector_paused
+from treeplan.inference.batching import Search
 from treeplan.inference.candidates import Candidate, Choices, Offers, Source, Verdict
 from treeplan.inference.card import ModelCard
 from treeplan.inference.rows import ROW_SCHEMA, Output, Row, to_rows
@@ -110,6 +111,10 @@ class Engine(ABC):
             for row, (facts, rejection) in enumerate(zip(shapes.facts, records.rejections, strict=True))
         ]
         return pa.Table.from_struct_array(pa.array(rows, pa.struct(ROW_SCHEMA)))
+
+    @abstractmethod
+    def share(self, search: Search) -> None:
+        """From now on, `search` finds what the engine does not remember. One steering only may be used with it."""
 
     @abstractmethod
     def shapes(self, records: Records, steering: Steering) -> Shapes: ...

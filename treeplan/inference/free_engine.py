@@ -7,6 +7,7 @@ from treeplan.align.check import check
 from treeplan.align.facts import Facts
 from treeplan.align.language import Language
 from treeplan.align.lexicon import Lexicon
+from treeplan.inference.batching import Search
 from treeplan.inference.candidates import Candidate, Choices, Offers, Source, Verdict
 from treeplan.inference.card import ModelCard
 from treeplan.inference.collate import Collator
@@ -38,6 +39,10 @@ class FreeEngine(Engine):
         self._signature = self.collator.signature if reuse else None
         self._network = NetworkSource(self.runner, search)
         self.sources = [self._network]
+
+    def share(self, search: Search) -> None:
+        if self.runner.memo is not None:
+            self.runner.memo.search = search
 
     def view(self, record: Record) -> list[SeenValue]:
         return [

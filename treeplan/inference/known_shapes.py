@@ -86,13 +86,9 @@ class KnownShapes:
                 self._usual[signature] = self._templates.add(Output.rejected(rejection, self._engine.card.model_id), ())
 
     def _add(self, signature: bytes, fields: Fields, candidate: Candidate, verdict: Verdict) -> int:
-        row, gaps, keys = (
-            self._engine.output(fields, candidate, verdict),
-            self._engine.gaps,
-            self._reader.keys(signature),
-        )
-        found = gaps.find(candidate.template, row.spans, gaps.open_keys(fields))
-        return self._templates.add(row, [(g.start, g.end, keys.index(g.key) * len(gaps.cuts) + g.cut) for g in found])
+        row, gaps = self._engine.output(fields, candidate, verdict), self._engine.gaps
+        found = gaps.find(candidate.template, row.spans, places := self._reader.open_keys(signature))
+        return self._templates.add(row, [(g.start, g.end, places[g.key] * len(gaps.cuts) + g.cut) for g in found])
 
     def _shorten(self, signature: bytes, fields: Callable[[], Fields], words: Sequence[str]) -> int:
         if signature not in self._shorteners:

@@ -1,6 +1,6 @@
 """The engine of a model with a phrasebook: the network and then the plain writer, both held to the file."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
 from itertools import chain, islice, permutations
@@ -10,7 +10,7 @@ import pyarrow as pa
 import torch
 
 from treeplan.collector import collector_paused
-from treeplan.inference.batching import InBatches, Memo
+from treeplan.inference.batching import InBatches, Memo, Search
 from treeplan.inference.candidates import Candidate, Choices, Offers, Source, Verdict
 from treeplan.inference.card import ModelCard
 from treeplan.inference.engine import Engine, Explanation, SeenValue
@@ -33,8 +33,6 @@ from treeplan.records.infobox import Record, Rejection
 from treeplan.settings import Steering
 from treeplan.text.banned import banned_in
 
-Search = Callable[[list[PhraseRequest], Callable[[list[PhraseRequest]], list[Written]]], list[Written]]
-
 _LEAST_COLUMN_ROWS = 32
 """Below this, setting up the columns costs more than they save."""
 _COLUMN_ROWS = 16_384
@@ -52,14 +50,15 @@ class PhraseEngine(Engine):
         self._write_plainly = lru_cache(maxsize=1 << 14)(
             lambda entitled, order: write_plainly(self.automaton, entitled, order)
         )
-        self.search: Search = lambda requests, run: run(requests)
-        """What finds the results that are not remembered. A job lets its actors share theirs."""
         self._ban: tuple[str, ...] = ()
         self._banning: PhraseEngine | None = None
         self._known: tuple[object, KnownShapes] | None = None
 
     def with_card(self, card: ModelCard) -> "PhraseEngine":
         return PhraseEngine(card, self.language, self.runner.network, reuse=self._reuse)
+
+    def share(self, search: Search) -> None:
+        self._memo.search = search
 
     def describe(self, records: Records, steering: Steering = Steering()) -> pa.Table:
         engine = self._under(steering)
@@ -206,7 +205,7 @@ class PhraseEngine(Engine):
         if not self._banning or self._banning._ban != steering.ban:
             book = without_words(self.automaton.book, steering.ban)
             self._banning = self.with_card(replace(self.card, book=book, edits_digest="ban"))
-            self._banning._ban, self._banning.search = steering.ban, self.search
+            self._banning._ban, self._banning._memo.search = steering.ban, self._memo.search
         return self._banning
 
     def _known_shapes(self, steering: Steering) -> KnownShapes:
@@ -249,9 +248,7 @@ class PhraseEngine(Engine):
         def run(new: list[PhraseRequest]) -> list[Written]:
             return self._in_batches(self.runner.run, new, [len(request.keys) for request in new])
 
-        return (
-            self._memo.results(requests, requests, lambda new: self.search(new, run)) if self._reuse else run(requests)
-        )
+        return self._memo.results(requests, requests, run) if self._reuse else run(requests)
 
     def _candidate(self, fields: Fields, request: PhraseRequest, written: Written) -> Candidate:
         labels = [fields[key].label for key in request.keys]

@@ -9,7 +9,7 @@ import pyarrow as pa
 BEHAVIOUR_VERSION = 1
 """Part of every fingerprint. Raise it when a release corrects the text or the check, so that no old row is carried."""
 
-Status = Literal["ok", "held", "rejected"]
+Status = Literal["ok", "held", "rejected", "withdrawn"]
 
 
 class Span(NamedTuple):

@@ -33,7 +33,7 @@ class Templates:
         return len(self._texts)
 
     def add(self, row: Output, gaps: Sequence[tuple[int, int, int]]) -> int:
-        """`gaps` has the start and end of each in the row's text, and its number as `Cells.places` takes it."""
+        """`gaps` has the start and end of each in the row's text, and its number as `Cells.fill` takes it."""
         text, ends = row.description or row.draft or "", [end for _, end, _ in gaps]
         cut = (text[a:b] for a, b in zip([0, *ends], [*(start for start, _, _ in gaps), len(text)], strict=True))
         pieces, numbers = tuple([self._shared.setdefault(each, each) for each in cut]), tuple([g[2] for g in gaps])
@@ -59,7 +59,7 @@ class Templates:
         taken = pa.Table.from_struct_array(self._stored.take(numbers))
         column = {name: taken[name].combine_chunks() for name in taken.column_names}
         (piece_rows, pieces), (gap_rows, gaps) = explode(column["pieces"]), explode(column["gaps"])
-        words = pa.array(cells.words, pa.string()).take(cells.places(rows[gap_rows], gaps.to_numpy()))
+        words = cells.fill(rows[gap_rows], gaps.to_numpy())
 
         first_gaps = np.searchsorted(gap_rows, np.arange(len(rows) + 1))
         order = np.empty(len(pieces) + len(words), np.int64)

@@ -5,16 +5,25 @@ values are alike if they pass the same tests and their edges agree. A value that
 is like no other, and stays in the template.
 """
 
+import re
 from collections.abc import Collection, Hashable, Iterator, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from treeplan.phrases.automaton import Automaton, Field, Fields
 from treeplan.phrases.book import Claim, Phrase, Slot
 from treeplan.phrases.realize import ARTICLES, Place, realize
-from treeplan.phrases.values import BARE_NUMBER, EMPTY_MARKS, MAX_CHARS, MAYBE_MARKUP, TRUTH, respells, spell, write
+from treeplan.phrases.values import EMPTY_MARKS, MAX_CHARS, MAYBE_MARKUP, TRUTH, respells, spell, write
+from treeplan.records.batch import distinct_pairs
 from treeplan.text.articles import article_by_sound
 from treeplan.text.tokens import is_stop
+
+_WHOLE = re.compile(r"\.0+$")
+_BARE_NUMBER = r"[-+−]?[0-9]+(?:[.,][0-9]+)*"
 
 
 class Gap(NamedTuple):
@@ -42,7 +51,6 @@ class KeyGaps:
         self._has_sound = book.articles and not self._before.isdisjoint(("a", "an"))
         self._before |= set() if self._before.isdisjoint(ARTICLES) else {*ARTICLES}
         self._gets_capital = book.capitals and any(_may_open(phrase, at, key == book.subject) for phrase, at in slots)
-        self._ordinary: dict[Hashable, Hashable] = {}
         self.fill = lru_cache(maxsize=1 << 8)(self._fill)
 
     def read(self, label: str, *given: str) -> tuple[Hashable, Sequence[str]]:
@@ -53,20 +61,37 @@ class KeyGaps:
         words, edges = self.fill(field)
         return (label, field.allows, field.issue, len(given) > 1, len(field.values) > 1, edges or field.values), words
 
-    def read_one(self, label: str, value: str) -> tuple[Hashable, Sequence[str]]:
-        """The same as `read`, but most values need no more than a look at their edges."""
-        if (
-            len(value) > MAX_CHARS
-            or MAYBE_MARKUP.search(value)
-            or self._is_named(value)
-            or not value.strip(EMPTY_MARKS)
-            or not (edges := self._edges(words := self._spell(value) if self._respells else value))
-        ):
-            return self.read(label, value)
-        look = label, edges, not BARE_NUMBER.fullmatch(value)
-        if look not in self._ordinary:
-            self._ordinary[look] = self.read(label, value)[0]
-        return self._ordinary[look], [words] * len(self._slots)
+    def looks(self, values: pa.Array) -> tuple[np.ndarray, pa.Array]:
+        """For a column of single values: a number that is equal only where `read` finds them alike, and their words.
+
+        It is negative where `read` must look at the value itself.
+        """
+        book = self._automaton.book
+        words = (
+            pa.array([spell(book, self._style, each) for each in values.to_pylist()], values.type)
+            if self._respells
+            else values
+        )
+        first, last = (
+            pc.list_element(pc.split_pattern(each, " ", max_splits=1), 0) for each in (words, pc.utf8_reverse(words))
+        )
+        parts = [pc.match_substring_regex(values, f"^(?:{_BARE_NUMBER})$"), pc.match_substring(words, " ")]
+        for edge, near in (first, self._before), (pc.utf8_reverse(last), self._after):
+            parts.append(pc.if_else(pc.is_in(pc.utf8_lower(edge), _folded(near)), edge, None))
+        parts.append(pc.if_else(pc.utf8_is_alnum(end := pc.utf8_slice_codeunits(last, 0, 1)), None, end))
+        if self._gets_capital:
+            parts.append(pc.utf8_slice_codeunits(first, 0, 1))
+        if self._has_sound:
+            openings = pc.if_else(pc.match_substring_regex(first, r"^[A-Za-z0-9]"), first, words).dictionary_encode()
+            parts.append(
+                pa.array(map(article_by_sound, openings.dictionary.to_pylist()), pa.string()).take(openings.indices)
+            )
+        looks = np.zeros(len(values), np.int64)
+        for part in parts:
+            looks = distinct_pairs(looks, part.dictionary_encode(null_encoding="encode").indices.to_numpy())[0]
+        is_odd = pc.or_(pc.match_substring_regex(values, _odd()), pc.greater(pc.utf8_length(values), MAX_CHARS))
+        is_named = pc.is_in(pc.utf8_lower(values), _folded(self._named))
+        return np.where(pc.or_(is_odd, is_named), -1, looks), words
 
     def _fill(self, field: Field) -> tuple[Sequence[str], Hashable]:
         """The words for each cut, and their edges. There are no edges if the values leave no gap."""
@@ -74,13 +99,10 @@ class KeyGaps:
             return [""] * len(self._slots), None
         words = [write(self._automaton.book, slot, field.values) for slot in self._slots]
         edges = tuple(map(self._edges, words))
-        return words, edges if all(edges) else None
-
-    def _spell(self, value: str) -> str:
-        return spell(self._automaton.book, self._style, value)
+        return (words, edges) if all(edges) else ([""] * len(self._slots), None)
 
     def _is_named(self, value: str) -> bool:
-        return value.casefold() in self._named or (value[-1] == "0" and value.rpartition(".")[0] in self._named)
+        return not self._named.isdisjoint((value.casefold(), _WHOLE.sub("", value)))
 
     def _edges(self, words: str) -> Hashable:
         """None if a text would change the words themselves."""
@@ -137,6 +159,22 @@ def _slots_of(phrase: Phrase) -> Iterator[Slot | None]:
             yield part
         elif at == phrase.paraphrase_place:
             yield from [None] * len(phrase.paraphrased)
+
+
+@cache
+def _odd() -> str:
+    """Finds what Arrow's kernels cannot settle: markup, marks alone, `1.0`, and letters that Python folds otherwise."""
+    chars = [chr(code) for code in range(0x80, 0xD800)] + [chr(code) for code in range(0xE000, 0x10000)]
+    lowered = pc.utf8_lower(pa.array(chars)).to_pylist()
+    unlike = "".join(
+        char for char, lower in zip(chars, lowered, strict=True) if char.casefold() != lower or char.isdecimal()
+    )
+    marks = "".join(rf"\x{{{ord(mark):x}}}" for mark in EMPTY_MARKS)
+    return rf"{MAYBE_MARKUP.pattern}|^[{marks}]*$|{_WHOLE.pattern}|[{unlike}\x{{10000}}-\x{{10ffff}}]"
+
+
+def _folded(words: Collection[object]) -> pa.Array:
+    return pa.array([word.casefold() for word in words if isinstance(word, str)], pa.large_string())
 
 
 def _words(parts: Sequence[str | Slot | Claim]) -> list[str]:

@@ -1,7 +1,6 @@
 """Arrow tables as records and reference texts.
 
-Python sees each distinct value once. Text leaves Arrow as bytes and other values one by one, so a value that cannot be
-read rejects its own row and no other.
+Each distinct value is spelled once. One that cannot be read rejects its own row and no other.
 """
 
 from collections.abc import Callable, Iterator
@@ -17,7 +16,7 @@ from treeplan.records.batch import Records, explode
 from treeplan.records.flatten import Flattener, Part, Text
 from treeplan.records.join import join_records
 from treeplan.records.python import read_values
-from treeplan.records.values import UNREADABLE, spell, spell_key
+from treeplan.records.values import MAX_BYTES, SURELY_CLEAN, UNREADABLE, spell, spell_key
 from treeplan.settings import Columns
 
 
@@ -112,8 +111,21 @@ def _spell_distinct(array: pa.Array, speller: Callable[[object], Text]) -> tuple
     except pa.ArrowNotImplementedError:
         codes = np.arange(len(array))
     if layout.is_text(kind) or types.is_integer(kind):
-        return codes, [speller(value) for value in array.to_pylist()]
+        return codes, _spell_texts(array, speller)
     return codes, [_spell_scalar(scalar, speller) for scalar in array] or [speller(None)]
+
+
+def _spell_texts(array: pa.Array, speller: Callable[[object], Text]) -> list[Text]:
+    """Of bytes or integers. Most are spelled as Arrow has them, and Python looks only at the others."""
+    try:
+        texts = array.cast(pa.large_string())
+    except pa.ArrowInvalid:
+        return list(map(speller, array.to_pylist()))
+    is_clean = pc.and_(pc.match_substring_regex(texts, SURELY_CLEAN), pc.less_equal(pc.binary_length(texts), MAX_BYTES))
+    spelled, others = texts.to_numpy(zero_copy_only=False), np.flatnonzero(pc.invert(is_clean.fill_null(False)))
+    for place, value in zip(others.tolist(), array.take(others).to_pylist(), strict=True):
+        spelled[place] = speller(value)
+    return spelled.tolist()
 
 
 def _spell_scalar(scalar: pa.Scalar, speller: Callable[[object], Text]) -> Text:

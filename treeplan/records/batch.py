@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -16,6 +17,18 @@ SCHEMA = pa.schema(
         "rejection": pa.large_string(),  # The issue of a row that could not be read. It has no attributes.
     }
 )
+
+
+class Coded(NamedTuple):
+    """Row `owners[i]` has the attribute `codes[i]`. Owners never fall."""
+
+    owners: np.ndarray
+    codes: np.ndarray
+    key_of: np.ndarray
+    """For each distinct attribute, its place in `keys`."""
+    value_of: np.ndarray
+    keys: list[str]
+    values: pa.Array
 
 
 class Records:
@@ -41,13 +54,19 @@ class Records:
         return self.table["rejection"].to_pylist()
 
     @cached_property
-    def coded(self) -> tuple[np.ndarray, np.ndarray, list[Attribute]]:
-        """`owners, codes, distinct`: row `owners[i]` has the attribute `distinct[codes[i]]`. Owners never fall."""
+    def columns(self) -> Coded:
         owners, pairs = explode(self.table["attributes"].combine_chunks())
         keys, values = map(pc.dictionary_encode, pairs.flatten())
         codes, key_codes, value_codes = distinct_pairs(keys.indices.to_numpy(), values.indices.to_numpy())
-        texts = keys.dictionary.take(key_codes).to_pylist(), values.dictionary.take(value_codes).to_pylist()
-        return owners, codes, list(zip(*texts, strict=True))
+        used, key_codes = np.unique(key_codes, return_inverse=True)
+        return Coded(owners, codes, key_codes, value_codes, keys.dictionary.take(used).to_pylist(), values.dictionary)
+
+    @cached_property
+    def coded(self) -> tuple[np.ndarray, np.ndarray, list[Attribute]]:
+        """`owners, codes, distinct`: the same, with the distinct attributes as Python values."""
+        owners, codes, key_of, value_of, keys, values = self.columns
+        pairs = zip(np.array(keys, object)[key_of].tolist(), values.take(value_of).to_pylist(), strict=True)
+        return owners, codes, list(pairs)
 
     def plain(self, **columns: object) -> pa.Table:
         """The table with more columns and no dictionaries, so that a slice of it weighs only its own rows."""

@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from treeplan.records.batch import Records, distinct_pairs
 from treeplan.records.infobox import Rejection, canonical_key
-from treeplan.records.values import EMPTY, MAX_ATTRIBUTES, MAX_BYTES, MAX_DEPTH, TOO_LARGE, utf8_size
+from treeplan.records.values import EMPTY, MAX_ATTRIBUTES, MAX_BYTES, MAX_DEPTH, TOO_LARGE
 
 Text = str | Rejection | None
 """A spelled key or value, why it cannot be spelled, or nothing."""
@@ -54,8 +55,9 @@ class Flattener:
     def records(self, column: pa.Array | list[object]) -> Records:
         """A row with a bad cell, or past a limit, is rejected. It harms no other."""
         cells, texts = self.cells(column)
-        words = [text if isinstance(text, str) else "" for text in texts]
-        sizes, is_text = np.array(list(map(utf8_size, words))), np.array([isinstance(text, str) for text in texts])
+        dictionary = pa.array([text if isinstance(text, str) else None for text in texts], pa.large_string())
+        is_text, dictionary = np.asarray(dictionary.is_valid()), dictionary.fill_null("")
+        sizes = pc.binary_length(dictionary).to_numpy()
 
         def judge(rows: np.ndarray, keys: np.ndarray, values: np.ndarray) -> np.ndarray:
             counts, weights = (np.bincount(rows, each, len(column)) for each in (None, sizes[keys] + sizes[values]))
@@ -78,7 +80,7 @@ class Flattener:
         counts = np.bincount(rows, None, len(column))
         issues[counts == 0] = EMPTY.issue
 
-        readable, dictionary = ~issues.astype(bool), pa.array(words, pa.large_string())
+        readable = ~issues.astype(bool)
         fields = (pa.DictionaryArray.from_arrays(codes[readable[rows]], dictionary) for codes in (keys, values))
         pairs = pa.StructArray.from_arrays(fields, ["key", "value"])
         attributes = pa.ListArray.from_arrays(np.r_[0, np.cumsum(counts * readable)], pairs)
@@ -93,7 +95,7 @@ class Flattener:
         for owners, codes, texts, children in self._split(column):
             codes = self._intern(texts)[codes]
             if children is None:
-                found.append(np.stack([owners, keys[owners], codes])[:, codes > 0])
+                found.append(np.stack([owners, keys[owners], codes]).compress(codes > 0, 1))
                 continue
             # Python values can hold each other, and would multiply on every level.
             if isinstance(children, list) and (crowded := self._crowded(owners, rows, keys)).any():
@@ -103,7 +105,7 @@ class Flattener:
             below[0] = owners[below[0]]
             found.append(below)
         cells = np.concatenate(found, axis=1)
-        return cells[:, np.argsort(cells[0], kind="stable")]
+        return cells if (np.diff(cells[0]) >= 0).all() else cells.take(np.argsort(cells[0], kind="stable"), 1)
 
     def _crowded(self, owners: np.ndarray, rows: np.ndarray, keys: np.ndarray) -> np.ndarray:
         """What is unused is counted apart, so that it crowds out nothing else."""

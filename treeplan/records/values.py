@@ -25,6 +25,9 @@ EMPTY = Rejection("empty")
 _INVISIBLE = re.compile("[\u00ad\u200b\ufeff]|\x1b\\[[0-9;]{0,32}m")
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_PLAIN = "[!-~\u00a1-\u00ac\u00ae-\u02ff\u0400-\u0482\u2010-\u2027\u20ac\u3041-\u3096\u30a1-\u30ff\u4e00-\u9fff]"
+SURELY_CLEAN = f"^{_PLAIN}+( {_PLAIN}+)*$"
+"""For Arrow: text that `clean_text` leaves as it is, in the commonest scripts."""
 
 
 def clean_text(text: str) -> str:

@@ -95,6 +95,12 @@ def texts(folder):
     return {id: (row["status"], row["description"], row["draft"]) for id, row in published(folder).items()}
 
 
+def changes(folder):
+    rows = pq.read_table(Path(folder, "_meta/changed.parquet")).to_pylist()
+    assert len({row["id"] for row in rows}) == len(rows) == manifest_of(folder)["counts"]["changed"]
+    return {row["id"]: row["change"] for row in rows}
+
+
 def manifest_of(folder):
     return json.loads(Path(folder, "_manifest.json").read_text())
 

@@ -8,14 +8,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from treeplan.align.facts import MAX_COPIED
+from treeplan.contracts.manifest import ModelInfo, Settings
 from treeplan.contracts.output import output_schema
-from treeplan.inference.card import ModelCard
 from treeplan.pipelines.generate.commit import decode_part
 from treeplan.pipelines.generate.diff import Fingerprinter, Ledger, has_id, sharing_an_id, to_text
 from treeplan.records.batch import Records
 from treeplan.records.infobox import Rejection, canonical_key
 from treeplan.records.python import read_values
-from treeplan.settings import ModelSettings, SearchSettings, Steering
+from treeplan.settings import Columns, SearchSettings, Steering
 
 RECORD = (("name", "Zoë's"), ("eatType", "pub"))
 KNOWN = frozenset({"name", "é"})
@@ -26,9 +26,9 @@ RAW = st.lists(st.tuples(EDGY_HALVES, EDGY_HALVES).map(b"".join), max_size=8)
 
 
 def fingerprint(id="1", record=RECORD, model="m", steering=Steering(), search=SearchSettings()):
-    card = ModelCard(model, ModelSettings(), {"name": "name", "eattype": "eatType"}, {})
-    fingerprinter = Fingerprinter.of(card, steering, search)
-    return to_text(fingerprinter(pa.chunked_array([[id]]), read_values([record])))[0]
+    info = ModelInfo(path="", model_id=model, behaviour_version=1, keys=["name", "eattype"])
+    fingerprinter = Fingerprinter.of(info, Settings(columns=Columns(), steering=steering, search=search, limit=None))
+    return to_text(fingerprinter(pa.chunked_array([[id]]), read_values([record])))[0].as_py()
 
 
 def as_first_released(id, record):
@@ -83,7 +83,7 @@ def test_all_that_decides_a_row_is_part_of_it():
 
 def test_the_stored_format_does_not_drift():
     found = Fingerprinter(frozenset({"name"}), b"recipe")(pa.chunked_array([[7]]), read_values([RECORD]))
-    assert to_text(found) == ["283a6b3a9638ea55dc84c3870ff19034"]
+    assert to_text(found).to_pylist() == ["283a6b3a9638ea55dc84c3870ff19034"]
 
 
 @settings(derandomize=True, max_examples=100, deadline=None)
@@ -92,13 +92,13 @@ def test_a_batch_has_the_bits_that_the_first_release_gave_each_row(rows, text_id
     ids, records = [f"é{id}" if text_ids else id for id, _ in rows], read_values(value for _, value in rows)
     for batch in records, Records(records.plain()):
         found = Fingerprinter(KNOWN, b"digest")(pa.chunked_array([ids]), batch)
-        assert to_text(found) == list(map(as_first_released, ids, records))
+        assert to_text(found).to_pylist() == list(map(as_first_released, ids, records))
 
 
 def test_only_a_known_value_too_long_to_copy_changes_the_first_releases_bits():
     long = "x" * (MAX_COPIED + 1)
     records = read_values([{"name": "é" * MAX_COPIED}, {"name": "x", "other": long}, {"name": long}])
-    found = to_text(Fingerprinter(KNOWN, b"digest")(pa.chunked_array([[1, 1, 1]]), records))
+    found = to_text(Fingerprinter(KNOWN, b"digest")(pa.chunked_array([[1, 1, 1]]), records)).to_pylist()
     assert [new == as_first_released(1, old) for new, old in zip(found, records, strict=True)] == [True, True, False]
     assert len({each[:16] for each in found}) == 1  # So the id does not count as removed.
 
@@ -107,7 +107,7 @@ def test_only_a_known_value_too_long_to_copy_changes_the_first_releases_bits():
 @given(RAW, RAW)
 def test_sets_of_fingerprints_agree_with_python_sets(ours, sought):
     ordered = np.sort(array(ours))
-    assert decode_part(part_with(to_text(ordered)))[1].tobytes() == b"".join(sorted(ours))
+    assert decode_part(part_with(to_text(ordered).to_pylist()))[1].tobytes() == b"".join(sorted(ours))
     assert Ledger(ordered).lacks(array(sought)).tolist() == [one in ours for one in sought]
     assert has_id(ordered, array(sought)).tolist() == [one[:8] in {own[:8] for own in ours} for one in sought]
     assert len(sharing_an_id(ordered)) == len(ours) - len({own[:8] for own in ours})

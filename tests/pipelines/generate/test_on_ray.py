@@ -28,7 +28,8 @@ from tests.pipelines.generate.nights import (
 )
 from treeplan import storage
 from treeplan.cli.app import main
-from treeplan.pipelines.generate.commit import read_manifest, read_output
+from treeplan.contracts.stored import read_manifest
+from treeplan.pipelines.generate.commit import read_output
 from treeplan.pipelines.generate.job import Night
 
 pytestmark = [pytest.mark.ray, pytest.mark.usefixtures("ray_cluster")]

@@ -16,6 +16,7 @@ from ray.exceptions import RayError, RayTaskError
 from treeplan.contracts.generate import GenerateJob
 from treeplan.errors import TreeplanError, UsageError
 from treeplan.pipelines.datasets import read_each, reports, to_block
+from treeplan.pipelines.generate import searches
 from treeplan.pipelines.generate.infer import PartWriter, PendingRows, WriterConfig
 from treeplan.pipelines.placement import Placement
 from treeplan.pipelines.preflight import check_storage
@@ -49,6 +50,7 @@ def ray_workers(job: GenerateJob, reads: list[str], output: str) -> Iterator["Ra
 class RayWorkers:
     def __init__(self, job: GenerateJob, placement: Placement) -> None:
         self._job, self._placement = job, placement
+        self._store: Any = None
 
     def map(self, step: Callable[..., dict[str, Any]], items: Sequence[Any], *shared: Any) -> Iterator[dict[str, Any]]:
         if not items:
@@ -75,6 +77,9 @@ class RayWorkers:
                 yield report
         except UsageError as error:  # Status 2 would say that no work was done.
             raise TreeplanError(error.cause, f"{error.fix} {_AGAIN}") from error
+        finally:
+            if self._store:
+                ray.kill(self._store)
 
     def _pipeline(self, pending: Sequence[PendingRows], config: WriterConfig) -> ray.data.Dataset:
         job, placement, on_gpu = self._job, self._placement, self._placement.device == "cuda"
@@ -83,6 +88,9 @@ class RayWorkers:
         size = block_size(pending, job.workers or fit)
         blocks = sum(math.ceil(each.size / size) for each in pending)
         most = min(blocks, job.workers or blocks, fit if is_own_cluster() else blocks)
+
+        is_large = most > 1 and config.reuse and sum(each.rows for each in pending) >= searches.LEAST_ROWS
+        store = self._store = searches.start_store() if is_large else None
 
         # Readers claim no CPU: they are idle nearly always, and would otherwise keep an actor off a core.
         readers = ray.data.TaskPoolStrategy(size=min(math.ceil(most / _ACTORS_PER_READER), _MOST_READERS, len(pending)))
@@ -100,7 +108,7 @@ class RayWorkers:
             return map_blocks(
                 dataset,
                 Actor,
-                fn_constructor_args=(config, placement.device),
+                fn_constructor_args=(config, placement.device, store),
                 compute=ray.data.ActorPoolStrategy(min_size=1, initial_size=min(most, fit), max_size=most),
                 num_cpus=1,
                 num_gpus=math.floor(1e4 / job.actors.per_gpu) / 1e4 if on_gpu else 0,  # Ray counts in ten-thousandths.
@@ -148,10 +156,10 @@ def block_size(pending: Sequence[PendingRows], actors: int) -> int:
 
 
 class Actor:
-    def __init__(self, config: WriterConfig, device: Device) -> None:
+    def __init__(self, config: WriterConfig, device: Device, store: Any) -> None:
         self._writer: PartWriter | TreeplanError
         try:
-            self._writer = PartWriter(config, device)
+            self._writer = PartWriter(config, device, store and searches.SharedSearches(store, device))
         except TreeplanError as error:  # Raised here, it would reach the driver only as text.
             self._writer = error
 

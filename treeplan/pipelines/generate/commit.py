@@ -10,6 +10,7 @@ import datetime
 import json
 import re
 import uuid
+from binascii import unhexlify
 from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -18,45 +19,23 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
-from pydantic import ValidationError
 
 from treeplan import storage
 from treeplan.contracts.manifest import Manifest
 from treeplan.contracts.output import FINGERPRINT_DTYPE, output_schema
+from treeplan.contracts.stored import MANIFEST, SUCCESS, is_committed, read_manifest, with_source
 from treeplan.errors import TreeplanError, UsageError
 
-MOST_ISSUES = 100
-"""An issue may name any key, so only the commonest are counted."""
 _RUN_ID = r"\d{8}T\d{6}Z-[0-9a-f]{8}"
 _PART = re.compile(rf"(?P<kind>carried|generated)-{_RUN_ID}-(?P<first>\w+)\.parquet")
-_DEVICE = b"treeplan.device"
-_STAGING, _MANIFEST, _SUCCESS, _REMOVED = "_staging", "_manifest.json", "_SUCCESS", "_meta/removed.parquet"
+_DEVICE, _KEEPS = b"treeplan.device", b"treeplan.keeps"
+_STAGING, _REMOVED, _CHANGED = "_staging", "_meta/removed.parquet", "_meta/changed.parquet"
 _OWNER = f"{_STAGING}/_owner.json"
 _PENDING = re.compile(rf"_{_RUN_ID}\.pending")
-_WRITTEN_BY_A_RUN = re.compile(rf"\.?({_PART.pattern}|{_PENDING.pattern}|_owner\.json)(\.\w+\.partial)?")
+_HANDOVER = rf"_{_RUN_ID}-\w+\.handover"
+_WRITTEN_BY_A_RUN = re.compile(rf"\.?({_PART.pattern}|{_PENDING.pattern}|{_HANDOVER}|_owner\.json)(\.\w+\.partial)?")
 _MOVERS = 16
-
-
-def is_committed(url: str) -> bool:
-    return storage.exists(storage.join(url, _SUCCESS))
-
-
-def read_manifest(url: str) -> Manifest:
-    path = storage.join(url, _MANIFEST)
-    if not storage.exists(path):
-        raise UsageError(f"{url} has no {_MANIFEST}, so it is not an output of treeplan.", "Name another folder.")
-    try:
-        return Manifest.model_validate(storage.read_json(path))
-    except ValidationError as error:
-        fault = error.errors()[0]
-        if fault["loc"] == ("format_version",):
-            raise UsageError(f"{path} has format version {fault['input']}.", "Upgrade treeplan to read it.") from None
-        where = ".".join(map(str, fault["loc"]))
-        raise UsageError(
-            f"{path} is damaged: {where}: {fault['msg']}.", "Restore it, or name another folder."
-        ) from None
 
 
 def read_output(url: str, columns: list[str] | None = None) -> pa.Table:
@@ -85,7 +64,7 @@ def refuse_other_data(url: str) -> None:
 
 def overwritten(url: str) -> list[str]:
     """Where a run on this folder deletes, moves or replaces files."""
-    names = _STAGING, _REMOVED.partition("/")[0], _MANIFEST, _SUCCESS
+    names = _STAGING, _REMOVED.partition("/")[0], MANIFEST, SUCCESS
     return [*(storage.join(url, name) for name in names), *find_parts(url).values()]
 
 
@@ -108,11 +87,13 @@ class OutputFolder:
 
     url: str
     run_id: str
+    keeps: str = ""
+    """The run whose texts are kept, if any. Fingerprints do not show it, so each part's footer does."""
 
     @classmethod
-    def claim(cls, url: str, *, trial: bool) -> "OutputFolder":
+    def claim(cls, url: str, *, trial: bool, keeps: str = "") -> "OutputFolder":
         """Take the folder from whichever run had it, without waiting."""
-        folder = cls(url, f"{datetime.datetime.now(datetime.UTC):%Y%m%dT%H%M%SZ}-{uuid.uuid4().hex[:8]}")
+        folder = cls(url, f"{datetime.datetime.now(datetime.UTC):%Y%m%dT%H%M%SZ}-{uuid.uuid4().hex[:8]}", keeps)
         refuse_other_data(url)
         if trial and folder._owner().get("trial") is False and find_parts(url):
             raise UsageError(
@@ -140,10 +121,17 @@ class OutputFolder:
     def stage(self, table: pa.Table, *, carried: bool, device: str = "") -> str:
         """Write a part, and return its name. That comes from its first row, so a retried task replaces its file."""
         first = table["fingerprint"][0].as_py() if len(table) else "empty"
-        name, content = f"{'carried' if carried else 'generated'}-{self.run_id}-{first}.parquet", _encode(table, device)
+        name = f"{'carried' if carried else 'generated'}-{self.run_id}-{first}.parquet"
+        content = _encode(table, device, self.keeps)
         self.check_owner()
         storage.write_bytes(self._at(_STAGING, name), content)
         return name
+
+    def stage_handover(self, first: str, content: bytes) -> str:
+        """Write a file that only this run reads, and return its URL."""
+        self.check_owner()
+        storage.write_bytes(url := self._at(_STAGING, f"_{self.run_id}-{first}.handover"), content)
+        return url
 
     def adopt(self) -> None:
         """Bring the parts that earlier runs left into `_staging`, under this run's names."""
@@ -155,7 +143,7 @@ class OutputFolder:
         kept = set(names)
         self._remove_all([url for name, url in find_parts(self.url).items() if name not in kept])
 
-    def commit(self, manifest: Manifest, removed: pa.Table) -> None:
+    def commit(self, manifest: Manifest, removed: pa.Table, changed: pa.Table) -> None:
         """Any step may be the last before a crash: the next run adopts the parts from either place."""
         names = [file.name for file in manifest.files]
         self.keep_only(names)
@@ -164,9 +152,10 @@ class OutputFolder:
         if sizes != {file.name: file.size for file in manifest.files}:
             raise TreeplanError(f"The files in {self.url} changed during the commit.", "Run the same command again.")
         self._publish(_REMOVED, _encode(removed))
-        self._publish(_MANIFEST, manifest.model_dump_json(indent=2).encode())
+        self._publish(_CHANGED, _encode(changed))
+        self._publish(MANIFEST, manifest.model_dump_json(indent=2).encode())
         if manifest.settings.limit is None:
-            self._publish(_SUCCESS, b"")
+            self._publish(SUCCESS, b"")
         clear_staging(self.url)
 
     def _publish(self, name: str, content: bytes) -> None:
@@ -205,12 +194,12 @@ class OutputFolder:
         return storage.join(self.url, *names)
 
 
-def _encode(table: pa.Table, device: str = "") -> bytes:
+def _encode(table: pa.Table, device: str = "", keeps: str = "") -> bytes:
     """The device goes in the footer, where the run that resumes this one finds it."""
     sink = pa.BufferOutputStream()
     with pq.ParquetWriter(sink, table.schema, compression="zstd", write_page_checksum=True) as writer:
         writer.write_table(table)
-        writer.add_key_value_metadata({_DEVICE: device})
+        writer.add_key_value_metadata({_DEVICE: device, _KEEPS: keeps})
     return sink.getvalue().to_pybytes()
 
 
@@ -218,34 +207,29 @@ def decode_part(content: bytes) -> tuple[pa.Table, np.ndarray] | None:
     """The rows and their fingerprints, or None if the file is torn or is not a part."""
     try:
         table = pq.ParquetFile(pa.BufferReader(content), page_checksum_verification=True).read(use_threads=False)
-        if table.column_names[-1:] == ["run_id"]:  # Format 1, in which the network wrote every text.
-            table = table.append_column("source", pc.if_else(pc.equal(table["status"], "rejected"), None, "model"))
+        if table.column_names[-1:] == ["run_id"]:
+            table = with_source(table)
         if table.schema not in (output_schema(pa.string()), output_schema(pa.int64())):
             return None
-        cells = table["fingerprint"].fill_null("").to_pylist()
-        if set(map(len, cells)) - {2 * FINGERPRINT_DTYPE.itemsize}:
-            return None
-        return table, np.frombuffer(bytes.fromhex("".join(cells)), FINGERPRINT_DTYPE)
+        cells = table["fingerprint"].fill_null("").combine_chunks().cast(pa.binary(2 * FINGERPRINT_DTYPE.itemsize))
+        return table, np.frombuffer(
+            unhexlify(cells.buffers()[1][: cells.type.byte_width * len(cells)] if len(cells) else b""),
+            FINGERPRINT_DTYPE,
+        )
     except (pa.ArrowException, OSError, ValueError):
         return None
 
 
-def verify_part(url: str, schema: pa.Schema, folder: OutputFolder) -> dict[str, Any]:
-    """Read a part back, and report what it holds. It is not `whole` if it is gone or torn, or has another schema."""
+def read_part(url: str, schema: pa.Schema, folder: OutputFolder) -> tuple[pa.Table, np.ndarray, dict[str, Any]] | None:
+    """A staged part's rows, fingerprints, size and device. None if it is gone or torn, or not of this run's kind."""
     content = storage.read_bytes(url) if storage.exists(url) else b""
     if not (decoded := decode_part(content)) or decoded[0].schema != schema:
-        return {"whole": False}
-    (table, fingerprints), footer = decoded, pq.read_metadata(pa.BufferReader(content))
-    device = (footer.metadata or {}).get(_DEVICE, b"")
+        return None
+    footer = pq.read_metadata(pa.BufferReader(content))
+    device, keeps = ((footer.metadata or {}).get(name, b"").decode(errors="replace") for name in (_DEVICE, _KEEPS))
+    if keeps != folder.keeps:
+        return None
     if footer.schema.to_arrow_schema().names != schema.names:  # Of format 1. Readers need one schema in a folder.
         folder.check_owner()
-        storage.write_bytes(url, content := _encode(table, device.decode(errors="replace")))
-    issues = pc.value_counts(pc.list_flatten(table["issues"])).sort("descending", by="counts")
-    return {
-        "whole": True,
-        "file": {"name": url.rpartition("/")[2], "size": len(content), "rows": len(table)},
-        "fingerprints": fingerprints.tobytes(),
-        "statuses": pc.value_counts(table["status"]),
-        "issues": issues[:MOST_ISSUES],
-        "device": device,
-    }
+        storage.write_bytes(url, content := _encode(decoded[0], device))
+    return *decoded, {"size": len(content), "device": device}

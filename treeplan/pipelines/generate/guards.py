@@ -20,12 +20,17 @@ def apply_guards(guards: Guards, night: Manifest, before: Manifest | None) -> No
         shares.append(
             ("--max-removed", guards.max_removed, counts.removed, before.counts.rows, "previous ids are gone")
         )
+        shares.append(
+            ("--max-changed", guards.max_changed, counts.changed or 0, counts.rows, "published texts changed")
+        )
     tripped = {
         flag: f"{some:,} of {whole:,} {what} ({some / whole:.1%}), and {flag} is {most:g}."
         for flag, most, some, whole, what in shares
         if some and most is not None and some / whole > most
     }
-    notes = [f"Commonest issues: {commonest(night.issues)}."] if tripped.keys() - {"--max-removed"} else []
+    notes = (
+        [f"Commonest issues: {commonest(night.issues)}."] if tripped.keys() - {"--max-removed", "--max-changed"} else []
+    )
     if before and not guards.allow_missing_keys and (missing := _missing_keys(night, before)):
         old = set(map(canonical_key, _keys(before)))
         new = {key: rows for key, rows in _keys(night).items() if canonical_key(key) not in old}

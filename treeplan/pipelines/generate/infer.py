@@ -1,35 +1,59 @@
 """The rows that need the model: read as Arrow blocks, described, and staged as one part for each block."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from treeplan.contracts.manifest import ModelInfo, Settings
 from treeplan.contracts.output import output_schema
 from treeplan.errors import TreeplanError
 from treeplan.inference.card import Edits
+from treeplan.inference.rows import ROW_SCHEMA
+from treeplan.pipelines.generate import keep, overrides
 from treeplan.pipelines.generate.commit import OutputFolder
 from treeplan.pipelines.generate.diff import Fingerprinter, Mask, to_text
+from treeplan.pipelines.generate.keep import Keeper, Stretch
 from treeplan.pipelines.generate.scan import ScannedSplit
 from treeplan.pipelines.preflight import check_gpu
 from treeplan.records.batch import Records
 from treeplan.settings import Device
 
+if TYPE_CHECKING:
+    from treeplan.inference.batching import Search
+
 
 class PendingRows:
-    """The rows of a split that are still to be described."""
+    """The rows of a split that are still to be described, with their overrides and their previous rows."""
 
-    def __init__(self, scanned: ScannedSplit, wanted: Mask) -> None:
+    def __init__(
+        self,
+        scanned: ScannedSplit,
+        wanted: Mask,
+        overrides: pa.Table | None = None,
+        stretches: Sequence[Stretch] | None = None,
+    ) -> None:
         self._split, self._bits, self.rows = scanned.split, np.packbits(wanted), int(wanted.sum())
-        self.size = scanned.size * self.rows / len(wanted)
+        self._overrides, self._stretches = overrides, stretches
+        self.size = scanned.size * self.rows / len(wanted) + sum(stretch.size for stretch in stretches or ())
+        self.size += 0 if overrides is None else overrides.nbytes
 
     def read(self) -> Iterator[pa.Table]:
+        beside = {} if self._overrides is None else {overrides.COLUMN: self._overrides}
+        stretches, structs = [stretch.read() for stretch in self._stretches or ()], dict[str, Any]()
         for _, ids, records in self._split.read(np.unpackbits(self._bits, count=self._split.rows).view(bool)):
-            yield records.plain(id=ids)
+            if self._stretches is not None and not structs:  # Even with no rows: all blocks have one schema.
+                beside[keep.COLUMN] = pa.concat_tables([output_schema(ids.type).empty_table(), *stretches])
+            structs = structs or {
+                name: (each["id"], each.to_struct_array().combine_chunks()) for name, each in beside.items()
+            }
+            yield records.plain(
+                id=ids, **{name: rows.take(pc.index_in(ids, own)) for name, (own, rows) in structs.items()}
+            )
 
 
 @dataclass(frozen=True)
@@ -41,12 +65,13 @@ class WriterConfig:
     reuse: bool
     require_gpu: bool
     edits: Edits
+    keeper: Keeper | None = None
 
 
 class PartWriter:
     """One copy of the model, which describes blocks and stages them."""
 
-    def __init__(self, config: WriterConfig, device: Device) -> None:
+    def __init__(self, config: WriterConfig, device: Device, search: "Search | None" = None) -> None:
         from treeplan.inference.open import open_engine  # Here, so that the driver does not import torch.
 
         self._config, self._device, model = config, device, config.model
@@ -60,6 +85,8 @@ class PartWriter:
         self._engine = open_engine(
             model.path, edits=config.edits, device=self._device, reuse=config.reuse, search=config.settings.search
         )
+        if search:
+            self._engine.share(search)
         if (loaded := self._engine.card.model_id) != model.model_id:
             raise TreeplanError(
                 f"A worker found the model {loaded} at {model.path}, where the driver found {model.model_id}.",
@@ -68,11 +95,42 @@ class PartWriter:
 
     def write(self, block: pa.Table) -> dict[str, Any]:
         """Stage one part, which is the most work that a crash can cost, and report it."""
-        began, config, ids, records = time.monotonic(), self._config, block["id"], Records(block)
-        rows = self._engine.describe(records, config.settings.steering)
+        began, config = time.monotonic(), self._config
         # From the records in hand: if the input has changed since the scan, verification will show it.
-        fingerprints = to_text(config.fingerprinter(ids, records))
-        own = {"id": ids, "fingerprint": fingerprints, "run_id": pa.repeat(config.folder.run_id, len(ids))}
-        table = pa.table(dict(zip(rows.column_names, rows.columns, strict=True)) | own, output_schema(ids.type))
-        name = config.folder.stage(table, carried=False, device=self._device)
-        return {"name": name, "rows": len(table), "seconds": time.monotonic() - began, "device": self._device}
+        fingerprints = config.fingerprinter(block["id"], records := Records(block))
+        if overrides.COLUMN in block.column_names:
+            fingerprints = overrides.mark_fingerprints(fingerprints, block[overrides.COLUMN])
+        columns = self._rows(block, records) | {"id": block["id"], "fingerprint": to_text(fingerprints)}
+        name = config.folder.stage(
+            pa.table(columns, output_schema(block["id"].type)), carried=False, device=self._device
+        )
+        return {"name": name, "rows": len(block), "seconds": time.monotonic() - began, "device": self._device}
+
+    def _rows(self, block: pa.Table, records: Records) -> dict[str, pa.ChunkedArray]:
+        """Each row from the first of these that has one for it: an override, the previous night, the model."""
+        config, card = self._config, self._engine.card
+        found, left, notes = list[tuple[np.ndarray, pa.Table]](), np.ones(len(block), bool), pa.array([], pa.string())
+
+        def take(rows: np.ndarray, table: pa.Table) -> None:
+            if "run_id" not in table.column_names:
+                table = table.append_column("run_id", pa.repeat(config.folder.run_id, len(table)))
+            found.append((rows, table.select([*ROW_SCHEMA.names, "run_id"])))
+            left[rows] = False
+
+        if overrides.COLUMN in block.column_names:
+            applies, notes = overrides.judge(block[overrides.COLUMN], records, card.key_names)
+            take(
+                np.flatnonzero(applies),
+                overrides.overridden_rows(block[overrides.COLUMN].filter(applies), card.model_id),
+            )
+        if config.keeper and keep.COLUMN in block.column_names:
+            for kept in config.keeper.keep(self._engine, block, left):
+                take(*kept)
+        rest = records if left.all() else Records(records.table.filter(left))
+        take(np.flatnonzero(left), self._engine.describe(rest, config.settings.steering))
+        table = pa.concat_tables(table for _, table in found)
+        if len(found) > 1:
+            table = table.take(np.argsort(np.concatenate([rows for rows, _ in found])))
+        return dict(zip(table.column_names, table.columns, strict=True)) | {
+            "issues": overrides.with_notes(table["issues"], notes)
+        }

@@ -2,43 +2,40 @@
 
 import datetime
 import time
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import asdict, replace
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
+import numpy as np
 import pyarrow as pa
 
 from treeplan import storage
 from treeplan.contracts.generate import GenerateJob
-from treeplan.contracts.manifest import (
-    Counts,
-    InputFile,
-    KeyCounts,
-    Manifest,
-    ModelInfo,
-    Settings,
-    TableSnapshot,
-    Timings,
-)
+from treeplan.contracts.manifest import InputFile, KeyCounts, Manifest, ModelInfo, Settings, TableSnapshot, Timings
 from treeplan.contracts.output import output_schema
+from treeplan.contracts.stored import is_committed, read_manifest
 from treeplan.errors import TreeplanError, UsageError
 from treeplan.inference.card import PACKAGED, Edits, read_card
 from treeplan.inference.keys import model_keys
 from treeplan.inference.rows import BEHAVIOUR_VERSION
 from treeplan.pipelines import preflight
 from treeplan.pipelines.generate import commit
-from treeplan.pipelines.generate.diff import Fingerprinter, Ledger, Previous, carry, from_bytes
+from treeplan.pipelines.generate.changes import Before, changed_table
+from treeplan.pipelines.generate.diff import Fingerprinter, Ledger, from_bytes
 from treeplan.pipelines.generate.guards import apply_guards
 from treeplan.pipelines.generate.infer import PendingRows, WriterConfig
-from treeplan.pipelines.generate.scan import KeyCounter, ScannedSplit, scan, sort_fingerprints
+from treeplan.pipelines.generate.keep import Keeper, Stretch
+from treeplan.pipelines.generate.overrides import Overrides
+from treeplan.pipelines.generate.previous import Previous, carry
+from treeplan.pipelines.generate.scan import KeyCounter, ScannedSplit, scan, sort_fingerprints, split_numbers
 from treeplan.pipelines.generate.splits import make_splits
+from treeplan.pipelines.generate.verify import Report, tally, total, verify_part
 from treeplan.pipelines.progress import Meter, say
-from treeplan.records.parquet import survey
+from treeplan.records.keys import ModelKeys
+from treeplan.records.parquet import InputTable, survey
 
-Report = dict[str, Any]
-"""What a task tells the driver. It travels as one Arrow row."""
+_NAMED_IDS = 100
 
 
 class Workers(Protocol):
@@ -55,21 +52,32 @@ StartWorkers = Callable[[GenerateJob, list[str], str], AbstractContextManager[Wo
 """Gives a job workers that can read some URLs and write to a folder."""
 
 
+class Carried(NamedTuple):
+    """What the pass over the previous output found."""
+
+    names: list[str]
+    removed: pa.Table
+    before: Before
+    stretches: dict[int, list[Stretch]]
+    """By split."""
+
+
 def run_night(job: GenerateJob, start_workers: StartWorkers) -> Manifest:
     night = Night(job)
-    if commit.is_committed(night.output):
+    if is_committed(night.output):
         return night.already_committed()
     with night.running(start_workers):
         scanned, key_counts = night.scan()
         ledger = Ledger(sort_fingerprints(scanned))
         resumed = night.resume(ledger)
-        removed = night.carry(ledger)
-        written = night.describe(scanned, ledger)
-        parts = night.verify([*ledger.names, *written], Ledger(ledger.ordered))
-        manifest = night.manifest(parts, len(removed), resumed, key_counts)
+        carried = night.carry(scanned, ledger)
+        written = night.describe(scanned, ledger, carried.stretches)
+        parts = night.verify([*ledger.names, *written], Ledger(ledger.ordered), carried)
+        changed = changed_table([part.pop("changes") for part in parts])
+        manifest = night.manifest(parts, len(carried.removed), len(changed), resumed, key_counts)
         if job.limit is None:
             apply_guards(night.guards, manifest, night.previous.manifest if night.previous else None)
-        night.folder.commit(manifest, removed)
+        night.folder.commit(manifest, carried.removed, changed)
     return manifest
 
 
@@ -85,21 +93,37 @@ class Night:
         card = read_card(path).edited(self._edits)
         self.guards = replace(job.guards, max_held=card.usual_max_held) if job.guards.max_held is None else job.guards
         card.check_steering(job.steering)
-        self._input = survey(url, job.columns, keys=model_keys(card, job.steering))
-        self._snapshot = TableSnapshot(**asdict(self._input.snapshot)) if self._input.snapshot else None
-        self._files = [InputFile(path=f.url, size=f.size, version=f.version, rows=f.rows) for f in self._input.files]
-        others = [url for url in (path, job.previous, job.phrases) if url and url not in (PACKAGED, "latest")]
+        self._keys = model_keys(card, job.steering)
+        self._input = self._survey(self._keys)
+        others = [
+            url for url in (path, job.previous, job.phrases, *job.overrides) if url and url not in (PACKAGED, "latest")
+        ]
         preflight.refuse_reading_from(commit.overwritten(self.output), [*(f.path for f in self._files), *others])
-        self._model = ModelInfo(path=path, model_id=card.model_id, behaviour_version=BEHAVIOUR_VERSION)
-        self._settings = Settings(
-            columns=job.columns, steering=job.steering, search=job.search, limit=job.limit, phrases=card.edits_digest
+        self._model = ModelInfo(
+            path=path,
+            model_id=card.model_id,
+            behaviour_version=BEHAVIOUR_VERSION,
+            wording="phrases" if card.book else "free",
+            keys=sorted(card.keys),
+            has_kinds=bool(card.book and card.book.has_kinds),
         )
-        self._fingerprinter = Fingerprinter.of(card, job.steering, job.search)
+        self._overrides = (
+            Overrides(job.overrides, self._input.id_type, job.columns.id_column) if job.overrides else None
+        )
+        self._settings = Settings(
+            columns=job.columns,
+            steering=job.steering,
+            search=job.search,
+            limit=job.limit,
+            phrases=card.edits_digest,
+            overrides=self._overrides.digest if self._overrides else None,
+            keep_text=job.keep_text,
+        )
         self._schema = output_schema(self._input.id_type)
 
     def already_committed(self) -> Manifest:
         """Refuses a folder that was committed for another input, model or settings."""
-        committed = commit.read_manifest(self.output)
+        committed = read_manifest(self.output)
         changed = sorted(file.path for file in set(self._files) ^ set(committed.inputs))
         others = [f"other input ({changed[0]} differs)"] if changed else []
         if committed.snapshot and self._snapshot and committed.snapshot != self._snapshot:
@@ -121,7 +145,10 @@ class Night:
     def running(self, start_workers: StartWorkers) -> Iterator[None]:
         """Own the output folder and have workers, inside the block."""
         self.previous = Previous.find(self._job)
-        self.folder = commit.OutputFolder.claim(self.output, trial=self._job.limit is not None)
+        self._keeper = self._prepare_to_keep(self.previous) if self.previous and self._job.keep_text else None
+        self._fingerprinter = Fingerprinter.of(self._model, self._settings)
+        keeps = self.previous.manifest.run_id if self.previous and self._keeper else ""
+        self.folder = commit.OutputFolder.claim(self.output, trial=self._job.limit is not None, keeps=keeps)
         self._seconds["survey"] = time.monotonic() - self._began
         places = self._input.url, self._model.path, self.previous.url if self.previous else None
         reads = [url for url in places if url and url != PACKAGED]
@@ -137,12 +164,13 @@ class Night:
 
     def scan(self) -> tuple[list[ScannedSplit], KeyCounts]:
         splits = make_splits(self._input, self._job.limit)
-        scanned, keys, done = [], KeyCounter(self._fingerprinter.known_keys), 0
+        scanned, keys, done = [], KeyCounter(self._keys.known), 0
         with self._timing("fingerprint"), Meter("Reading", sum(split.rows for split in splits), "rows") as meter:
             for report in self._workers.map(scan, splits, self._fingerprinter):
-                split = splits[report["split"]]
-                scanned.append(ScannedSplit(split, from_bytes(report["fingerprints"]), report["size"]))
-                keys.add(_total([report], "keys"))
+                split, fingerprints = splits[report["split"]], from_bytes(report["fingerprints"])
+                fingerprints = self._overrides.enter(fingerprints) if self._overrides else fingerprints
+                scanned.append(ScannedSplit(split, fingerprints, report["size"]))
+                keys.add(total([report], "keys"))
                 meter.update(done := done + split.rows)
         keys.add({name: min(rows, done) for name, rows in self._input.unread.items() if rows})
         return sorted(scanned, key=lambda each: each.split.number), keys.result()
@@ -160,30 +188,45 @@ class Night:
             say(f"Resuming with {ledger.done:,} rows already staged.{note}")
         return ledger.done
 
-    def carry(self, ledger: Ledger) -> pa.Table:
-        """Stage the unchanged rows, and return the ids that are gone."""
+    def carry(self, scanned: Sequence[ScannedSplit], ledger: Ledger) -> Carried:
+        """Stage the unchanged rows."""
         if (previous := self.previous) is None:
-            return self._schema.empty_table().select(["id"])
-        removed, done = [], 0
+            return Carried([], self._schema.empty_table().select(["id"]), Before([]), {})
+        names, removed, texts, stretches, done = [], [], [], dict[int, list[Stretch]](), 0
+        splits = split_numbers(scanned, ledger.ordered) if self._keeper else None
         with self._timing("carry"), Meter("Carrying", previous.manifest.counts.rows, "rows") as meter:
-            for report in self._workers.map(carry, previous.bundles(), previous.url, ledger, self.folder):
-                if report["name"]:
-                    ledger.admit(report["name"], from_bytes(report["fingerprints"]))
+            for report in self._workers.map(carry, previous.bundles(), previous.url, ledger, self.folder, splits):
+                if report["name"] and ledger.admit(report["name"], from_bytes(report["fingerprints"])):
+                    names.append(report["name"])
                 # A trial has not seen the whole input, so it cannot tell what is gone.
                 removed.append(report["removed"] if self._job.limit is None else report["removed"][:0])
+                texts.append(np.frombuffer(report["published"], np.uint64).reshape(-1, 2))
+                for stretch in report["stretches"].to_pylist():
+                    stretches.setdefault(stretch["split"], []).append(Stretch(**stretch))
                 meter.update(done := done + report["rows_read"])
-        return pa.table({"id": pa.chunked_array(removed)})
+        return Carried(names, pa.table({"id": pa.chunked_array(removed)}), Before(texts), stretches)
 
-    def describe(self, scanned: Sequence[ScannedSplit], ledger: Ledger) -> list[str]:
+    def describe(
+        self, scanned: Sequence[ScannedSplit], ledger: Ledger, stretches: dict[int, list[Stretch]]
+    ) -> list[str]:
         """Stage the rows that the ledger lacks, and return the names of their files."""
         if not len(ledger.ordered) and not ledger.names:
             return [self.folder.stage(self._schema.empty_table(), carried=False)]
-        pending = [rest for each in scanned if (rest := PendingRows(each, ledger.lacks(each.fingerprints))).rows]
+        pending = [
+            PendingRows(
+                each,
+                wanted,
+                self._overrides and self._overrides.of(each.fingerprints[wanted]),
+                stretches.get(each.split.number, []) if stretches else None,
+            )
+            for each in scanned
+            if (wanted := ledger.lacks(each.fingerprints)).any()
+        ]
         if not pending:
             return []
         reuse, require_gpu = self._job.actors.reuse, self._job.require_gpu
         config = WriterConfig(
-            self._model, self._settings, self._fingerprinter, self.folder, reuse, require_gpu, self._edits
+            self._model, self._settings, self._fingerprinter, self.folder, reuse, require_gpu, self._edits, self._keeper
         )
         rows, done, names, began = sum(each.rows for each in pending), 0, [], time.monotonic()
         say(f"Describing {rows:,} of {len(ledger.ordered):,} rows.")
@@ -195,11 +238,13 @@ class Night:
         self._seconds["describe"] -= self._seconds.get("start_actors", 0)
         return names
 
-    def verify(self, names: Iterable[str], ledger: Ledger) -> list[Report]:
+    def verify(self, names: Iterable[str], ledger: Ledger, carried: Carried) -> list[Report]:
         """Read every file back. Between them they must hold the input's fingerprints, each once."""
         with self._timing("verify"):
             found = commit.find_parts(self.output)
-            parts = self._admit([found[name] for name in set(names) if name in found], ledger)
+            parts = self._admit(
+                [found[name] for name in set(names) if name in found], ledger, carried.before, {*carried.names}
+            )
         if lacking := len(ledger.ordered) - ledger.done:
             raise TreeplanError(
                 f"{lacking:,} rows are not in a whole staged file: the input changed during the run, "
@@ -208,37 +253,50 @@ class Night:
             )
         return sorted(parts, key=lambda part: part["file"]["name"])
 
-    def manifest(self, parts: Sequence[Report], removed: int, resumed: int, key_counts: KeyCounts) -> Manifest:
-        statuses, devices = _total(parts, "statuses"), Counter[str]()
-        for part in parts:
-            devices.update({part["device"].decode(errors="replace"): part["file"]["rows"]} if part["device"] else {})
-        files, rows = [part["file"] for part in parts], statuses.total()
-        carried = sum(file["rows"] for file in files if file["name"].startswith("carried"))
-        by_status = {status: statuses[status] for status in ("ok", "held", "rejected")}
+    def manifest(
+        self, parts: Sequence[Report], removed: int, changed: int, resumed: int, key_counts: KeyCounts
+    ) -> Manifest:
+        unknown = self._overrides.unknown() if self._overrides and self._job.limit is None else []
         seconds = self._seconds | {"total": time.monotonic() - self._began}
         return Manifest(
             run_id=self.folder.run_id,
             finished=datetime.datetime.now(datetime.UTC),
             inputs=self._files,
             previous=self.previous.url if self.previous else None,
-            files=files,
             model=self._model,
             settings=self._settings,
-            counts=Counts(rows=rows, **by_status, generated=rows - carried, carried=carried, removed=removed),
             resumed=resumed,
-            issues=dict(_total(parts, "issues").most_common(commit.MOST_ISSUES)),
             key_counts=key_counts,
             timings=Timings(**{step: round(spent, 3) for step, spent in seconds.items()}),
-            devices=dict(devices),
             snapshot=self._snapshot,
             unread_columns=list(self._input.unread),
             ignored_columns=list(self._input.ignored),
+            unknown_overrides=len(unknown),
+            unknown_override_ids=unknown[:_NAMED_IDS],
+            **tally(parts, removed=removed, changed=changed),
         )
 
-    def _admit(self, urls: Iterable[str], ledger: Ledger) -> list[Report]:
+    def _prepare_to_keep(self, previous: Previous) -> Keeper:
+        """A text of free wording may state a key that tonight's model lacks, so such keys stay in the fingerprints."""
+        then = previous.manifest.model.model_copy(update={"keys": sorted(previous.keys(self._keys.known))})
+        if previous.has_free_wording and not (known := self._keys.known.union(then.keys or ())) <= self._keys.known:
+            self._model = self._model.model_copy(update={"keys": sorted(known)})
+            self._input = self._survey(replace(self._keys, known=known))
+        has_phrasebooks = then.wording == self._model.wording == "phrases"
+        return Keeper(Fingerprinter.of(then, previous.manifest.settings), has_phrasebooks, self._job.steering)
+
+    def _survey(self, keys: ModelKeys) -> InputTable:
+        input = survey(storage.absolute(self._job.input), self._job.columns, keys=keys)
+        self._snapshot = TableSnapshot(**asdict(input.snapshot)) if input.snapshot else None
+        self._files = [InputFile(path=f.url, size=f.size, version=f.version, rows=f.rows) for f in input.files]
+        return input
+
+    def _admit(
+        self, urls: Iterable[str], ledger: Ledger, before: Before | None = None, carried: Collection[str] = ()
+    ) -> list[Report]:
         return [
             part
-            for part in self._workers.map(commit.verify_part, sorted(urls), self._schema, self.folder)
+            for part in self._workers.map(verify_part, sorted(urls), self._schema, self.folder, before, carried)
             if part["whole"] and ledger.admit(part["file"]["name"], from_bytes(part.pop("fingerprints")))
         ]
 
@@ -247,11 +305,3 @@ class Night:
         began = time.monotonic()
         yield
         self._seconds[step] = time.monotonic() - began
-
-
-def _total(reports: Iterable[Report], column: str) -> Counter[str]:
-    """The sum of a column that lists names with their counts."""
-    total: Counter[str] = Counter()
-    for report in reports:
-        total.update(dict(zip(*(field.to_pylist() for field in report[column].flatten()), strict=True)))
-    return total

@@ -51,10 +51,9 @@ def scan(split: Split, fingerprinter: Fingerprinter) -> dict[str, Any]:
     for _, ids, records in split.read():
         fingerprints.append(fingerprinter(ids, records))
         size += records.plain(id=ids).nbytes
-        owners, codes, distinct = records.coded
-        names = pa.array([key for key, _ in distinct], pa.large_string()).dictionary_encode()
-        rows = np.bincount(distinct_pairs(owners, names.indices.to_numpy()[codes])[2])
-        keys.add(dict(zip(names.dictionary.to_pylist(), rows.tolist(), strict=True)))
+        owners, codes, key_of, _, labels, _ = records.columns
+        rows = np.bincount(distinct_pairs(owners, key_of[codes])[2], minlength=len(labels))
+        keys.add(dict(zip(labels, rows.tolist(), strict=True)))
     if sum(map(len, fingerprints)) != split.rows:
         raise UsageError("An input file has fewer rows than its footer says.", "Write the input again.")
     counts = pa.array((keys.known + keys.unknown).items(), pa.struct({"key": pa.large_string(), "rows": pa.int64()}))
@@ -79,6 +78,14 @@ def sort_fingerprints(scanned: Sequence[ScannedSplit]) -> Fingerprints:
                     )
                 files[id] = file
     return ordered
+
+
+def split_numbers(scanned: Sequence[ScannedSplit], ordered: Fingerprints) -> np.ndarray:
+    """For each of the input's fingerprints in order, its split."""
+    numbers = np.zeros(len(ordered), np.int32)
+    for split, fingerprints, _ in scanned:
+        numbers[np.searchsorted(ordered, fingerprints)] = split.number
+    return numbers
 
 
 def _under_one_spelling(counts: Counter[str]) -> dict[str, int]:

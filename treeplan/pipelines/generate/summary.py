@@ -1,5 +1,7 @@
 """What a finished run tells its operator."""
 
+from collections.abc import Iterator
+
 from treeplan.contracts.manifest import Manifest
 
 _SHOWN = 5
@@ -9,10 +11,12 @@ _SHOWN_COLUMNS = 50
 def summarise(manifest: Manifest, output: str) -> str:
     counts = manifest.counts
     lines = [
-        f"{counts.rows:,} rows: {counts.ok:,} ok, {counts.held:,} held, {counts.rejected:,} rejected.",
+        f"{counts.rows:,} rows: {counts.ok:,} ok, {counts.held:,} held, {counts.rejected:,} rejected"
+        + (f", {counts.withdrawn:,} withdrawn." if counts.withdrawn else "."),
         f"{counts.generated:,} generated, {counts.carried:,} carried, {counts.removed:,} removed, "
         f"in {manifest.timings.total:,.0f} seconds.",
     ]
+    lines += _for_editors(manifest)
     if manifest.snapshot:
         lines.append(f"Read {manifest.snapshot}.")
     if manifest.devices:
@@ -35,6 +39,21 @@ def summarise(manifest: Manifest, output: str) -> str:
     else:
         lines.append(f"This is a trial, with no guards and no _SUCCESS. The Parquet is in {output}")
     return "\n".join(lines)
+
+
+def _for_editors(manifest: Manifest) -> Iterator[str]:
+    counts, ids = manifest.counts, list(map(repr, manifest.unknown_override_ids))
+    if manifest.previous and counts.changed is not None:
+        yield f"Published texts that are new, different or withdrawn: {counts.changed:,}. See _meta/changed.parquet."
+    if kept := manifest.sources.get("kept"):
+        yield f"Texts of free wording that were kept, and are outside the phrasebook's promise: {kept:,}."
+    if manifest.settings.overrides:
+        yield f"Overrides applied: {manifest.sources.get('override', 0):,}."
+    if counts.stale_overrides:
+        yield f"Overrides set aside, as their facts have changed (stale_override): {counts.stale_overrides:,}."
+    if manifest.unknown_overrides:
+        shown = ", ".join(f"{id:.80}" for id in ids[:_SHOWN]) + ", ..." * (manifest.unknown_overrides > _SHOWN)
+        yield f"Overrides of ids that the input does not have: {manifest.unknown_overrides:,} ({shown})."
 
 
 def _names(columns: list[str]) -> str:

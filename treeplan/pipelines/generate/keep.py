@@ -1,0 +1,119 @@
+"""`--keep-text`: bring the previous night's rows to the rows that must be written again, and keep what still holds.
+
+The two nights' files need not be in one order. So the task that carries a previous file also writes a handover into
+`_staging`: its other texts, sorted by the split of tonight's input that has their id.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from treeplan import storage
+from treeplan.errors import TreeplanError
+from treeplan.inference.shapes import Constraints
+from treeplan.pipelines.generate.commit import OutputFolder
+from treeplan.pipelines.generate.diff import Fingerprinter, Mask, to_text
+from treeplan.records.batch import Records
+from treeplan.records.infobox import Record, Rejection, canonical_key
+from treeplan.settings import Steering
+
+if TYPE_CHECKING:
+    from treeplan.inference.engine import Engine
+
+COLUMN = "before"
+"""Of a block: the row as the previous night had it, or null."""
+KEPT = "kept"
+"""The source of a text that was kept without a check."""
+_AS_CHECKED = ("issues", "mentioned", "spans")
+_STRETCH = pa.struct(
+    {"split": pa.int64(), "url": pa.string(), "start": pa.int64(), "end": pa.int64(), "size": pa.int64()}
+)
+
+
+class Stretch(NamedTuple):
+    """The bytes of a handover that hold one split's rows, which take `size` in memory."""
+
+    split: int
+    url: str
+    start: int
+    end: int
+    size: int
+
+    def read(self) -> pa.Table:
+        fs, path = storage.resolve(self.url)
+        with storage.reaching(self.url, kind=TreeplanError):
+            return pa.ipc.open_stream(fs.cat_file(path, self.start, self.end)).read_all()
+
+
+def hand_over(rows: pa.Table, splits: np.ndarray, folder: OutputFolder) -> pa.Array:
+    """Stage previous rows, of which `splits` has tonight's split, and return their stretches."""
+    is_text = np.asarray(rows["description"].is_valid()) & np.asarray(
+        pc.not_equal(rows["source"].fill_null(""), "override")
+    )
+    order = np.flatnonzero(is_text)[np.argsort(splits[is_text], kind="stable")]
+    rows, sink, found = rows.take(order), pa.BufferOutputStream(), []
+    for split, first, count in zip(*np.unique(splits[order], return_index=True, return_counts=True), strict=True):
+        start, own = sink.tell(), rows[first : first + count]
+        with pa.ipc.new_stream(sink, rows.schema, options=pa.ipc.IpcWriteOptions(compression="lz4")) as writer:
+            writer.write_table(own)
+        found.append((split, start, sink.tell(), own.nbytes))
+    url = folder.stage_handover(rows["fingerprint"][0].as_py(), sink.getvalue().to_pybytes()) if found else ""
+    return pa.array([(split, url, *rest) for split, *rest in found], _STRETCH)
+
+
+@dataclass(frozen=True)
+class Keeper:
+    then: Fingerprinter
+    """The previous night's, which tells whether a record is unchanged."""
+    has_phrasebooks: bool
+    """On both nights."""
+    steering: Steering
+
+    def keep(self, engine: "Engine", block: pa.Table, wanted: Mask) -> list[tuple[np.ndarray, pa.Table]]:
+        """Some of the wanted rows, and their previous rows as they stand tonight."""
+        before = pa.Table.from_struct_array(block[COLUMN])
+        wanted = wanted & np.asarray(block[COLUMN].is_valid())
+        is_phrases = np.asarray(pc.not_equal(before["source"].fill_null(""), KEPT)) & self.has_phrasebooks
+        ways = (
+            (self._checked, np.flatnonzero(wanted & is_phrases)),
+            (self._unchanged, np.flatnonzero(wanted & ~is_phrases)),
+        )
+        found = [
+            (rows, *way(engine, block.select(["id", "attributes", "rejection"]).take(rows), before.take(rows)))
+            for way, rows in ways
+            if len(rows)
+        ]
+        return [(rows[kept], table) for rows, kept, table in found]
+
+    def _checked(self, engine: "Engine", block: pa.Table, before: pa.Table) -> tuple[np.ndarray, pa.Table]:
+        kept, checked = engine.recheck(Records(block), before["description"].to_pylist(), self.steering)  # type: ignore[attr-defined]
+        rows = before.take(kept)
+        return kept, pa.table({name: (checked if name in _AS_CHECKED else rows)[name] for name in rows.column_names})
+
+    def _unchanged(self, engine: "Engine", block: pa.Table, before: pa.Table) -> tuple[np.ndarray, pa.Table]:
+        """Free wording cannot be held to a phrasebook, and its own check misses too much to vouch for a new record."""
+        records, limits = Records(block), Constraints.of(self.steering, ())
+        is_kept = np.array(pc.equal(to_text(self.then(block["id"], records)), before["fingerprint"]))
+        if self.steering != Steering():
+            subject = engine.card.book.subject if engine.card.book else ""
+            rows = zip(records, before["description"].to_pylist(), before["mentioned"].to_pylist(), strict=True)
+            is_kept &= [_obeys(limits, subject, *row) for row in rows]
+        rows = before.filter(is_kept)
+        return np.flatnonzero(is_kept), rows.drop_columns("source").append_column("source", pa.repeat(KEPT, len(rows)))
+
+
+def _obeys(limits: Constraints, subject: str, record: Record | Rejection, text: str, mentioned: Sequence[str]) -> bool:
+    if isinstance(record, Rejection):
+        return False
+    stated, keys = list(map(canonical_key, mentioned)), {canonical_key(key) for key, _ in record}
+    order = [key for key in limits.order if key in keys and key != subject]
+    return (
+        limits.dropped.isdisjoint(stated)
+        and limits.required & keys <= {*stated}
+        and [key for key in stated if key != subject][: len(order)] == order
+        and not limits.broken_by(text, (value for _, value in record))
+    )

@@ -1,0 +1,144 @@
+"""The previous night: find it, and carry its unchanged rows."""
+
+import datetime
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from treeplan import storage
+from treeplan.contracts.generate import GenerateJob
+from treeplan.contracts.manifest import Manifest, OutputFile
+from treeplan.contracts.stored import is_committed, read_manifest
+from treeplan.errors import UsageError
+from treeplan.pipelines.generate.changes import published
+from treeplan.pipelines.generate.commit import OutputFolder, decode_part, overwritten
+from treeplan.pipelines.generate.diff import Ledger, locate_ids
+from treeplan.pipelines.generate.keep import KEPT, hand_over
+from treeplan.pipelines.preflight import refuse_reading_from
+from treeplan.pipelines.progress import say
+from treeplan.records.infobox import canonical_key
+
+_DATE = r"\d{4}-\d\d-\d\d"
+_CARRIED_ROWS = 50_000
+"""Files are merged up to this size as they are carried, so that small ones do not pile up over the nights."""
+
+
+@dataclass(frozen=True)
+class Previous:
+    """A committed output to carry rows from."""
+
+    url: str
+    manifest: Manifest
+
+    @classmethod
+    def find(cls, job: GenerateJob) -> "Previous | None":
+        if job.previous != "latest":
+            return cls.open(storage.absolute(job.previous)) if job.previous else None
+        dated = _cut_at_dates(job)
+        if not dated:
+            say("--output holds no date, so --previous latest has no earlier night to find. Nothing is carried over.")
+        elif url := _latest(*dated):
+            refuse_reading_from(overwritten(storage.absolute(job.output)), [url])  # It may be a link.
+            say(f"The previous night is {url}.")
+            return cls.open(url)
+        else:
+            say("No earlier night is committed, so nothing is carried over.")
+        return None
+
+    @classmethod
+    def open(cls, url: str) -> "Previous":
+        if not is_committed(url):
+            raise UsageError(
+                f"--previous {url} is not a committed output: it is missing, unfinished or a trial.",
+                "Name a folder that has _SUCCESS, or use --previous latest.",
+            )
+        previous = cls(url, read_manifest(url))
+        entries = storage.listing(url)
+        for file in previous.manifest.files:
+            if entries.get(file.name, {}).get("size") != file.size:
+                raise _damaged(storage.join(url, file.name))
+        return previous
+
+    @property
+    def has_free_wording(self) -> bool:
+        return self.manifest.model.wording == "free" or KEPT in self.manifest.sources
+
+    def keys(self, known_tonight: frozenset[str]) -> frozenset[str]:
+        """Those in its fingerprints. The first release named only the keys that it met."""
+        if self.manifest.model.keys is not None:
+            return frozenset(self.manifest.model.keys)
+        counts = self.manifest.key_counts
+        return frozenset(map(canonical_key, counts.known)) | known_tonight - {*map(canonical_key, counts.unknown)}
+
+    def bundles(self) -> list[list[OutputFile]]:
+        """Its files, in groups that become one file each."""
+        bundles: list[list[OutputFile]] = []
+        room = -1
+        for file in sorted(self.manifest.files, key=lambda file: -file.rows):
+            if file.rows > room:
+                bundles.append([])
+                room = _CARRIED_ROWS
+            bundles[-1].append(file)
+            room -= file.rows
+        return bundles
+
+
+def _cut_at_dates(job: GenerateJob) -> tuple[list[str], str] | None:
+    """The output cut at each {date}, or else at the last date written out in it, and that date."""
+    marked = storage.absolute(storage.expand(job.output_template, datetime.date.min))
+    if "{date}" in job.output_template:
+        return marked.split(datetime.date.min.isoformat()), job.date.isoformat()
+    written = re.fullmatch(f"(.*)({_DATE})(.*)", marked)
+    return ([written[1], written[3]], written[2]) if written else None
+
+
+def _latest(parts: Sequence[str], date: str) -> str | None:
+    """The committed sibling with the greatest date before `date`."""
+    parent, _, prefix = parts[0].rpartition("/")
+    pattern = re.compile(f"{re.escape(prefix)}({_DATE})")
+    dates = {match[1] for name in storage.listing(parent or "/") if (match := pattern.match(name)) and match[1] < date}
+    return next(filter(is_committed, (earlier.join(parts) for earlier in sorted(dates, reverse=True))), None)
+
+
+def carry(
+    files: list[OutputFile], url: str, ledger: Ledger, folder: OutputFolder, splits: np.ndarray | None
+) -> dict[str, Any]:
+    """Stage the rows of these files that the ledger lacks. Report them, the ids that are gone, and the other texts.
+
+    With --keep-text, `splits` has the split of each of the ledger's rows, and the other texts are handed over.
+    """
+    tables, marks = zip(*(_read(url, file) for file in files), strict=True)
+    table, fingerprints = pa.concat_tables(tables), np.concatenate(marks)
+    wanted = ledger.lacks(fingerprints) & pc.not_equal(table["status"], "rejected").to_numpy()
+    if splits is None:  # A text outside the phrasebook's promise lasts only while it is asked for.
+        wanted &= pc.not_equal(table["source"].fill_null(""), KEPT).to_numpy()
+    others = np.flatnonzero(~wanted)
+    places, stays = locate_ids(ledger.ordered, fingerprints[others])
+    changing = table.take(others[stays])
+    return {
+        "name": folder.stage(table.filter(wanted), carried=True) if wanted.any() else "",
+        "fingerprints": fingerprints[wanted].tobytes(),
+        "removed": table["id"].take(others[~stays]).combine_chunks(),
+        "rows_read": len(table),
+        "published": published(changing, fingerprints[others[stays]]).tobytes(),
+        "stretches": pa.array([]) if splits is None else hand_over(changing, splits[places[stays]], folder),
+    }
+
+
+def _read(url: str, file: OutputFile) -> tuple[pa.Table, np.ndarray]:
+    decoded = decode_part(storage.read_bytes(storage.join(url, file.name)))
+    if not decoded or len(decoded[0]) != file.rows:
+        raise _damaged(storage.join(url, file.name))
+    return decoded
+
+
+def _damaged(url: str) -> UsageError:
+    return UsageError(
+        f"{url}, a file of the previous output, is missing or damaged.",
+        "Restore it, or name an earlier night with --previous, or describe everything anew without --previous.",
+    )
