@@ -84,6 +84,8 @@ def test_a_damaged_id_is_restored_or_refused_and_never_lands_on_another_row(draw
         treeplan("review", "--verdicts", path, fails=f"Row 2 below the header of {path} (id '{id}') does not fit")
     sheets.save(path, [bond, long | {"id": "mine", "ticket": "", "facts": ""}])
     assert overrides(path) == {"007": "Mine.", "mine": "Mine."}
+    sheets.save(path, [{"id": row["id"], "description": "Mine."} for row in (bond, long)])
+    assert overrides(path) == {"007": "Mine.", "1234567890123456789": "Mine."}
 
 
 def test_integer_ids_of_19_digits(draw, tmp_path):

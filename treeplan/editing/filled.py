@@ -29,7 +29,7 @@ _NO_TABLE = re.compile(r"~\$.*|.*(~|\.tmp|\.bak|\.xlk|\.md)|thumbs\.db|desktop\.
 _TICKET = r"^\s*t\d+-[a-z]+-"
 _BLANK = r"^[\s\p{Z}\p{Cc}\p{Cf}]*$"
 _CELL_ERROR = r"^(#(NAME\?|VALUE!|REF!|DIV/0!|NUM!|NULL!|N/A|SPILL!|ERROR!)|Err:\d{3})$"
-_ROUNDED = r"^-?\d([.,]\d+)?[Ee]\+\d\d$"
+_ROUNDED = r"^-?\d([.,]\d+)?[Ee]\+(1[1-9]|[2-9]\d)$"
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,10 @@ def read_filled(urls: Sequence[str], note: Note, id_column: str = "id") -> Itera
     """Each table in turn. Those of a folder come in order of name."""
     for url in urls:
         for file in _files(storage.expand(url), note):
-            yield _checked(file, _read(file, note, id_column))
+            is_parquet = _is_parquet(file)
+            names, table = _read_parquet(file, id_column) if is_parquet else _read_table(file, note, id_column)
+            cells = {role: _as_text(table[name].combine_chunks(), name, file) for role, name in names.items()}
+            yield _checked(file, dict.fromkeys(_COLUMNS, pa.nulls(len(table), pa.string())) | cells, is_parquet)
 
 
 def _files(url: str, note: Note) -> list[str]:
@@ -62,22 +65,20 @@ def _files(url: str, note: Note) -> list[str]:
     return [fs.unstrip_protocol(path).removeprefix("file://") for path in tables]
 
 
-def _read(url: str, note: Note, id_column: str) -> dict[str, pa.Array]:
+def _is_parquet(url: str) -> bool:
     fs, path = storage.resolve(url)
     with storage.reaching(url):
-        is_parquet = url.lower().endswith(".parquet") or fs.cat_file(path, 0, 4) == b"PAR1"
-    if is_parquet:
-        content = storage.read_bytes(url)
-        try:
-            file = pq.ParquetFile(pa.BufferReader(content))
-            names = _names(file.schema_arrow, url, id_column)
-            table = file.read(list(names.values()), use_threads=False)
-        except (pa.ArrowException, OSError) as error:
-            raise UsageError(f"{url} is damaged, cut off or not Parquet: {error}", "Write it again.") from None
-    else:
-        names, table = _read_table(url, note, id_column)
-    cells = {role: _as_text(table[name].combine_chunks(), name, url) for role, name in names.items()}
-    return dict.fromkeys(_COLUMNS, pa.nulls(len(table), pa.string())) | cells
+        return url.lower().endswith(".parquet") or fs.cat_file(path, start=0, end=4) == b"PAR1"
+
+
+def _read_parquet(url: str, id_column: str) -> tuple[dict[str, str], pa.Table]:
+    content = storage.read_bytes(url)
+    try:
+        file = pq.ParquetFile(pa.BufferReader(content))
+        names = _names(file.schema_arrow, url, id_column)
+        return names, file.read(list(names.values()), use_threads=False)
+    except (pa.ArrowException, OSError) as error:
+        raise UsageError(f"{url} is damaged, cut off or not Parquet: {error}", "Write it again.") from None
 
 
 def _read_table(url: str, note: Note, id_column: str, sheet: str | None = None) -> tuple[dict[str, str], pa.Table]:
@@ -131,7 +132,7 @@ def _as_text(cells: pa.Array, name: str, url: str) -> pa.Array:
         raise UsageError(f'The column "{name}" of {url} is not text.', "Store it as UTF-8 strings.") from None
 
 
-def _checked(url: str, cells: dict[str, pa.Array]) -> Filled:
+def _checked(url: str, cells: dict[str, pa.Array], is_parquet: bool) -> Filled:
     ids, description, verdict, facts, ticket = (
         pc.if_else(pc.match_substring_regex(cells[role], _BLANK), None, cells[role]) for role in _COLUMNS[:5]
     )
@@ -193,6 +194,8 @@ def _checked(url: str, cells: dict[str, pa.Array]) -> Filled:
         own = [cell if stays or not cell else unguard(cell) for cell, stays in pairs]
         return pc.replace_with_mask(column, ticketed, pa.array(own, pa.string()))
 
+    if not is_parquet:  # Rows that were copied from a sheet without their tickets.
+        ids = pc.replace_substring_regex(ids, r"^'(-?\d+)$", r"\1")
     exact_ids = pc.replace_with_mask(ids, ticketed, pa.array([each.id for each in found.values()], pa.string()))
     columns = {"description": restored(description), "facts": facts, "text": restored(cells["text"]), "good": good}
     return Filled(url, pa.table({"id": exact_ids} | columns), found)
