@@ -171,6 +171,18 @@ def test_rows_whose_record_has_changed_are_left_out(draw, treeplan, nights, tmp_
     treeplan(*flags, write(input, [row | {"food": "X"} for row in rest]), fails=f"that night ({nights.input})")
 
 
+def test_the_input_is_read_as_the_job_read_it(draw, tmp_path):
+    """With a partition key that texts state, one that they do not, and bytes under a key that the model lacks."""
+    rows = [{"id": id, "attributes": {"name": f"Bar {id}", "food": "Thai", "shape": b"\xff"}} for id in (1, 2)]
+    write(tmp_path / "in" / "dt=1" / "area=riverside" / "part.parquet", rows)
+    run("restaurants", tmp_path / "in", tmp_path / "out")
+    facts = read_values([{"name": "Bar 2", "food": "Thai", "area": "riverside"}])
+    for input in tmp_path / "in", shutil.copytree(tmp_path / "in", tmp_path / "copy"):
+        [row] = sheets.read(draw("--ids", 2, outputs=[tmp_path / "out"], input=input))
+        assert row["record"] == "name: Bar 2 | food: Thai | area: riverside"
+        assert changed_keys(pa.array([row["facts"]]), facts, read_card("restaurants").keys) == [None]
+
+
 def test_verdicts_come_back_as_a_share(draw, treeplan):
     path = draw("--rows", 12, "--held", 2, ending=".xlsx")
     treeplan("review", "--verdicts", path, fails="No row has a verdict")

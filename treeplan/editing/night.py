@@ -1,7 +1,8 @@
 """An output under review, with the model and the records that its texts were written from."""
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -14,10 +15,12 @@ from treeplan.editing.filled import Note
 from treeplan.editing.lookup import id_hashes, joined
 from treeplan.errors import UsageError
 from treeplan.inference.card import Edits, ModelCard, read_card
+from treeplan.inference.keys import model_keys
 from treeplan.records.arrow import read_records
 from treeplan.records.batch import Records
 from treeplan.records.ids import read_ids
 from treeplan.records.infobox import canonical_key
+from treeplan.records.keys import ModelKeys
 from treeplan.records.parquet import InputTable, survey
 from treeplan.settings import ModelSettings
 
@@ -50,8 +53,9 @@ class Night:
     ) -> "Night":
         """`cards` are tried before the model that the manifest names."""
         card, has_own_book = _card(output, cards, edits, note)
-        table = survey(input, output.manifest.settings.columns)
-        listed = {(file.path, file.size, file.version) for file in output.manifest.inputs}
+        table = survey(input, output.manifest.settings.columns, keys=_keys(output, card, has_own_book))
+        is_same_state = (table.snapshot and asdict(table.snapshot)) == output.manifest.model_dump()["snapshot"]
+        listed = {(file.path, file.size, file.version) for file in output.manifest.inputs if is_same_state}
         known = None
         if {(file.url, file.size, file.version) for file in table.files} != listed:
             known = _fingerprints(table, fingerprinting(card, output.manifest))
@@ -75,15 +79,19 @@ class Night:
         rows = np.flatnonzero(self.masks[name] & self.masks["current"])
         return rows[np.argsort(self.ids[rows])]
 
-    def records(self, ids: Collection[str | int]) -> dict[str, Records]:
-        """Each id's record as a batch of one, by the id as it is spelled."""
-        wanted, found = pa.array(map(str, ids), pa.string()), dict[str, Records]()
-        for table in self.input.batches() if ids else ():
-            own = read_ids(table, self.input.columns).cast(pa.string())
+    def records(self, ids: Collection[str | int], *, unread: bool = False) -> dict[str, Records]:
+        """Each id's record as a batch of one, by the id as it is spelled. `unread` adds the columns that jobs skip."""
+        wanted, found, input = pa.array(map(str, ids), pa.string()), dict[str, Records](), self.input
+        if unread:
+            with suppress(UsageError):  # One is of a type that cannot be read.
+                keys = replace(_keys(self.output, self.card, self.has_own_book), others_matter=True)
+                input = survey(input.url, input.columns, keys=keys)
+        for table in input.batches() if ids else ():
+            own = read_ids(table, input.columns).cast(pa.string())
             if len(rows := np.flatnonzero(pc.is_in(own, wanted))):
                 # Slices, as Arrow cannot take from every type.
                 picked = pa.concat_tables(table.slice(row, 1) for row in rows.tolist())
-                records = Records(read_records(picked, self.input.columns).plain())
+                records = Records(read_records(picked, input.columns, input.used).plain())
                 found |= {id: records[place : place + 1] for place, id in enumerate(own.take(rows).to_pylist())}
         if missing := [id for id in wanted.to_pylist() if id not in found]:
             raise UsageError(f"{self.input.url} has no row with the id {missing[0]!r:.200}.", self._give_the_input)
@@ -110,6 +118,13 @@ class Night:
         )
 
 
+def _keys(output: StoredOutput, card: ModelCard, has_own_book: bool) -> ModelKeys:
+    """So that the input is read as the job read it, and the job finds the facts that a mark holds."""
+    keys = model_keys(card, output.manifest.settings.steering)
+    unread = set(map(canonical_key, output.manifest.unread_columns))
+    return keys if has_own_book else replace(keys, stated=keys.known - unread)
+
+
 def _card(output: StoredOutput, cards: Sequence[ModelCard], edits: Edits, note: Note) -> tuple[ModelCard, bool]:
     """The manifest stands in for a model or an edited phrasebook that is gone, as far as it can."""
     model, digest, counts = output.manifest.model, output.manifest.settings.phrases, output.manifest.key_counts
@@ -134,7 +149,8 @@ def _card(output: StoredOutput, cards: Sequence[ModelCard], edits: Edits, note: 
 
 
 def _fingerprints(input: InputTable, fingerprint: Callable[[pa.ChunkedArray, Records], np.ndarray]) -> np.ndarray:
-    found = [fingerprint(read_ids(rows, input.columns), read_records(rows, input.columns)) for rows in input.batches()]
+    columns = input.columns
+    found = [fingerprint(read_ids(rows, columns), read_records(rows, columns, input.used)) for rows in input.batches()]
     return np.sort(_of_records(np.concatenate([np.zeros(1, FINGERPRINT_DTYPE), *found])))  # Never empty.
 
 

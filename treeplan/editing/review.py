@@ -3,6 +3,7 @@
 import random
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -63,16 +64,16 @@ def draw_sheet(nights: Sequence[Night], draw: Draw, note: Note) -> list[SheetRow
     ids = list(dict.fromkeys(each.id for each in texts))
     found = nights[-1].records(ids)
     records = Records(pa.concat_tables(found[id].table for id in ids))
-    facts = dict(zip(ids, zip(records, mark(records, nights[-1].card.keys).to_pylist(), strict=True), strict=True))
+    facts = dict(zip(ids, mark(records, nights[-1].card.keys).to_pylist(), strict=True))
+    whole = nights[-1].records(ids, unread=True) if nights[-1].input.unread else found
     keys = frozenset().union(*(night.card.keys for night in nights))
     runs, rows = tuple(run_tag(night.output.manifest.run_id) for night in nights), []
     for id, text, sample, owners, remark in texts:
-        record, marked = facts[id]
-        attributes = () if isinstance(record, Rejection) else record
+        attributes = next((record for record in chain(whole[id], found[id]) if not isinstance(record, Rejection)), ())
         used = tuple(each for each in attributes if canonical_key(each[0]) in keys)
         unused = tuple(each for each in attributes if canonical_key(each[0]) not in keys)
         ticket = Ticket(id, sample, runs, owners, text_digest(text))
-        rows.append(SheetRow(id, used, unused, text, remark, marked, ticket))
+        rows.append(SheetRow(id, used, unused, text, remark, facts[id], ticket))
     return rows
 
 
