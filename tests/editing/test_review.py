@@ -115,14 +115,16 @@ def test_a_sample_depends_on_the_seed_and_not_on_the_order_of_rows(draw, nights,
 
 
 def test_overridden_rows_are_drawn_only_when_asked_for(draw, nights, tmp_path):
-    copy = shutil.copytree(nights.old, tmp_path / "copy")
-    edits = {"7": {"source": "override", "spans": []}, "007": {"issues": ["null:near", "stale_override:food"]}}
-    for file in copy.glob("*.parquet"):
-        rows = [row | edits.get(row["id"], {}) for row in pq.read_table(file).to_pylist()]
-        pq.write_table(pa.Table.from_pylist(rows, pq.read_schema(file)), file)
-    assert "7" not in ids_of(draw(outputs=[copy]))
-    rows = sheets.read(draw("--stale", 5, "--ids", "7", outputs=[copy]))
-    assert [(row["id"], row["note"]) for row in rows] == [("'007", "null:near, stale_override:food"), ("7", "override")]
+    path, output = draw("--ids", "007", "7", "3-4"), tmp_path / "out"
+    edits = {"description": "Stale."}, {"description": "Mine."}, {"verdict": "bad"}
+    sheets.save(path, [row | edit for row, edit in zip(sheets.read(path), edits, strict=True)])
+    input = write(tmp_path / "later.parquet", [nights.records[0] | {"food": "Thai"}, *nights.records[1:8]])
+    run("restaurants", input, output, overrides=[str(path)])
+    assert set(ids_of(draw(outputs=[output], input=input))) == published(output).keys() - {"7", "3-4"}
+    for each in input, shutil.copy(input, tmp_path / "copy.parquet"):
+        rows = sheets.read(draw("--stale", 5, "--ids", "7", "3-4", outputs=[output], input=each))
+        assert [row["note"] for row in rows] == ["stale_override:food", "override", "withdrawn"]
+        assert "Thai" in rows[0]["text"] and [row["text"] for row in rows[1:]] == ["Mine.", ""]
 
 
 def test_a_few_rows_show_every_phrase(draw, nights):
@@ -146,6 +148,20 @@ def test_the_phrases_of_an_edited_phrasebook(draw, treeplan, nights, tmp_path):
     treeplan("review", nights.new, "--input", nights.input, "--output", tmp_path / "a.csv", *flags, fails="--phrases")
     rows = sheets.read(draw(*flags, "--phrases", nights.phrases, outputs=[nights.new]))
     assert any("cooks {food} dishes" in row["note"] for row in rows)
+
+
+def test_the_phrases_of_a_steered_night_whose_model_has_moved(draw, treeplan, nights, tmp_path):
+    output, steering = tmp_path / "out", {"ban": ["and"], "max_chars": 90, "require": ["name"], "drop_keys": ["near"]}
+    run("restaurants", nights.input, output, steering=steering)
+    manifest = manifest_of(output)
+    manifest["model"]["path"] = str(tmp_path / "gone")
+    (output / "_manifest.json").write_text(json.dumps(manifest))
+    without, usual = (sheets.read(draw("--ids", "7", outputs=[each]))[0] for each in (output, nights.old))
+    assert without["facts"] == usual["facts"]
+    flags = "--sample", "phrases"
+    treeplan("review", output, "--input", nights.input, "--output", tmp_path / "a.csv", *flags, fails="--model")
+    draw(*flags, "--model", "restaurants", outputs=[output])
+    assert "show all" in draw.notes and "left out" not in draw.notes
 
 
 def test_a_cover_is_whole_and_nearly_the_smallest():

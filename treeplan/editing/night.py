@@ -32,8 +32,9 @@ Fingerprinting = Callable[[ModelCard, Manifest], Callable[[pa.ChunkedArray, Reco
 class Night:
     output: StoredOutput
     card: ModelCard
-    """With the keys of that night. It has a `book` only if the night's own phrasebook, or its model's, was found."""
+    """With the keys of that night, even if its model is gone."""
     has_own_book: bool
+    """Whether the card has the very phrasebook that the texts were written with."""
     input: InputTable
     ids: np.ndarray
     """The `id_hashes` of the rows."""
@@ -110,7 +111,7 @@ class Night:
         if changed == texts.sum():
             raise UsageError(
                 f"No record in {self.input.url} is the one that its text in {self.output.url} was written from.",
-                self._give_the_input + " If the model has moved, name it with --model." * (not self.card.training),
+                self._give_the_input,
             )
         note(
             f"{changed:,} of the {texts.sum():,} texts in {self.output.url} are left out: "
@@ -122,7 +123,8 @@ def _keys(output: StoredOutput, card: ModelCard, has_own_book: bool) -> ModelKey
     """So that the input is read as the job read it, and the job finds the facts that a mark holds."""
     keys = model_keys(card, output.manifest.settings.steering)
     unread = set(map(canonical_key, output.manifest.unread_columns))
-    return keys if has_own_book else replace(keys, stated=keys.known - unread)
+    has_kinds = output.manifest.model.has_kinds
+    return keys if has_own_book else replace(keys, stated=keys.known - unread, others_matter=has_kinds)
 
 
 def _card(output: StoredOutput, cards: Sequence[ModelCard], edits: Edits, note: Note) -> tuple[ModelCard, bool]:
@@ -135,17 +137,17 @@ def _card(output: StoredOutput, cards: Sequence[ModelCard], edits: Edits, note: 
         card = None
     if card is None or card.model_id != model.model_id:
         card = ModelCard(model.model_id, ModelSettings(), {}, {})
-        note(
-            f"{model.path} no longer holds the model of {output.url}; --model names its new place. Without it, an "
-            "override may outlast an attribute that its record gains."
-        )
+        if model.keys is None:
+            note(
+                f"{model.path} no longer holds the model of {output.url}; --model names its new place. Without it, an "
+                "override may outlast an attribute that its record gains."
+            )
     elif card.book and digest and (edited := card.edited(edits)).edits_digest == digest:
         card = edited
     if card.book and card.edits_digest == digest:
         return card, True
-    unknown = set(map(canonical_key, counts.unknown))
-    names = {key: name for key, name in card.key_names.items() if key not in unknown}
-    return replace(card, key_names={canonical_key(k): k for k in counts.known} | names, edits_digest=digest), False
+    keys = model.keys or card.keys.union(map(canonical_key, counts.known))  # The first release listed none.
+    return replace(card, key_names={key: key for key in keys}), False
 
 
 def _fingerprints(input: InputTable, fingerprint: Callable[[pa.ChunkedArray, Records], np.ndarray]) -> np.ndarray:

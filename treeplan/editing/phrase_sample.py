@@ -16,6 +16,7 @@ from treeplan.editing.lookup import fetch, numbered, spans_of
 from treeplan.editing.night import Night
 from treeplan.errors import UsageError
 from treeplan.phrases.automaton import Automaton
+from treeplan.phrases.ban import without_words
 from treeplan.phrases.book import Phrasebook
 from treeplan.phrases.parse import parses
 from treeplan.records.infobox import Rejection, canonical_key
@@ -33,11 +34,13 @@ Outline = tuple[str | tuple[str], ...]
 
 def phrase_sample(night: Night, most: int | None, note: Note) -> dict[int, list[str]]:
     """Row numbers, each with the phrases that no row before it shows."""
-    book = night.card.book
-    if book and not night.has_own_book:
+    book, model = night.card.book, night.output.manifest.model
+    if (book or model.wording == "phrases") and not night.has_own_book:
         raise UsageError(
-            f"{night.output.url} was written with an edited phrasebook, which --sample phrases needs.",
-            "Give the --phrases and --null-values of that night.",
+            f"--sample phrases needs the phrasebook that {night.output.url} was written with.",
+            "Give the --phrases and --null-values of that night."
+            if book
+            else f"Its model is no longer at {model.path}. Name the new place with --model.",
         )
     in_words = {key for phrase in book.phrases for key in phrase.paraphrased} if book else ()
     outlines, counts = _outlines(night, in_words)
@@ -55,6 +58,8 @@ def phrase_sample(night: Night, most: int | None, note: Note) -> dict[int, list[
     what = "phrases in use" if book else "wordings that lead up to a value (there is no phrasebook to go by)"
     which = "all" if len(shown) == len(uses) else f"the commonest {len(shown):,} of the"
     note(f"{len(chosen):,} rows show {which} {len(uses):,} {what}.")
+    if book and (others := sum(counts[outline] for outline, row in outlines.items() if not found[row])):
+        note(f"Texts that are not made of the phrasebook's phrases, as kept ones may be, are left out: {others:,}.")
     if len(outlines) == _MOST_OUTLINES:
         note(f"Only the first {_MOST_OUTLINES:,} different outlines of a text were looked at.")
     return chosen
@@ -85,7 +90,8 @@ def _outlines(night: Night, in_words: Collection[str]) -> tuple[dict[Outline, in
 
 def _phrases(night: Night, book: Phrasebook, numbers: list[int]) -> dict[int, list[str]]:
     """Nothing for a text that was kept from a model of free wording."""
-    automaton, dropped = Automaton(book), set(map(canonical_key, night.output.manifest.settings.steering.drop_keys))
+    steering = night.output.manifest.settings.steering
+    automaton, dropped = Automaton(without_words(book, steering.ban)), set(map(canonical_key, steering.drop_keys))
     rows, found = fetch(night.output, numbers, ["id", "description"]), dict[int, list[str]]()
     records = night.records([row["id"] for row in rows.values()])
     for number, row in rows.items():

@@ -108,8 +108,7 @@ def _chosen(night: Night, draw: Draw) -> list[int]:
             raise UsageError(f"{night.output.url} has no row with the id {id!r:.200}.", "Check --ids.")
         if not night.masks["current"][numbers[hash]]:
             raise UsageError(
-                f"{night.input.url} has changed since {night.output.url} was written, and the record of {id!r:.200} "
-                "may not be the same.",
+                f"The record of {id!r:.200} in {night.input.url} has changed since {night.output.url} was written.",
                 "Give --input as it was that night, or review a newer output.",
             )
     return [numbers[hash] for hash in hashes.tolist()]
