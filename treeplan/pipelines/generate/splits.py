@@ -1,7 +1,7 @@
 """The input cut into the parts that one task each reads."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -18,6 +18,7 @@ from treeplan.records.view import keep_rows
 from treeplan.settings import Columns
 
 SPLIT_ROWS = 50_000
+_GATHERED_ROWS, _GATHERED_BYTES = 16_384, 4 << 20
 _MOST_RANGES = 64
 _MOST_CUTS = 4
 """A row group can only be read from its start, so each cut decodes again the rows before it."""
@@ -61,12 +62,12 @@ class Split:
         rest = np.ones(self.rows, bool) if wanted is None else wanted
         for each in self.ranges:
             own, rest = np.split(rest, [each.stop - each.start])
-            for table in each.read(self.columns) if own.any() else ():
-                mask, own = np.split(own, [len(table)])
-                if mask.any():
-                    table = keep_rows(table, mask)
-                    ids = read_ids(table, self.columns, each.file.name)
-                    yield each.file.name, ids, Records(self._records(table, each.file))
+            for table in _gathered(_marked(each.read(self.columns), own)) if own.any() else ():
+                yield (
+                    each.file.name,
+                    read_ids(table, self.columns, each.file.name),
+                    Records(self._records(table, each.file)),
+                )
 
     def _records(self, table: pa.Table, file: TableFile) -> pa.Table:
         """A row whose values are all in unread columns keeps the fingerprint that it had when they were read."""
@@ -74,6 +75,23 @@ class Split:
         if not file.view.unread or (issues := records["rejection"]).null_count == len(records):
             return records
         return records.set_column(1, "rejection", pc.if_else(pc.equal(issues, EMPTY.issue), None, issues))
+
+
+def _marked(tables: Iterable[pa.Table], wanted: Mask) -> Iterator[pa.Table]:
+    for table in tables:
+        mask, wanted = np.split(wanted, [len(table)])
+        yield from [keep_rows(table, mask)] if mask.any() else []
+
+
+def _gathered(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
+    """Small tables joined, since a value is cleaned once in each. Arrow cannot join those with nested dictionaries."""
+    held, rows, size = [], 0, 0
+    for table in tables:
+        held, rows, size = [*held, table], rows + len(table), size + table.nbytes
+        if rows >= _GATHERED_ROWS or size >= _GATHERED_BYTES or "dictionary" in str(table.schema.types):
+            yield pa.concat_tables(held)
+            held, rows, size = [], 0, 0
+    yield from [pa.concat_tables(held)] if held else []
 
 
 def make_splits(input: InputTable, limit: int | None = None, split_rows: int = SPLIT_ROWS) -> list[Split]:
