@@ -109,6 +109,7 @@ def test_the_keys_fields_and_variables_are_still_there():
     assert b"RAY_DISABLE_FAILURE_SIGNAL_HANDLER" in Path(ray._raylet.__file__).read_bytes()
     raylet = Path(services.RAYLET_EXECUTABLE).read_bytes()
     assert b"RAY_worker_niceness" in raylet and b"RAY_BACKEND_LOG_LEVEL" in raylet
+    assert b"RAY_idle_worker_killing_time_threshold_ms" in raylet
 
 
 def test_tasks_on_every_core_stay_below_the_load_at_which_ray_data_asks_for_a_node():

@@ -59,6 +59,8 @@ def loopback_only() -> Iterator[None]:
     with (
         # The first variable is Ray's switch for "bind 127.0.0.1", on Linux too.
         mock.patch.dict(os.environ, RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0", RAY_worker_niceness="0"),
+        # Ray would end a worker after an idle second, and its successor would spend seconds on imports.
+        mock.patch.dict(os.environ, RAY_idle_worker_killing_time_threshold_ms="600000"),
         mock.patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),
         mock.patch.object(node.Node, "start_api_server"),
     ):

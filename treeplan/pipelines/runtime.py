@@ -14,8 +14,6 @@ from treeplan.pipelines import ray_compat
 
 _ALONE = {
     "RAY_USAGE_STATS_ENABLED": "0",
-    # Ray would end a worker after an idle second, and its successor would spend seconds on imports.
-    "RAY_idle_worker_killing_time_threshold_ms": "600000",
     "GLOO_SOCKET_IFNAME": "lo0" if os.uname().sysname == "Darwin" else "lo",
     "NCCL_SOCKET_IFNAME": "lo",
 }

@@ -12,11 +12,15 @@ import ray
 from ray._private import state
 from ray.util.placement_group import placement_group, remove_placement_group
 
+from tests.editing import sheets
 from tests.free_model import FREE_MODEL
+from tests.phrases.books import untrained
 from tests.pipelines.commands import wait_until
 from tests.pipelines.generate.nights import (
     calm_texts,
+    changes,
     manifest_of,
+    published,
     restaurants,
     run,
     slow_job,
@@ -26,9 +30,11 @@ from tests.pipelines.generate.nights import (
     treeplan,
     write,
 )
-from treeplan import storage
+from treeplan import load, storage
 from treeplan.cli.app import main
 from treeplan.contracts.stored import read_manifest
+from treeplan.inference.folder import load_model
+from treeplan.pipelines.generate import searches
 from treeplan.pipelines.generate.commit import read_output
 from treeplan.pipelines.generate.job import Night
 
@@ -68,6 +74,63 @@ def test_two_nights_on_s3_and_the_second_starts_no_actor(s3_bucket, tmp_path, ca
     assert not any("near" in plan for plan in first["plan"].to_pylist())
     assert read_manifest(f"{s3_bucket}/dt=2026-03-01").timings.start_actors > 0
     assert "0 generated, 30 carried, 0 removed" in capsys.readouterr().out
+
+
+def test_an_editors_week(tmp_path, monkeypatch):
+    records, sheet, nights = restaurants(2100), tmp_path / "edits" / "monday.xlsx", []
+
+    def night(model, *flags):
+        table, day = write(tmp_path / "in.parquet", records), f"2026-03-0{len(nights) + 1}"
+        paths = "--input", table, "--output", tmp_path / "{date}", "--previous", "latest", "--date", day
+        main(["generate", "--model", model, *map(str, (*paths, *flags))])
+        nights.append({id: row["description"] for id, row in published(tmp_path / day).items()})
+        before = nights[-2] if nights[1:] else {}
+        assert changes(tmp_path / day).keys() == {id for id, text in nights[-1].items() if text != before.get(id)}
+        return changes(tmp_path / day)
+
+    monkeypatch.setattr(searches, "LEAST_ROWS", 0)
+    assert set(night("restaurants").values()) == {"new"}
+    monkeypatch.undo()
+    assert [nights[0][each["id"]] for each in records[::7]] == [
+        row.description for row in load("restaurants").describe(records[::7])
+    ]
+
+    main(["review", str(tmp_path / "2026-03-01"), "--input", str(tmp_path / "in.parquet"), "--output", str(sheet)])
+    better, bad, good, *_ = rows = sheets.read(sheet)
+    better["description"], bad["verdict"], good["verdict"] = "=The best, they say.", "Bad", "good"
+    sheets.save(sheet, rows)
+    edits = "--overrides", sheet.parent
+    assert night("restaurants", *edits) == {better["id"]: "different", bad["id"]: "withdrawn"}
+    assert (nights[1][better["id"]], nights[1][bad["id"]]) == (better["description"], None)
+
+    retrained = untrained(tmp_path / "retrained", load_model("restaurants")[1])
+    assert night(retrained, *edits, "--keep-text") == {}
+    changed = [record for record in records if record["id"] in (better["id"], good["id"])]
+    for record in changed:
+        record["name"] = "Heron"
+    assert night(retrained, *edits, "--keep-text") == {better["id"]: "different", good["id"]: "different"}
+    assert [nights[3][each["id"]] for each in changed] == [row.description for row in load(retrained).describe(changed)]
+    assert published(tmp_path / "2026-03-04")[better["id"]]["issues"] == ["stale_override:name"]
+
+
+def test_a_search_is_shared_and_a_claim_or_a_lost_store_holds_nobody_up():
+    store, searched = searches.start_store(), []
+
+    def find(actor, *names):
+        searched.clear()
+        requests = [(name,) for name in names]
+        assert actor(names, requests, lambda new: searched.extend(new) or [each[0] * 2 for each in new]) == [
+            name * 2 for name in names
+        ]
+        return "".join(name for (name,) in searched)
+
+    one, other = (searches.SharedSearches(store, "cpu") for _ in range(2))
+    assert (find(one, *"ab"), find(other, *"cba")) == ("ab", "c")
+    with pytest.raises(ZeroDivisionError):
+        one(["d"], [("d",)], lambda new: 1 / 0)
+    assert find(other, *"dec") == "ed"
+    ray.kill(store)
+    wait_until(lambda: find(one, *"ab") == "ab", "the store to be gone")
 
 
 def test_a_killed_actor_costs_no_row(tmp_path):
