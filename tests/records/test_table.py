@@ -1,8 +1,15 @@
 """A table as people save it reads as the clean file does, or is refused with the reason."""
 
+import bz2
 import csv
+import gzip
 import io
+import json
+import lzma
+import tracemalloc
+import zipfile
 
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from hypothesis import given, settings
@@ -35,7 +42,23 @@ def convert(folder, content, **options):
     return pq.ParquetFile(folder / "out.parquet").read().to_pylist()
 
 
+def zipped(*names):
+    with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
+        for name in names:
+            archive.writestr(zipfile.ZipInfo(name), as_csv())
+    return content.getvalue()
+
+
 SAVED = {
+    "gzip, in two members": gzip.compress(as_csv(ROWS[:2]).encode()) + gzip.compress(as_csv(ROWS[2:]).encode()),
+    "bz2": bz2.compress(as_csv().encode("cp1252")),
+    "xz": lzma.compress(as_csv().encode()),
+    "zstd": pa.compress(as_csv().encode(), "zstd", asbytes=True),
+    "zipped on a Mac": zipped("pubs/a.csv", "__MACOSX/pubs/._a.csv"),
+    "JSON in a wrapper": json.dumps({"count": 3, "errors": [], "tags": ["a"], "products": EXPECTED}),
+    "indented JSON, deeper in a wrapper": json.dumps({"data": {"items": EXPECTED}, "next": None}, indent=1),
+    "indented JSON objects": "".join(json.dumps(row, indent=1) for row in EXPECTED).encode("utf-16"),
+    "UTF-32": as_csv().encode("utf-32"),
     "clean": as_csv(),
     "semicolons": as_csv(delimiter=";"),
     "tabs": as_csv(delimiter="\t"),
@@ -67,9 +90,11 @@ def test_a_table_reads_as_the_clean_file(tmp_path, saved):
 @pytest.mark.parametrize(
     ("content", "message", "options", "expected"),
     [
-        ("name\nŁęgi\n".encode("cp1250"), "cp1250: Łęgi", {"encoding": "cp1250"}, {"name": "Łęgi"}),
-        ("name\nМосква\n".encode("cp1251"), "ambiguous", {"encoding": "cp1251"}, {"name": "Москва"}),
-        ("name\nCafé\n".encode("mac_roman"), "mac_roman: Café", {"encoding": "mac_roman"}, {"name": "Café"}),
+        ("name\nМосква\n".encode("cp1251"), "does not read as", {"encoding": "cp1251"}, {"name": "Москва"}),
+        ("name\n東京タワー\n".encode("shift_jis"), "does not read as", {"encoding": "sjis"}, {"name": "東京タワー"}),
+        ('a,b\nx,"y\nz,w"\n', "Lines 2 to 3", {"quotes": True}, {"a": "x", "b": "y\nz,w"}),
+        ('{"a": [{"x": 1}], "b": {"c": [{"y": 2}]}}', '"a", "b.c"', {"records": "b.c"}, {"y": 2}),
+        ('{"id": 1, "a": [{"x": 1}]}', "could be one record", {"records": "."}, {"id": 1, "a": [("x", "1")]}),
         ("a;b,c\n1;2,3\n", "separated by", {"separator": ";"}, {"a": "1", "b,c": "2,3"}),
         ("2023,2024\n5,6\n", "looks like data", {"header_line": 1}, {"2023": "5", "2024": "6"}),
     ],
@@ -92,6 +117,13 @@ def test_what_is_ambiguous_is_named_and_a_flag_settles_it(tmp_path, content, mes
         ("a,,,d\nw,x,y,z\nw,x,y,z\n", "Column 2 .* no name"),
         ("", "no rows"),
         (b"PK\x03\x04", "workbook"),
+        (b"\xd0\xcf\x11\xe0", "xls workbook"),
+        ('<?xml version="1.0"?>\n<rss>\n<item>1</item>\n</rss>\n', "is XML"),
+        ("<rss>\n<item>1</item>\n</rss>\n".encode("utf-16"), "is XML"),
+        (gzip.compress(b"a,b\nx,y\n" * 99)[:-9], "cut off"),
+        (pa.compress(b"a,b\nx,y\n" * 99, "zstd", asbytes=True)[:-3], "cut off"),
+        (zipped("a.csv", "b.csv"), "holds 2 files"),
+        ('[{"a": 1},\n{"a": 2}', "Line 2 .* not valid JSON"),
         ("name\nCafé\n".encode() + "Café\n".encode("cp1252"), "mixes encodings"),
         ('{"a": 1}\n{"a": \n', "Line 2 .* not valid JSON"),
         ('{"a": 1}\n7\n', "line 2 is not a JSON object"),
@@ -111,10 +143,78 @@ def test_what_was_assumed_or_looks_odd_is_said(tmp_path, capsys):
     notes = capsys.readouterr().err
     assert len(rows) == 4
     assert all(said in notes for said in ("Windows-1252", "Line 2 was taken as the header", "Line 7 is emptier"))
+    assert "007,Café Zoë" in notes and "--encoding" in notes and "Lines 4 to 5 were read as one row" in notes
 
 
 def test_quotation_marks_in_a_plain_tsv_are_text(tmp_path):
     assert convert(tmp_path, 'a\tb\n"Old" Mill\t5" nail\n') == [{"a": '"Old" Mill', "b": '5" nail'}]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        ['1|"Big Otter|Mill', "2|Heron|Dock", '3|Pizza 12"|Quay', "4|Wren|Hall"],
+        ["1|Aroma|Thai", '2|Zizzi|"', "3||Greek", "", '4|Wrestlers|"', "5|Eagle|French"],
+        ['1|"Aroma|Thai', '2|Pizza 12"|Italian'],
+    ],
+)
+def test_no_row_vanishes_between_two_stray_quotation_marks(tmp_path, rows):
+    table = "\n".join(["id|name|food", *rows])
+    every_row = [[cell or None for cell in row.split("|")] for row in rows if row]
+    assert [list(row.values()) for row in convert(tmp_path, table.replace("|", "\t"))] == every_row
+    with pytest.raises(UsageError, match=r"Lines \d to \d .* separate rows"):
+        convert(tmp_path, table.replace("|", ","))
+    assert [list(row.values()) for row in convert(tmp_path, table.replace("|", ","), quotes=False)] == every_row
+
+
+def test_a_cell_of_several_lines_of_prose_is_one_cell(tmp_path):
+    assert convert(tmp_path, 'id,text\n1,"Open daily.\nCheap, too."\n') == [
+        {"id": "1", "text": "Open daily.\nCheap, too."}
+    ]
+
+
+SIGNS = st.sampled_from(["x", "½", "£12", "85 m²", "Zoë", "東京", "★★☆", "😀", "12 €", "\x1b[0m", "Москва"])
+
+
+@settings(derandomize=True, database=None, deadline=None, max_examples=60)
+@given(st.lists(st.tuples(SIGNS, SIGNS), min_size=1, max_size=3), st.sampled_from(["8", "8-sig", "16", "16-le"]))
+def test_unicode_is_never_taken_for_another_encoding(tmp_path_factory, rows, utf):
+    found = convert(tmp_path_factory.mktemp("signs"), as_csv(["ab", *rows]).encode(f"utf-{utf}"))
+    assert [tuple(row.values()) for row in found] == rows
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_the_first_accent_may_come_late(tmp_path, encoding):
+    rows = convert(tmp_path, ("a,b\n" + f"x,{'y' * 999}\n" * 900 + "Café,Zoë\n").encode(encoding))
+    assert rows[-1] == {"a": "Café", "b": "Zoë"}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("make", "limit"),
+    [
+        (lambda: b"a,b\n" + b"x" * (40 << 20), "4 MiB"),
+        (lambda: b'a,b\nx,"y\n' + (b"z" * 999 + b"\n") * 40_000, "4 MiB"),
+        (lambda: b'{"items": [{"a": "' + b"x" * (40 << 20), "4 MiB"),
+        (lambda: b"a," * 2001 + b"\n" + b"x," * 2001, "2,000"),
+        (lambda: "".join(f'{{"k{key}": 1}}\n' for key in range(2001)).encode(), "2,000"),
+        (lambda: gzip.compress(b"a,b\n" * (1 << 18)) * 100, "200 times"),
+    ],
+)
+def test_past_a_limit_a_table_is_refused_in_little_memory(tmp_path, make, limit):
+    (tmp_path / "table").write_bytes(make())
+    tracemalloc.start()
+    try:
+        with pytest.raises(UsageError, match=f"limit of {limit}"):
+            prepare.table(str(tmp_path / "table"), str(tmp_path / "out.parquet"))
+        assert tracemalloc.get_traced_memory()[1] < 38 << 20
+    finally:
+        tracemalloc.stop()
+
+
+def test_a_wrapper_may_be_far_larger_than_a_record(tmp_path):
+    rows = [{"id": id, "name": "x" * 50_000} for id in range(200)]
+    assert convert(tmp_path, json.dumps({"products": rows, "count": 200})) == rows
 
 
 def test_a_pandas_index_is_no_attribute_and_a_repeated_column_is_a_list(tmp_path):
@@ -137,9 +237,12 @@ def test_json_gives_the_records_that_its_objects_are(tmp_path, shape, file):
     assert examples == [(id, read_record(f"{{{line}}}"), ("t",)) for id, line in enumerate(LINES)]
 
 
-def test_json_may_list_its_attributes_as_keys_and_values(tmp_path):
-    convert(tmp_path, '{"attributes": [{"key": "name", "value": "A"}], "text": "t"}')
-    assert load_examples(str(tmp_path / "out.parquet"), Columns())[0].record == (("name", "A"),)
+@pytest.mark.parametrize("name", ["key", "name", "Name"])
+def test_json_may_list_its_attributes_as_names_and_values(tmp_path, name):
+    pairs = [{name: "food", "value": "Thai"}, {name: "area"}, {name: "size", "value": 85, "unit": "m²"}]
+    convert(tmp_path, json.dumps({"attributes": pairs, "text": "t"}))
+    [example] = load_examples(str(tmp_path / "out.parquet"), Columns())
+    assert example.record == (("food", "Thai"), ("size", "85"), ("size.unit", "m²"))
 
 
 CELLS = st.text('ab ,;"\n\t|é', min_size=1, max_size=6).map("x{}".format)

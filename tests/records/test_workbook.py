@@ -140,7 +140,7 @@ def test_one_of_several_sheets_must_be_named(tmp_path):
         (lambda: book(["a", "b"], ["x", "y"], ["x", "y", "z"]), "Column 3 .* no name on row 1"),
         (lambda: book(), "no rows"),
         (lambda: book(["a"] * 2001), "limit of 2,000"),
-        (lambda: by_excel(f"<row>{'<c/>' * (2 << 20)}</row>"), "limit of 4 MiB"),
+        (lambda: by_excel("", f"<si><t>{'x' * (5 << 20)}</t></si>"), "limit of 4 MiB"),
         (lambda: by_excel("<row><c>"), "damaged"),
         (lambda: by_excel("")[:-100], "damaged"),
     ],

@@ -2,11 +2,13 @@
 
 import sys
 from collections.abc import Callable, Iterator
-from functools import partial
+from typing import Annotated
 
-from cyclopts import App
+from cyclopts import App, Parameter
 
 from treeplan.errors import UsageError
+
+_ROLES = {"id", "attributes", "text"}
 
 prepare = App(name="prepare", help="Turn E2E, WikiBio or your own table into Parquet.")
 
@@ -47,16 +49,20 @@ def table(
     separator: str | None = None,
     header_line: int | None = None,
     sheet: str | None = None,
+    quotes: Annotated[bool | None, Parameter(negative="--no-quotes")] = None,
+    records: str | None = None,
 ) -> None:
     """Write a CSV, TSV or JSON file, or a workbook, as Parquet. Every cell stays as typed.
 
     Args:
-        file: The table. Its format, encoding, separator and header are found from its content.
+        file: The table. It may be compressed. Its format, encoding, separator and header are found from its content.
         out: The Parquet file to write.
         encoding: The file's encoding, such as cp1250, if it cannot be told.
         separator: The character between cells, or the word tab, if it cannot be told.
         header_line: The line that holds the column names, if it cannot be told.
         sheet: The sheet to read, if a workbook has several.
+        quotes: Whether quotation marks enclose cells, or are plain text, if it cannot be told.
+        records: The key of the array that holds the records of a JSON file, such as data.items, if it cannot be told.
     """
     from treeplan import storage
     from treeplan.records.streams import write_rows
@@ -66,11 +72,23 @@ def table(
     file, out = storage.expand(file), storage.expand(out)
     if storage.absolute(file) == storage.absolute(out):
         raise UsageError(f"{out} is the table itself.", "Name another file to write, such as records.parquet.")
-    note = partial(print, "note:", file=sys.stderr)
+
+    def note(said: str) -> None:
+        print("note:", printable(said), file=sys.stderr)
+
     with open_table(
-        file, encoding=encoding, separator=separator, header_line=header_line, sheet=sheet, note=note
+        file,
+        encoding=encoding,
+        separator=separator,
+        header_line=header_line,
+        sheet=sheet,
+        quotes=quotes,
+        records=records,
+        note=note,
     ) as found:
         rows = write_rows(out, found.schema, found.rows())
+    if "attributes" in map(str.lower, names := found.schema.names) and {*map(str.lower, names)} - _ROLES:
+        note('The other commands ignore the columns beside "attributes", unless they get --other-columns.')
     print(printable(f"{out}: {rows:,} rows with the columns {', '.join(found.schema.names)}"))
 
 

@@ -5,14 +5,15 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 from typing import IO
 
 from treeplan.errors import UsageError
-from treeplan.records.grid import SAMPLE_ROWS, Grid, Line, filled
+from treeplan.records.grid import Grid, Line, first_rows
+from treeplan.records.limits import MAX_ROW, too_long
 
 _SEPARATORS = ",;\t|"
-_LONGEST_CELL = 1 << 30
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\n', re.IGNORECASE)
 
 
@@ -28,30 +29,72 @@ class _Dialect:
 class Delimited(Grid):
     """A file whose separator and header have been found, and whose rows all fit that header."""
 
-    def __init__(self, text: IO[str], name: str, separator: str | None = None, header_line: int | None = None) -> None:
-        csv.field_size_limit(_LONGEST_CELL)
-        self.text, self.name = text, name
+    def __init__(
+        self,
+        text: IO[str],
+        name: str,
+        separator: str | None = None,
+        header_line: int | None = None,
+        quotes: bool | None = None,
+    ) -> None:
+        csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW))
+        self.text, self.name, self._quotes = text, name, quotes
         text.seek(0)
-        hint = _EXCEL_HINT.fullmatch(text.readline())
+        hint = _EXCEL_HINT.fullmatch(text.readline(16))
         first_line = header_line or (2 if hint else 1)
-        dialect = _Dialect(separator or (hint[1] if hint else self._find_separator(first_line)), first_line)
+        dialect = _Dialect(
+            separator or (hint[1] if hint else self._find_separator(first_line)), first_line, quotes is not False
+        )
 
         sample = self._sample(dialect)
         if not sample:
             raise UsageError(f"{name} has no rows from line {first_line} on.", "Give it a header and some rows.")
         self.header_line, header = sample[0] if header_line else self._find_header(sample)
+        self._gaps = {place for _, cells in sample for place, cell in enumerate(cells) if not cell.strip()}
         padded = all(cell.startswith(" ") for cell in header[1:] if cell)
         self.dialect = replace(dialect, first_line=self.header_line, padded=padded)
         try:
             self._check()
         except UsageError:
-            if dialect.separator != "\t":
+            if dialect.separator != "\t" or quotes is not None:
                 raise
             self.dialect = replace(self.dialect, quoted=False)  # In many TSV files a quotation mark is plain text.
             self._check()
 
+    def notes(self) -> Iterator[str]:
+        if not self.dialect.quoted and self._quotes is None:
+            yield "The quotation marks do not enclose whole cells, so they were all read as text."
+        if self._tall_rows and self._quotes is None:
+            others = f" So were {self._tall_rows - 1:,} more stretches." * (self._tall_rows > 1)
+            yield f"Lines {self._first_tall} were read as one row, as a cell in quotation marks spans them.{others}"
+        yield from super().notes()
+
     def _from_header(self) -> Iterator[Line]:
-        return self._lines(self.dialect)
+        self._tall_rows, self._first_tall = 0, ""
+        for number, cells in self._lines(self.dialect):
+            if more := "".join(cells).count("\n"):
+                self._tall_rows += 1
+                self._first_tall = self._first_tall or f"{number} to {number + more}"
+                if self._quotes is None and any(self._holds_rows(cells, place) for place in range(len(cells))):
+                    raise UsageError(
+                        f"Lines {number} to {number + more} of {self.name} look like separate rows, but a quotation "
+                        "mark on the first and one on the last make them one.",
+                        "Give --no-quotes if the marks are plain text, or --quotes if the cell really has those lines.",
+                    )
+            yield number, cells
+
+    def _holds_rows(self, cells: list[str], place: int) -> bool:
+        """Whether, without the quotation marks around one cell, each of its lines would be a whole row."""
+        cell, separator = cells[place], self.dialect.separator
+        if "\n" not in cell or (f"{separator} " in cell and separator != "\t" and not self.dialect.padded):
+            return False
+        lines = (separator * place + cell + separator * (len(cells) - 1 - place)).split("\n")
+        rows = [line.split(separator) for line in lines if line]
+        if len(cells) < 2 or len(rows) < 2 or any(len(row) != len(cells) for row in rows):
+            return False
+        # Two lines may fit by chance, so they must also fill the columns that the other rows fill.
+        inside = [*enumerate(rows[0])][place + 1 :] + [*enumerate(rows[-1])][:place]
+        return len(rows) > 2 or all(text.strip() or column in self._gaps for column, text in inside)
 
     def _misfit(self, number: int, cells: int, named: int) -> UsageError:
         return UsageError(
@@ -64,33 +107,45 @@ class Delimited(Grid):
     def _lines(self, dialect: _Dialect, strict: bool = True) -> Iterator[Line]:
         """The rows that hold anything."""
         self.text.seek(0)
+        number, size = dialect.first_line, 0
+
+        def lines() -> Iterator[str]:
+            nonlocal size
+            for line in islice(iter(partial(self.text.readline, MAX_ROW + 1), ""), dialect.first_line - 1, None):
+                if (size := size + len(line)) > MAX_ROW:
+                    raise too_long(f"The row on line {number} of {self.name}", "A quotation mark may lack its pair.")
+                yield line
+
         reader = csv.reader(
-            islice(self.text, dialect.first_line - 1, None),
+            lines(),
             delimiter=dialect.separator,
             quoting=csv.QUOTE_MINIMAL if dialect.quoted else csv.QUOTE_NONE,
             skipinitialspace=dialect.padded,
             strict=strict,
         )
-        number = dialect.first_line
         try:
             for cells in reader:
-                if filled(cells):
+                if any(map(str.strip, cells)):
                     yield number, cells
-                number = dialect.first_line + reader.line_num
+                number, size = dialect.first_line + reader.line_num, 0
         except csv.Error as error:
             raise UsageError(
                 f"The quotation marks in the row on line {number} of {self.name} do not pair up ({error}).",
-                'Put the cell in quotes, and write a quotation mark inside it as "".',
+                'Put the cell in quotes, and write a quotation mark inside it as "". '
+                "If all are plain text, give --no-quotes.",
             ) from None
 
     def _sample(self, dialect: _Dialect) -> list[Line]:
-        return list(islice(self._lines(dialect, strict=False), SAMPLE_ROWS))
+        return first_rows(self._lines(dialect, strict=False))
 
     def _find_separator(self, first_line: int) -> str:
         """The one that cuts the most rows into the same number of cells."""
         fits = {}
         for separator in _SEPARATORS:
-            widths = [len(cells) for _, cells in self._sample(_Dialect(separator, first_line, padded=True))]
+            widths = [
+                len(cells)
+                for _, cells in self._sample(_Dialect(separator, first_line, self._quotes is not False, padded=True))
+            ]
             if split := Counter(width for width in widths if width > 1):
                 width, rows = split.most_common(1)[0]
                 fits[separator] = ((rows + split.total()) / len(widths), width)

@@ -1,87 +1,79 @@
-"""Which encoding a text file is in. Only what can be told for sure, or nearly, is assumed."""
+"""Bytes as text, in the encoding that the user names or that `charset_normalizer` finds."""
 
 import codecs
-import re
+import io
+import math
+from collections.abc import Callable
+from functools import partial
 from typing import IO
 
 import charset_normalizer
 
 from treeplan.errors import UsageError
 
-_MARKS = {  # UTF-32's little-endian mark starts with UTF-16's, so it comes first.
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-    codecs.BOM_UTF8: "utf-8",
-}
-_NOT_TEXT = {
-    b"PK\x03\x04": ("a workbook or a zip archive", "Save the sheet as CSV UTF-8, or unpack the archive."),
-    b"\xd0\xcf\x11\xe0": ("an Excel workbook", "Save the sheet as CSV UTF-8."),
-    b"\x1f\x8b": ("compressed with gzip", "Unpack it first."),
-    b"PAR1\x15": ("Parquet already", "Give it to the other commands as it is."),
-}
-_SAMPLE_BYTES = 1 << 16
-
-# What other code pages, and UTF-8, look like when read as Windows-1252.
-_LETTER = "A-Za-zÀ-ÖØ-öø-ÿ"
-_NOT_WESTERN = re.compile(
-    f"[^\x00-\x7f{_LETTER}\xa0£€¥¢°©®™§·×½¼¾²³ºªµ¡¿«»‘’“”„–—…•œŒ]|[ðþýÐÞÝ]|[ÂÃ][^A-Z]|[À-ÿ]{{3}}|[a-z][À-Þ]"
-    f"|[ìùò][{_LETTER}]|[£¥³½¼¾¢§][{_LETTER}]{{2}}|[{_LETTER}][£¥³¿¡«»©®™°“”„•][{_LETTER}]|[{_LETTER}]{{3}}³"
-)
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "utf_16_le", "utf_16_be", "cp1252"]
+"""Left open, the library takes a short Windows-1252 file for any other code page."""
+_SAMPLE_BYTES = 1 << 18
+_MOST_MESS = 0.35
+_NAME_IT = "Name its encoding with --encoding, such as cp1250 or shift_jis, or save it as UTF-8."
 
 
-def find_encoding(file: IO[bytes], name: str, given: str | None = None) -> str:
-    """`given` if there is one; else UTF-8, 16 or 32, or Windows-1252 for a file that reads as Western text in it."""
+def as_text(file: IO[bytes], name: str, given: str | None, note: Callable[[str], object]) -> IO[str]:
+    encoding = given or _guess(_sample(file), name, note)
     file.seek(0)
-    head = file.read(_SAMPLE_BYTES)
-    for magic, (what, fix) in _NOT_TEXT.items():
-        if head.startswith(magic):
-            raise UsageError(f"{name} is {what}, not a text table.", fix)
-    if given:
-        try:
-            "".encode(given)
-        except (LookupError, ValueError):
-            raise UsageError(f"--encoding {given} is not known.", "Give a name such as utf-8 or cp1250.") from None
-        return given
-    if marked := next((encoding for mark, encoding in _MARKS.items() if head.startswith(mark)), None):
-        return marked
-    even, odd = head[0::2].count(0), head[1::2].count(0)
-    if max(even, odd) > len(head) / 8 > min(even, odd):
-        return "utf-16-le" if odd > even else "utf-16-be"
-    file.seek(0)
-    if all(_reads_as(line, "utf-8") is not None for line in file):
-        return "utf-8"
-    file.seek(0)
-    for number, line in enumerate(file, 1):
-        if not line.isascii():
-            text = _reads_as(line, "cp1252")
-            if text is None or _NOT_WESTERN.search(text) or _reads_as(line, "utf-8") is not None:
-                raise _ambiguous(name, number, line, head)
-    return "cp1252"
-
-
-def _reads_as(line: bytes, encoding: str) -> str | None:
     try:
-        return line.decode(encoding)
-    except UnicodeDecodeError:
-        return None
+        return io.TextIOWrapper(file, "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding)
+    except (LookupError, ValueError):
+        raise UsageError(f"--encoding {given} is not known.", "Give a name such as utf-8 or cp1250.") from None
 
 
-def _ambiguous(name: str, number: int, line: bytes, head: bytes) -> UsageError:
-    if _reads_as(line, "utf-8") is not None:
-        return UsageError(
-            f"{name} mixes encodings: line {number} is UTF-8, and other lines are not.", "Save all of it as UTF-8."
-        )
-    guesses = [match.encoding for match in charset_normalizer.from_bytes(head + line)][:3]
-    start = max(0, next(place for place, byte in enumerate(line) if byte > 127) - 12)
-    readings = {
-        text[start : start + 32].strip(): encoding
-        for encoding in ("mac_roman", "cp850", "cp1251", "cp1250", *reversed(guesses), "cp1252")
-        if (text := _reads_as(line, encoding))
-    }
-    shown = "".join(f"\n  {encoding}: {text}" for text, encoding in readings.items())
-    return UsageError(
-        f"{name} is not UTF-8, and its encoding is ambiguous. Line {number} could read:{shown}",
-        "Name the right one with --encoding, or save the file as UTF-8.",
+def undecodable(name: str, error: UnicodeError) -> UsageError:
+    if not isinstance(error, UnicodeDecodeError):
+        return UsageError(f"{name} is not in that encoding: {error}.", _NAME_IT)
+    near = error.object[max(0, error.start - 30) : error.end + 10].decode(error.encoding, "replace")
+    return UsageError(f"{name} is not all {error.encoding}, or mixes encodings, at {near!r}.", _NAME_IT)
+
+
+def _guess(sample: bytes, name: str, note: Callable[[str], object]) -> str:
+    # With its usual threshold it drops sound UTF-8 that has many signs, such as "£12,85 m²", for a wrong reading.
+    matches = charset_normalizer.from_bytes(
+        sample, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False
     )
+    tables = [match for match in matches if match.encoding == "utf_8" or match.bom or _breaks(str(match)) > 0]
+    match = min(tables, key=lambda match: (-_breaks(str(match)), _ENCODINGS.index(match.encoding)), default=None)
+    if match is None or (match.encoding == "cp1252" and match.chaos > _MOST_MESS):
+        raise UsageError(f"{name} does not read as UTF-8, UTF-16, UTF-32 or Windows-1252.", _NAME_IT)
+    if match.encoding != "utf_8" and not match.bom:
+        lines = str(match).splitlines()
+        if match.encoding == "cp1252" and (mixed := [*filter(_is_utf8, sample.splitlines())]):
+            raise UsageError(
+                f"{name} mixes encodings: only some lines are UTF-8, as {mixed[0].decode()[:80]!r}.",
+                "Save all of it as UTF-8.",
+            )
+        line = next((line for line in lines if not line.isascii()), lines[0])
+        start = max(0, next((place for place, char in enumerate(line) if not char.isascii()), 0) - 60)
+        guessed = match.encoding.replace("cp", "Windows-").replace("utf_16_", "UTF-16 ")
+        shown = line[start : start + 120]
+        note(f"{name} is not UTF-8 and was read as {guessed}: {shown!r}. If that looks wrong, give --encoding.")
+    return match.encoding
+
+
+def _is_utf8(line: bytes) -> bool:
+    return not line.isascii() and "\ufffd" not in line.decode(errors="replace")
+
+
+def _breaks(text: str) -> int:
+    """Any bytes can pass for UTF-16, but only the right reading has the lines and cells of a table."""
+    return sum(map(text.count, '\n\r\t,;|"')) - text.count("\0")
+
+
+def _sample(file: IO[bytes]) -> bytes:
+    """The first stretch that is not ASCII, since that tells nothing. It ends between two characters."""
+    file.seek(0)
+    chunks = iter(partial(file.read, _SAMPLE_BYTES), b"")
+    first = next(chunks, b"")
+    sample = first if b"\0" in first or not first.isascii() else next((c for c in chunks if not c.isascii()), first)
+    sample += file.read(_SAMPLE_BYTES)
+    if not file.read(1):
+        return sample
+    return sample[: next((end for end in range(len(sample), 4, -4) if sample[end - 2 : end].isascii()), None)]

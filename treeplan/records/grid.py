@@ -9,10 +9,11 @@ import pyarrow as pa
 
 from treeplan.errors import UsageError
 from treeplan.records.layout import PANDAS_INDEX
-from treeplan.records.limits import check_columns
+from treeplan.records.limits import MAX_ROW, check_columns
+from treeplan.records.streams import in_groups
 from treeplan.records.values import clean_text
 
-SAMPLE_ROWS = 200
+_SAMPLE_ROWS = 200
 _NUMBER = re.compile(r"[-+]?[\d.,]+")
 
 Line = tuple[int, list[str]]
@@ -111,6 +112,10 @@ class Grid(ABC):
         )
 
 
+def first_rows(lines: Iterator[Line]) -> list[Line]:
+    return next(in_groups(lines, _SAMPLE_ROWS, MAX_ROW), [])
+
+
 def _is_title(cells: list[str], width: int) -> bool:
     """One cell, a comment, or a label and its value at the start of a much wider table."""
     count = filled(cells)
@@ -119,4 +124,4 @@ def _is_title(cells: list[str], width: int) -> bool:
 
 
 def filled(cells: list[str]) -> int:
-    return sum(bool(cell.strip()) for cell in cells)
+    return sum(map(bool, map(str.strip, cells)))

@@ -1,10 +1,9 @@
-"""JSON Lines, or one JSON array of objects, as columns. A number keeps the digits that it was written with."""
+"""JSON records as columns. A number keeps the digits that it was written with."""
 
-import json
 import math
 from collections.abc import Iterator
 from functools import partial
-from itertools import chain, islice
+from itertools import chain
 from typing import IO, Any
 
 import pyarrow as pa
@@ -12,10 +11,12 @@ import pyarrow as pa
 from treeplan.errors import UsageError
 from treeplan.records.flatten import Flattener
 from treeplan.records.infobox import Rejection
-from treeplan.records.python import JsonObject, as_pairs, json_fraction, split_values
+from treeplan.records.json_stream import read_json
+from treeplan.records.limits import MAX_ROW, check_columns
+from treeplan.records.python import JsonObject, split_values
+from treeplan.records.streams import in_groups
 from treeplan.records.values import spell
 
-_JSON = json.JSONDecoder(object_pairs_hook=JsonObject, parse_float=json_fraction, strict=False)
 _TEXTS = pa.list_(pa.string())
 _PAIRS = pa.map_(pa.string(), pa.string())
 _AS_TYPED = partial(split_values, speller=lambda value: value if isinstance(value, str) else spell(value))
@@ -27,8 +28,8 @@ Leaves = list[tuple[str, str]]
 class JsonLines:
     """A column for each top-level key: integers, booleans, text, a list of texts, or a map for nested objects."""
 
-    def __init__(self, text: IO[str], name: str) -> None:
-        self.text, self.name = text, name
+    def __init__(self, text: IO[str], name: str, path: str) -> None:
+        self.text, self.name, self._path = text, name, path
         kinds: dict[str, pa.DataType] = {}
         for where, row in self._objects():
             for key, cell in row.items():
@@ -39,6 +40,7 @@ class JsonLines:
                         "Give the key the same form in every row.",
                     )
                 kinds[key] = kind
+            check_columns(len(kinds), name)
         self.schema = pa.schema({key: pa.string() if kind == pa.null() else kind for key, kind in kinds.items()})
 
     def rows(self) -> Iterator[dict[str, object]]:
@@ -47,9 +49,9 @@ class JsonLines:
             yield {key: _typed(*cell, kinds[key]) for key, cell in row.items()}
 
     def _objects(self) -> Iterator[tuple[str, dict[str, tuple[object, Leaves]]]]:
-        rows = ((where, self._columns(where, value)) for where, value in self._values())
-        while chunk := list(islice(rows, 1000)):
-            values = [_as_object(value) for _, row in chunk for value in row.values()]
+        rows = ((where, self._columns(where, value)) for where, value in read_json(self.text, self.name, self._path))
+        for chunk in in_groups(rows, 1000, MAX_ROW):
+            values = [value for _, row in chunk for value in row.values()]
             cells, texts = Flattener(_AS_TYPED, math.inf).cells(values)
             leaves: list[list[Any]] = [[] for _ in values]
             for owner, key, value in cells.T.tolist():
@@ -75,33 +77,6 @@ class JsonLines:
             too_large = Rejection("too_large") in texts
             fault = "is nested too deeply, or too long" if too_large else "holds an infinite number or a lone surrogate"
             raise UsageError(f"In {self.name}, {where} {fault}.", "Mend or remove that record.") from None
-
-    def _values(self) -> Iterator[tuple[str, object]]:
-        self.text.seek(0)
-        lines = ((number, line) for number, line in enumerate(self.text, 1) if line.strip())
-        for number, line in lines:
-            if line.lstrip().startswith("["):
-                items = self._parse(line + self.text.read(), number)
-                yield from ((f"item {place}", item) for place, item in enumerate(items, 1))
-            else:
-                yield f"line {number}", self._parse(line.strip(), number)
-
-    def _parse(self, raw: str, number: int) -> Any:
-        try:
-            return _JSON.decode(raw)
-        except (ValueError, RecursionError) as error:
-            raise UsageError(
-                f"Line {number + getattr(error, 'lineno', 1) - 1} of {self.name} is not valid JSON "
-                f"({getattr(error, 'msg', 'it is too deep or too long')}).",
-                "Write one whole object on each line, or one array of objects.",
-            ) from None
-
-
-def _as_object(value: object) -> object:
-    """`[{"key": "a", "value": 1}]` as `{"a": 1}`."""
-    of_objects = type(value) is list and all(isinstance(item, JsonObject) for item in value)
-    of_objects = of_objects and any(str(key).lower() in ("key", "value") for item in value for key, _ in item)  # type: ignore[attr-defined]
-    return pairs if of_objects and isinstance(pairs := as_pairs(value), JsonObject) else value
 
 
 def _kind(value: object, leaves: Leaves) -> pa.DataType:

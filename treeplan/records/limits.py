@@ -1,4 +1,4 @@
-"""How large a table may be for `prepare table`. Each limit is checked before the memory is spent."""
+"""How large a table may be for `prepare table`. Rows are streamed, so their number has no limit."""
 
 from treeplan.errors import UsageError
 
@@ -7,6 +7,8 @@ MAX_ROW = 4 << 20
 """Characters in one row or JSON record, or bytes of one row of a sheet."""
 MAX_UNPACKED = 4 << 30
 """Bytes that a compressed file or a sheet unpacks to."""
+MAX_RATIO, _ANY_RATIO = 200, 64 << 20
+"""No table of some size packs better."""
 MAX_SHARED_TEXT = 256 << 20
 """Bytes of a workbook's table of texts, which is held in memory."""
 
@@ -19,5 +21,19 @@ def check_columns(count: int, name: str) -> None:
         )
 
 
-def spell_size(size: int) -> str:
+def check_unpacked(size: int, packed: int, name: str, most: int = MAX_UNPACKED) -> None:
+    if size > min(most, max(_ANY_RATIO, MAX_RATIO * packed)):
+        limit = _spelled(most) if size > most else f"{MAX_RATIO} times its size"
+        raise UsageError(
+            f"{name} unpacks to more than the limit of {limit}.", "Give the table as plain CSV or JSON, or split it."
+        )
+
+
+def too_long(row: str, hint: str = "") -> UsageError:
+    return UsageError(
+        f"{row} is longer than the limit of {_spelled(MAX_ROW)}.", f"Shorten or remove it. {hint}".strip()
+    )
+
+
+def _spelled(size: int) -> str:
     return f"{size >> 30} GiB" if size >= 1 << 30 else f"{size >> 20} MiB"

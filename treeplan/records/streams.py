@@ -4,7 +4,7 @@ import os
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from itertools import islice
+from typing import TypeVar
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -20,7 +20,10 @@ EXAMPLE_SCHEMA = pa.schema(
     }
 )
 GROUP_ROWS = 10_000
+_GROUP_SIZE = 32 << 20
 _CHUNK_BYTES = 1 << 20
+
+T = TypeVar("T")
 
 
 def read_chunks(url: str) -> Iterator[bytes]:
@@ -50,6 +53,18 @@ def _byte_lines(url: str) -> Iterator[bytes]:
         yield rest
 
 
+def in_groups(rows: Iterable[T], most_rows: int, most_size: int) -> Iterator[list[T]]:
+    """A group ends early once its rows, written out, have `most_size` characters."""
+    group, size = [], 0
+    for row in rows:
+        group.append(row)
+        if (size := size + len(repr(row))) >= most_size or len(group) == most_rows:
+            yield group
+            group, size = [], 0
+    if group:
+        yield group
+
+
 def write_rows(url: str, schema: pa.Schema, rows: Iterable[Mapping[str, object]]) -> int:
     """Write a Parquet file and count its rows. It takes its name only when it is whole."""
     fs, path = storage.resolve(url)
@@ -58,11 +73,11 @@ def write_rows(url: str, schema: pa.Schema, rows: Iterable[Mapping[str, object]]
             raise UsageError(f"{url} is a folder.", "Name a file, such as records.parquet.")
     folder, _, name = path.rpartition("/")
     partial = f"{folder}/.{name}.{uuid.uuid4().hex[:8]}.partial"
-    count, remaining = 0, iter(rows)
+    count = 0
     try:
         with storage.reaching(url, "write"):
             with fs.open(partial, "wb") as stream, pq.ParquetWriter(stream, schema, compression="zstd") as writer:
-                while group := list(islice(remaining, GROUP_ROWS)):
+                for group in in_groups(rows, GROUP_ROWS, _GROUP_SIZE):
                     writer.write_table(pa.Table.from_pylist(group, schema))
                     count += len(group)
             publish = os.replace if storage.is_local(storage.expand(url)) else fs.cp_file

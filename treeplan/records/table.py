@@ -1,22 +1,30 @@
-"""A user's own table: CSV, TSV, JSON or a workbook."""
+"""A user's own table: CSV, TSV, JSON or a workbook, compressed or not."""
 
-import io
+import re
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from typing import IO
 
 from treeplan.errors import UsageError
 from treeplan.records.delimited import Delimited
-from treeplan.records.encodings import find_encoding
+from treeplan.records.encodings import as_text, undecodable
 from treeplan.records.extras import needs_extra
 from treeplan.records.grid import Grid
 from treeplan.records.json_lines import JsonLines
-from treeplan.records.streams import read_chunks
+from treeplan.records.json_stream import find_records
+from treeplan.records.unpack import ZIP, local_copy
 
-WORKBOOK_ENDINGS = (".xlsx", ".xlsm")
-JSON_ENDINGS = (".jsonl", ".ndjson", ".json")
+_PACKED = r"(\.(gz|bz2|xz|zst|lz4|zip))?$"
+TABLE_NAME = re.compile(rf"\.(csv|tsv|txt|jsonl?|ndjson|xlsx|xlsm){_PACKED}", re.IGNORECASE)
+_JSON_NAME = re.compile(rf"\.(jsonl?|ndjson){_PACKED}", re.IGNORECASE)
+_MARKUP = re.compile(r"<(\?xml|!doctype|!--|[a-z][\w:.-]*(\s[^<>]*)?>\s*<)", re.IGNORECASE)
 _TAB_NAMES = ("tab", "\\t")
+_OTHER_FORMATS = {
+    rb"\xd0\xcf\x11\xe0": ("an .xls workbook, or one with a password", "Save it as .xlsx with no password."),
+    rb"PAR1\x15|PARE.[\x00-\x1f]": ("Parquet already", "Give it to the other commands as it is."),
+    rb".{257}ustar[ \0]|7z\xbc\xaf|Rar!\x1a|\x1f\x8b": ("an archive", "Unpack it, and name the table in it."),
+    rb"%PDF-|SQLite format 3|Obj\x01|ARROW1\0": ("not a text table", "Export the table as CSV or Parquet."),
+}
 
 
 @contextmanager
@@ -27,6 +35,8 @@ def open_table(
     separator: str | None = None,
     header_line: int | None = None,
     sheet: str | None = None,
+    quotes: bool | None = None,
+    records: str | None = None,
     note: Callable[[str], object] = lambda message: None,
 ) -> Iterator[Grid | JsonLines]:
     """The table's `.schema` and `.rows()`, checked from end to end. `note` hears of each thing that was assumed."""
@@ -37,18 +47,31 @@ def open_table(
         raise UsageError(f"--header-line cannot be {header_line}.", "Lines count from 1.")
 
     with ExitStack() as stack:
-        copy = stack.enter_context(tempfile.TemporaryFile())  # It is read several times, and may be remote or a pipe.
-        copy.writelines(read_chunks(url))
-        copy.seek(0)
+        file = stack.enter_context(local_copy(url))
+        head = file.read(512)
+        for magic, (what, fix) in _OTHER_FORMATS.items():
+            if re.match(magic, head, re.DOTALL):
+                raise UsageError(f"{url} is {what}.", fix)
         table: Grid | JsonLines
-        if copy.read(4) == b"PK\x03\x04":
+        if head.startswith(ZIP):
             with needs_extra("excel", f"{url} is a workbook"):
                 from treeplan.records.workbook import Sheet
-            table = Sheet(copy, stack.enter_context(tempfile.TemporaryFile("w+")), url, sheet, header_line)
+            table = Sheet(file, stack.enter_context(tempfile.TemporaryFile("w+")), url, sheet, header_line)
         elif sheet is not None:
             raise UsageError(f"{url} is not a workbook, so it has no sheets.", "Leave out --sheet.")
         else:
-            table = _open_text(copy, url, encoding, separator, header_line, note)
+            text = stack.enter_context(as_text(file, url, encoding, note))
+            try:
+                start, named = text.read(4096).strip(), _JSON_NAME.search(url)
+                if _MARKUP.match(start) and not separator:
+                    raise UsageError(f"{url} is XML or HTML, which cannot be read.", "Convert it to CSV or JSON.")
+                if records or (not separator and (named or re.match(r'{\s*["}]|\[\s*[]{]', start))):
+                    on_lines = bool(named and named[1].lower() != "json")
+                    table = JsonLines(text, url, records or find_records(text, url, on_lines, note))
+                else:
+                    table = Delimited(text, url, separator, header_line, quotes)
+            except UnicodeError as error:
+                raise undecodable(url, error) from None
         if not table.schema.names:
             raise UsageError(f"{url} has no columns.", "Give it named columns and some rows.")
         if isinstance(table, Grid):
@@ -57,25 +80,3 @@ def open_table(
             for said in table.notes():
                 note(said)
         yield table
-
-
-def _open_text(
-    file: IO[bytes],
-    url: str,
-    encoding: str | None,
-    separator: str | None,
-    header_line: int | None,
-    note: Callable[[str], object],
-) -> Delimited | JsonLines:
-    found = find_encoding(file, url, encoding)
-    if not encoding and not found.startswith("utf"):
-        note(f"{url} is not UTF-8 and was read as Windows-1252. If accents look wrong, give --encoding.")
-    file.seek(0)
-    text = io.TextIOWrapper(file, "utf-8-sig" if found.lower() in ("utf-8", "utf8") else found)
-    try:
-        start = "".join(text.read(4096).split())
-        if not separator and (url.lower().endswith(JSON_ENDINGS) or start.startswith(('{"', "{}", "[{", "[]"))):
-            return JsonLines(text, url)
-        return Delimited(text, url, separator, header_line)
-    except UnicodeError as error:
-        raise UsageError(f"{url} is not valid {found}: {error}.", "Name its encoding with --encoding.") from None

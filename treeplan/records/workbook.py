@@ -5,7 +5,6 @@ import warnings
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from itertools import islice
 from types import SimpleNamespace
 from typing import IO, Any
 from xml.etree.ElementTree import Element, iterparse
@@ -20,14 +19,13 @@ from openpyxl.worksheet._reader import WorkSheetParser
 from openpyxl.xml.constants import SHARED_STRINGS, SHEET_MAIN_NS
 
 from treeplan.errors import UsageError
-from treeplan.records.grid import SAMPLE_ROWS, Grid, Line, filled
-from treeplan.records.limits import MAX_ROW, MAX_SHARED_TEXT, MAX_UNPACKED, check_columns, spell_size
+from treeplan.records.grid import Grid, Line, filled, first_rows
+from treeplan.records.limits import MAX_ROW, MAX_SHARED_TEXT, MAX_UNPACKED, check_columns, check_unpacked, too_long
 from treeplan.records.number_formats import DIGITS, show_date, show_number
 
 _XML = f"{{{SHEET_MAIN_NS}}}"
 _LAST_ROW = 1 << 20
 _MOST_STYLES = 16 << 20
-_MAKE_SMALLER = "Split the workbook, or save the sheet as CSV UTF-8."
 
 
 class Sheet(Grid):
@@ -42,9 +40,11 @@ class Sheet(Grid):
             title = self._book.choose(sheet)
             self.name = f'sheet "{title}" of {url}'
             for number, cells in self._book.lines(title):
+                if sum(map(len, cells)) > MAX_ROW:  # A short row may repeat one long shared text.
+                    raise too_long(f"Row {number} of {self.name}")
                 self._width = max(self._width, len(cells))
                 spool.write(json.dumps([number, cells]) + "\n")
-        sample = list(islice(self._lines(header_line or 1), SAMPLE_ROWS))
+        sample = first_rows(self._lines(header_line or 1))
         if not sample:
             raise UsageError(f"There are no rows in {self.name} from row {header_line or 1} on.", "Give it some.")
         self.header_line = (sample[0] if header_line else self._find_header(sample))[0]
@@ -191,8 +191,7 @@ class _Archive(ZipFile):
 
             def read(size: int) -> bytes:
                 if part.tell() - done > MAX_ROW:
-                    cause = f"{self._url} has a row or a cell of more than the limit of {spell_size(MAX_ROW)}."
-                    raise UsageError(cause, "Shorten or remove it.")
+                    raise too_long(f"A row or a cell of {self._url}")
                 return part.read(size)
 
             for event, element in iterparse(SimpleNamespace(read=read), ("start", "end")):
@@ -207,10 +206,8 @@ class _Archive(ZipFile):
                     done = part.tell()
 
     def _check_size(self, name: str, most: int) -> None:
-        if self.getinfo(name).file_size > most:
-            raise UsageError(
-                f"{name} in {self._url} unpacks to more than the limit of {spell_size(most)}.", _MAKE_SMALLER
-            )
+        part = self.getinfo(name)
+        check_unpacked(part.file_size, part.compress_size, f"{name} in {self._url}", most)
 
 
 def _text(item: Element) -> str:

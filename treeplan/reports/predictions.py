@@ -1,5 +1,6 @@
 """Texts to be scored, from a generation job's output or from any table of ids and texts."""
 
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -7,12 +8,13 @@ import pyarrow as pa
 
 from treeplan.errors import UsageError
 from treeplan.inference.rows import Row, Span
+from treeplan.records.formats import ICEBERG_METADATA
 from treeplan.records.parquet import read_batches, read_footers
-from treeplan.records.table import JSON_ENDINGS, open_table
+from treeplan.records.table import TABLE_NAME, open_table
 from treeplan.records.values import spell
+from treeplan.reports.terminal import printable
 from treeplan.settings import Columns
 
-_TEXT_TABLES = (".csv", ".tsv", ".txt", *JSON_ENDINGS)
 _DETAILS = ("status", "issues", "plan", "mentioned", "spans")
 
 
@@ -35,7 +37,7 @@ class Prediction(NamedTuple):
 def read_predictions(url: str) -> dict[str, Prediction]:
     """Predictions by id, spelled as text so that a CSV's ids find integer ones."""
     predictions: dict[str, Prediction] = {}
-    for row in _text_rows(url) if url.lower().endswith(_TEXT_TABLES) else _parquet_rows(url):
+    for row in _text_rows(url) if TABLE_NAME.search(url) and not url.endswith(ICEBERG_METADATA) else _parquet_rows(url):
         id, prediction = row["id"], _prediction(row, url)
         if not isinstance(id, str | int):
             raise UsageError(f"{url} has the id {id!r}.", "Give every prediction its record's string or integer id.")
@@ -45,7 +47,7 @@ def read_predictions(url: str) -> dict[str, Prediction]:
 
 
 def _text_rows(url: str) -> Iterator[Mapping[str, Any]]:
-    with open_table(url) as table:
+    with open_table(url, note=lambda said: print(f"note: {printable(said)}", file=sys.stderr)) as table:
         names = _names(table.schema, url)
         yield from ({role: row.get(name) for role, name in names.items()} for row in table.rows())
 
