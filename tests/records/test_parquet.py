@@ -218,3 +218,36 @@ def test_rows_with_equal_attributes_are_one_example(tmp_path):
 def test_a_digest_tells_which_key_has_which_value():
     assert record_digest((("a", "x"), ("b", "y"))) != record_digest((("a", "y"), ("b", "x")))
     assert record_digest((("a", "bc"),)) != record_digest((("ab", "c"),))
+
+
+@pytest.mark.parametrize("plaintext_footer", [False, True])
+def test_encrypted_parquet_is_called_that(tmp_path, plaintext_footer):
+    from pyarrow.parquet import encryption
+
+    class Kms(encryption.KmsClient):
+        def wrap_key(self, key, name):
+            return key.hex()
+
+    settings = encryption.EncryptionConfiguration("k", column_keys={"k": ["name"]}, plaintext_footer=plaintext_footer)
+    keys = encryption.CryptoFactory(lambda _: Kms()).file_encryption_properties(
+        encryption.KmsConnectionConfig(), settings
+    )
+    with pytest.raises(UsageError, match=r"a\.parquet is encrypted"):
+        records(write(tmp_path / "a.parquet", GOOD, encryption_properties=keys))
+
+
+def test_partition_keys_are_attributes_unless_the_row_has_its_own(tmp_path):
+    folder = tmp_path / "region=above" / "a%3Db=c%20%C3%A9+" / "Area=folder" / "gone=__HIVE_DEFAULT_PARTITION__"
+    write(folder / "0.parquet", {"id": [1, 2, 3], "attributes": ['{"area": "own"}', None, "{"]})
+    assert records(tmp_path / "region=above") == [
+        (1, (("area", "own"), ("a=b", "c é+"))),
+        (2, (("a=b", "c é+"), ("Area", "folder"))),
+        (3, Rejection("unreadable")),
+    ]
+
+
+def test_with_no_model_a_column_that_is_never_text_is_left_out(tmp_path):
+    columns = {"ID": [1], "Attributes": ["warm, dry"], "shape": [b"\xff"], "vector": [[0.5] * 1536], "Text": ["Dry."]}
+    url = write(tmp_path / "a.parquet", columns)
+    assert load_examples(url, Columns()) == [Example(1, (("Attributes", "warm, dry"),), ("Dry.",))]
+    assert "cannot be read as text: shape, vector." in next(survey(url, Columns()).notes())

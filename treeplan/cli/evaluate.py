@@ -50,13 +50,15 @@ def evaluate(
     minimums = parse_minimums(min or [])
     page = None if report is None else page_url(report)
     subject = storage.expand(model or predictions or "")
-    references = ReferenceSet.load(storage.expand(input), columns, need_ids=model is None)
     if model is None:
+        references = ReferenceSet.load(storage.expand(input), columns, need_ids=True)
         engine, texts = None, references.match(read_predictions(subject), subject)
     else:
+        from treeplan.inference.keys import model_keys
         from treeplan.inference.open import open_engine
 
         engine = open_engine(subject, edits=edit.read())
+        references = ReferenceSet.load(storage.expand(input), columns, need_ids=False, keys=model_keys(engine.card))
         texts = references.describe(engine)
 
     scores = score([prediction.text for prediction in texts], references.examples, tokenize)

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Sequence
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
@@ -10,6 +10,9 @@ from treeplan.cli.flags import ColumnFlags, EditFlags, SteeringFlags, parse_assi
 from treeplan.errors import UsageError
 from treeplan.records.infobox import Record, Rejection
 from treeplan.settings import Columns
+
+if TYPE_CHECKING:
+    from treeplan.records.keys import ModelKeys
 
 
 def explain(
@@ -32,13 +35,16 @@ def explain(
         report: Also write an HTML page, with the merging attention of each layer, to this path.
     """
     from treeplan import storage
+    from treeplan.inference.card import read_card
+    from treeplan.inference.keys import model_keys
     from treeplan.reports.explanation import Account
     from treeplan.reports.pages import page_url
     from treeplan.reports.terminal import show
 
     page = None if report is None else page_url(report)
     words, steering = flags.read(edit.with_strays(attributes))
-    record = _record(words, input, id, columns)
+    card = read_card(storage.expand(model)).edited(edit.read())
+    record = _record(words, input, id, columns, model_keys(card, steering))
 
     from treeplan.inference.open import open_engine
 
@@ -50,15 +56,17 @@ def explain(
         print(f"Report: {page}", file=sys.stderr)
 
 
-def _record(attributes: Sequence[str], input: str | None, id: str | None, columns: Columns) -> Record:
+def _record(
+    attributes: Sequence[str], input: str | None, id: str | None, columns: Columns, keys: "ModelKeys"
+) -> Record:
     from treeplan.records.parquet import survey
     from treeplan.records.python import read_values
 
     record: Record | Rejection | None
     if attributes and input is None and id is None:
-        [record] = read_values([parse_assignments(attributes)])
+        [record] = read_values([parse_assignments(attributes)], keys.used)
     elif not attributes and input is not None and id is not None:
-        record = survey(input, columns).find(id)
+        record = survey(input, columns, keys=keys, every_column=True).find(id)
     else:
         raise UsageError("explain takes one record.", "Give it as KEY=VALUE words, or with both --input and --id.")
     if record is None:

@@ -8,7 +8,7 @@ def inspect(input: str, /, *, model: str | None = None, columns: ColumnFlags = C
     """Show keys, fill rates, and records as the model will see them.
 
     Args:
-        input: A Parquet file, or a folder of them.
+        input: A Parquet file, a folder of them, or a Delta or Iceberg table.
         model: A training run's folder, or "restaurants". Shows how that model treats each key and value.
     """
     from treeplan import storage
@@ -16,10 +16,12 @@ def inspect(input: str, /, *, model: str | None = None, columns: ColumnFlags = C
     from treeplan.reports.inspection import Inspection
     from treeplan.reports.terminal import show
 
-    table = survey(storage.expand(input), columns, ids=False)
-    engine = None
+    engine = keys = None
     if model is not None:
+        from treeplan.inference.keys import model_keys
         from treeplan.inference.open import open_engine
 
         engine = open_engine(storage.expand(model))
+        keys = model_keys(engine.card)
+    table = survey(storage.expand(input), columns, ids=False, keys=keys, every_column=True)
     show(*Inspection(table).for_terminal(engine))

@@ -25,7 +25,7 @@ def phrases(
 
     Args:
         model: A training run's folder, or "restaurants".
-        input: Instead of a model: the Parquet records to draft a phrasebook for.
+        input: Instead of a model: the table to draft a phrasebook for.
         output: The TOML file to write. One that is there and differs is never replaced.
         subject: With --input: the key that the texts are about. By default it is guessed.
         null_values: With --input: the placeholders that count as no value.
@@ -76,19 +76,28 @@ def _drafted(input: str, columns: Columns, subject: str | None, null_values: lis
     from treeplan.phrases.plain import write_plainly
     from treeplan.phrases.realize import realize
     from treeplan.phrases.writing import to_toml
-    from treeplan.records.infobox import Rejection
+    from treeplan.records.infobox import Rejection, canonical_key
     from treeplan.records.parquet import survey
     from treeplan.reports.terminal import plain
 
-    rows = islice(survey(storage.expand(input), columns, ids=False).records(), _SAMPLE_ROWS)
+    table = survey(storage.expand(input), columns, ids=False)
+    rows = islice(table.records(), _SAMPLE_ROWS)
     records = [record for _, record in rows if not isinstance(record, Rejection)]
-    book, notes = draft(records, subject, NULL_VALUES if null_values is None else tuple(null_values))
+    book, notes = draft(records, subject, NULL_VALUES if null_values is None else tuple(null_values), table.partitions)
     name, automaton = book.names[book.subject], Automaton(book)
     said = (
         f'The subject is "{name}".' if subject else f'The subject seems to be "{name}". If not, name it with --subject.'
     )
+    left_out = list(table.notes())
+    if off := [key for key in table.partitions if canonical_key(key) != book.subject]:
+        left_out.append(
+            f"Partition keys are left switched off: {', '.join(off)}. Switch on those that texts may state."
+        )
     samples = (
         realize(automaton, write_plainly(automaton, automaton.entitled(f)), f)[0]
         for f in map(automaton.fields, records[:3])
     )
-    return to_toml(book, notes), [plain(said), *(plain(f"  {text}", limit=600) for text in samples if text)]
+    return to_toml(book, notes), [
+        *map(plain, (*left_out, said)),
+        *(plain(f"  {text}", limit=600) for text in samples if text),
+    ]

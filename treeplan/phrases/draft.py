@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import replace
 from statistics import fmean
 
 from treeplan.errors import UsageError
@@ -28,9 +29,13 @@ MAX_KEYS = 1000
 
 
 def draft(
-    records: Iterable[Record], subject: str | None, null_values: tuple[str, ...] = NULL_VALUES
+    records: Iterable[Record],
+    subject: str | None,
+    null_values: tuple[str, ...] = NULL_VALUES,
+    partitions: Collection[str] = (),
 ) -> tuple[Phrasebook, dict[Phrase, str]]:
-    """The phrasebook, and a note for each phrase."""
+    """The phrasebook, and a note for each phrase. Those of the table's `partitions` are switched off."""
+    off = set(map(canonical_key, partitions))
     values, names, rows = defaultdict[str, list[str]](list), dict[str, str](), Counter[str]()
     nulls = set(map(str.casefold, null_values))
     for record in records:
@@ -51,7 +56,7 @@ def draft(
     key = (
         canonical_key(subject)
         if subject
-        else max(names, key=lambda each: _as_subject(names[each], values[each], rows[each]))
+        else max(names, key=lambda each: (each not in off, _as_subject(names[each], values[each], rows[each])))
     )
     if key not in names:
         raise UsageError(
@@ -69,7 +74,8 @@ def draft(
     }
     for each in others:
         samples = ", ".join(value[:30] for value, _ in Counter(values[each]).most_common(3))
-        notes |= dict.fromkeys(_phrases(each, names[each], values[each]), f"{rows[each]:,} records: {samples}")
+        phrases = (replace(p, on=False) if each in off else p for p in _phrases(each, names[each], values[each]))
+        notes |= dict.fromkeys(phrases, "A partition key. " * (each in off) + f"{rows[each]:,} records: {samples}")
     styles = {
         each: KeyStyle(names[each], date="{day} {month} {year}" * _mostly(DATE, values[each]))
         for each in (key, *others)

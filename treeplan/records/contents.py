@@ -12,6 +12,9 @@ class Snapshot:
     version: str | None
     schema_id: int | None = None
 
+    def __str__(self) -> str:
+        return f"Delta version {self.version}" if self.format == "delta" else f"Iceberg snapshot {self.version}"
+
 
 class DataFile(NamedTuple):
     name: str

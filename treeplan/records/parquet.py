@@ -1,9 +1,10 @@
 """An input, in Parquet files: whether they fit together, which of their columns are read, and their rows."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
+from itertools import islice
 
 import pyarrow as pa
 
@@ -21,6 +22,7 @@ from treeplan.settings import Columns
 
 _FOOTER_READERS = 16
 _SAMPLE_ROWS = 200
+_SHOWN_COLUMNS = 50
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,24 @@ class InputTable:
     def rows(self) -> int:
         return sum(file.rows for file in self.files)
 
+    def without(self, names: Collection[str]) -> "InputTable":
+        """The same input with these columns left unread."""
+        files = (replace(file, view=replace(file.view, unread=file.view.unread | {*names})) for file in self.files)
+        return replace(self, files=tuple(files), partitions=tuple(key for key in self.partitions if key not in names))
+
+    def notes(self) -> Iterator[str]:
+        """What a user may not expect of how it is read."""
+        if self.snapshot:
+            yield f"Read {self.snapshot}."
+        if self.unread:
+            why = "their values cannot be read as text" if self.used is None else "the model does not use them"
+            yield f"Columns left out, as {why}: {_listed(self.unread)}."
+        if self.ignored:
+            yield (
+                f'Columns ignored beside "{self.columns.attributes_column}": {_listed(self.ignored)}. '
+                "To read them too, give --other-columns."
+            )
+
     def batches(self) -> Iterator[pa.Table]:
         for file in self.files:
             yield from read_batches(file, self.columns, texts=self.texts)
@@ -73,9 +93,18 @@ class InputTable:
 
 
 def survey(
-    url: str, columns: Columns, *, ids: bool = True, texts: bool = False, keys: ModelKeys | None = None
+    url: str,
+    columns: Columns,
+    *,
+    ids: bool = True,
+    texts: bool = False,
+    keys: ModelKeys | None = None,
+    every_column: bool = False,
 ) -> InputTable:
-    """List a table, file, folder or glob and check every footer. `ids` and `texts` say which columns must be there."""
+    """List a table, file, folder or glob and check every footer. `ids` and `texts` say which columns must be there.
+
+    With a model's `keys`, only the columns that it needs are read, or with `every_column` also the others that can be.
+    """
     contents = find_contents(url)
     footers = _read_footers(url, contents, lambda column: bool(keys and not keys.reads(column)))
     footers = _with_usual_names(footers, columns, keys)
@@ -94,7 +123,14 @@ def survey(
         kind = _id_type_of_empty(contents.schema.fields if contents.schema else footers[0].schema, columns)
     id_digits = kind == pa.int64() and not _ids_fit_int64(filled, columns)
 
-    unreadable = set() if keys or not filled else _unreadable(filled[0], columns) | contents.opaque.keys()
+    every_column = every_column or not keys
+    unreadable = _unreadable(filled[0], columns) | contents.opaque.keys() if every_column and filled else set()
+
+    def reads(column: pa.Field) -> bool:
+        if keys and (keys.reads(column) or layout.is_partition(column)):
+            return keys.reads(column)
+        return every_column and column.name not in unreadable
+
     unread, ignored, partitions, files = Counter[str](), dict[str, None](), dict[str, None](), []
     for file, schema, counts in footers:
         attributes, skipped = set(layout.attribute_columns(schema, columns)), set()
@@ -102,7 +138,7 @@ def survey(
             name = (column := schema.field(place)).name
             if place not in attributes:
                 ignored.setdefault(name) if not keys or keys.knows(column) else unread.update({name: 0})
-            elif name in unreadable or (keys and not keys.reads(column)):
+            elif not reads(column):
                 unread[name] += counts.get(name, file.rows)
                 skipped.add(name)
             elif layout.is_partition(column):
@@ -117,6 +153,11 @@ def survey(
     return InputTable(
         url, columns, tuple(files), kind, texts, used, contents.snapshot, dict(unread), (*ignored,), (*partitions,)
     )
+
+
+def _listed(names: Collection[str]) -> str:
+    shown = [f"{name if name.isprintable() else ascii(name):.80}" for name in islice(names, _SHOWN_COLUMNS)]
+    return ", ".join(shown) + f" and {len(names) - len(shown):,} more" * (len(names) > len(shown))
 
 
 def read_footers(url: str) -> list[tuple[TableFile, pa.Schema]]:

@@ -12,7 +12,9 @@ from treeplan.errors import GuardError, UsageError
 from treeplan.metrics.scores import Scores
 from treeplan.records.examples import merge_examples, read_examples, record_digest
 from treeplan.records.infobox import Example, Rejection
+from treeplan.records.keys import ModelKeys
 from treeplan.records.parquet import survey
+from treeplan.records.partitions import unstated_partitions
 from treeplan.reports.predictions import Prediction
 from treeplan.reports.terminal import plain, table
 from treeplan.settings import Columns
@@ -35,11 +37,15 @@ class ReferenceSet:
     """Records with no reference."""
     ids: dict[bytes, list[str]]
     """The ids of all the rows that hold each record."""
+    notes: tuple[str, ...] = ()
+    """Of how the table was read."""
 
     @classmethod
-    def load(cls, url: str, columns: Columns, *, need_ids: bool) -> "ReferenceSet":
-        input = survey(url, columns, ids=need_ids, texts=True)
-        rows = [example for batch in input.batches() for example in read_examples(batch, columns)]
+    def load(cls, url: str, columns: Columns, *, need_ids: bool, keys: ModelKeys | None = None) -> "ReferenceSet":
+        input = survey(url, columns, ids=need_ids, texts=True, keys=keys, every_column=True)
+        if not keys:  # As a model would not state them, they must neither part equal records nor count in a score.
+            input = input.without(unstated_partitions(input))
+        rows = [example for batch in input.batches() for example in read_examples(batch, columns, input.used)]
         ids: dict[bytes, list[str]] = {}
         for id, record, _ in rows if need_ids else ():
             if not isinstance(record, Rejection):
@@ -48,7 +54,7 @@ class ReferenceSet:
         examples = [example for example in merged if example.references]
         if not examples:
             raise UsageError(f"{url} has no reference texts.", f'Fill in its column "{columns.text_column}".')
-        return cls(url, examples, len(merged) - len(examples), ids)
+        return cls(url, examples, len(merged) - len(examples), ids, tuple(input.notes()))
 
     def describe(self, engine: "Engine") -> list[Prediction]:
         return list(map(Prediction.of, engine.describe_values(example.record for example in self.examples)))
@@ -99,7 +105,12 @@ class Evaluation:
         if summary["skipped"]:
             heading += f" {summary['skipped']:,} more have no reference and were left out."
         scores = [(name, f"{summary[metric]:.2f}") for metric, name in METRIC_NAMES.items()]
-        return [plain(heading), table(("", ""), scores, [1]), plain(f"BLEU: {summary['bleu_signature']}", "dim")]
+        return [
+            *map(plain, self.references.notes),
+            plain(heading),
+            table(("", ""), scores, [1]),
+            plain(f"BLEU: {summary['bleu_signature']}", "dim"),
+        ]
 
 
 def parse_minimums(args: Sequence[str]) -> list[tuple[str, float]]:

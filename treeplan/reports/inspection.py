@@ -49,7 +49,7 @@ class Inspection:
             ids = optional_ids(batch, columns)
             self.null_ids += ids.count(None)
             id_hashes.extend(hash(str(id)) for id in ids if id is not None)
-            for id, record in zip(ids, read_records(batch, columns), strict=True):
+            for id, record in zip(ids, read_records(batch, columns, input.used), strict=True):
                 self._count(id, record)
             if columns.text_column in batch.schema.names:
                 check_texts(batch.schema, columns, input.url)
@@ -95,6 +95,9 @@ class Inspection:
         input, columns = self.input, self.input.columns
         files = f"{len(input.files):,} file{'s' * (len(input.files) != 1)}"
         lines = [f"{input.rows:,} rows in {files}, {len(self.keys):,} keys, {self.rejected.total():,} rows rejected."]
+        lines += input.notes()
+        if input.partitions:
+            lines.append(f"Partition keys: {', '.join(input.partitions)}.")
         if input.id_type is None:
             lines.append(f'No column "{columns.id_column}": train and evaluate need none, generate does (--id-column).')
         elif self.null_ids or self.repeated_ids:

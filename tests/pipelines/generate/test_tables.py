@@ -3,7 +3,10 @@
 import json
 from decimal import Decimal
 
+import openpyxl
 import pyarrow as pa
+import pyarrow.csv
+import pyarrow.parquet
 import pytest
 from deltalake import DeltaTable, write_deltalake
 
@@ -200,3 +203,23 @@ def test_columns_beside_the_attributes_are_named_and_a_flag_reads_them(night, pu
     assert "the model knows them: name, food. To read them too, give --other-columns." in summary
     night(file, tmp_path / "2", columns={"other_columns": True})
     assert texts(tmp_path / "2") == pub_texts
+
+
+@pytest.mark.slow
+def test_the_same_records_give_the_same_texts_in_every_form(night, changed, tmp_path):
+    table, book = pa.Table.from_pylist(changed), openpyxl.Workbook()
+    for row in ["Restaurants"], [], table.column_names, *(list(record.values()) for record in changed):
+        book.active.append(row)
+    book.save(tmp_path / "a.xlsx")
+    with pa.output_stream(tmp_path / "a.csv.gz") as packed:
+        pyarrow.csv.write_csv(table, packed)
+    (tmp_path / "a.json").write_text(json.dumps({"count": len(changed), "products": changed}, indent=1))
+    inputs = [as_delta(changed, tmp_path / "delta"), as_iceberg(changed, tmp_path / "iceberg"), tmp_path / "hive"]
+    pyarrow.parquet.write_to_dataset(table, tmp_path / "hive", partition_cols=["area", "priceRange"])
+    for name in "a.xlsx", "a.csv.gz", "a.json":
+        inputs.append(tmp_path / f"{name}.parquet")
+        main(["prepare", "table", str(tmp_path / name), str(inputs[-1])])
+    night(write(tmp_path / "plain.parquet", table), tmp_path / "plain")
+    for number, input in enumerate(inputs):
+        night(input, tmp_path / str(number))
+        assert texts(tmp_path / str(number)) == texts(tmp_path / "plain"), input

@@ -1,3 +1,4 @@
+import random
 import uuid
 
 import pyarrow as pa
@@ -39,6 +40,18 @@ def test_records_are_held_out_whole_however_their_rows_are_filed(table, tmp_path
     assert (one.valid, one.digest) == (other.valid, other.digest)
     pairs = [corpus.code(ModelSettings(), str(tmp_path / "pairs")).shard(0, 1) for corpus in (one, other)]
     assert len(pairs[0]) == 45 * 3 and pairs[0] == pairs[1]
+
+
+def test_a_partition_key_is_learnt_only_if_the_texts_state_it(tmp_path):
+    rows = [record | {"text": text} for record in make_restaurants(300, references=1) for text in record["text"]]
+    loads = {"dt": "2026-01-0{}", "part": "{}", "source": "feed {}"}
+    for row in rows:
+        row |= {key: form.format(random.Random(key + row["id"]).randint(1, 2)) for key, form in loads.items()}
+    table = pa.Table.from_struct_array(pa.array(rows))
+    pq.write_to_dataset(table, tmp_path, partition_cols=["area", "familyFriendly", *loads])
+    corpus = read(survey(str(tmp_path), Columns(), ids=False, texts=True))
+    assert corpus.language.lexicon.keys.keys() & {"area", "familyfriendly", *loads} == {"area", "familyfriendly"}
+    assert "switched off, as the texts do not state them: dt, part, source." in corpus.summary()
 
 
 def test_with_a_validation_input_nothing_is_held_out(table, tmp_path):

@@ -30,6 +30,7 @@ from treeplan.records.batch import Records
 from treeplan.records.examples import merge_examples, record_digest
 from treeplan.records.infobox import Example, Record, Rejection
 from treeplan.records.parquet import InputTable, TableFile, read_batches
+from treeplan.records.partitions import unstated_partitions
 from treeplan.settings import Columns, ModelSettings
 from treeplan.training.dataset import code_pairs
 
@@ -73,20 +74,28 @@ class Corpus:
     """Hashes of the records that were taken out of the training input for validation."""
     blocks: list[Any]
     """The training input: the columns of `Records`, with `references`, `record_hash` and `row_hash`."""
+    notes: tuple[str, ...] = ()
+    """Of what was left out of the training input."""
 
     @classmethod
     def read(cls, *inputs: InputTable, learn: Learn) -> "Corpus":
         """The training input, and the validation input if there is one. Rows need a text if the input must."""
         labels = ray.data.DataContext.get_current().execution_options.label_selector
+        notes = list(inputs[0].notes())
+        # Without texts there is a phrasebook of the user's, which says what is stated.
+        if unstated := unstated_partitions(inputs[0]) if inputs[0].texts else []:
+            inputs = tuple(input.without(set(unstated) & set(input.partitions)) for input in inputs)
+            notes.append(f"Partition keys left switched off, as the texts do not state them: {', '.join(unstated)}.")
         with own_errors():
             blocks = dict(zip(("--train", "--valid"), map(_read_blocks, inputs), strict=False))
             return cls(
                 *ray.get(_study.options(label_selector=labels).remote(blocks, learn, inputs[0].texts)),
                 blocks["--train"],
+                tuple(notes),
             )
 
     def summary(self) -> str:
-        read = f"Read {self.tallies[0]}."
+        read = "\n".join([*self.notes, f"Read {self.tallies[0]}."])
         if len(self.tallies) == 1:
             return f"{read} {len(self.valid):,} of the records are held out for validation."
         return f"{read} Validating on {len(self.valid):,} records, from {self.tallies[1]}."
