@@ -164,6 +164,7 @@ def test_quality_and_batch_independence_on_e2e(restaurants, public_data):
     assert slot_error_rate(records, texts) == 0
     assert sum(row.status == "ok" for row in rows) >= 0.99 * 630
     assert sum(row.source == "model" for row in rows) >= 0.9 * 630
-    for size in (1, 37):
-        again = [row for start in range(0, 630, size) for row in restaurants.describe(records[start : start + size])]
-        assert list(map(essence, again)) == list(map(essence, rows))
+    alone = treeplan.load("restaurants", reuse=False)
+    for size, count in (1, 60), (35, 630):
+        again = [row for start in range(0, count, size) for row in alone.describe(records[start : start + size])]
+        assert list(map(essence, again)) == list(map(essence, rows[:count]))

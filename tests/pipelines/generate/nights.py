@@ -11,12 +11,13 @@ import pyarrow.parquet as pq
 
 from tests.free_model import FREE_MODEL
 from tests.pipelines.commands import Command
-from treeplan import load
 from treeplan.contracts.generate import GenerateJob
 from treeplan.demo.catalogue import KEYS, make_restaurants
+from treeplan.inference.open import open_engine
 from treeplan.pipelines.datasets import from_block, to_block
 from treeplan.pipelines.generate.infer import PartWriter
 from treeplan.pipelines.generate.job import run_night
+from treeplan.settings import SearchSettings
 
 
 class Crash(BaseException):
@@ -121,12 +122,15 @@ def treeplan(log, *arguments):
 def calm_texts(count):
     """What the model of `slow_job` writes for that many restaurants, with no job around it."""
     records = restaurants(count)
-    rows = load(FREE_MODEL).describe([record | {"id": None} for record in records])
+    engine = open_engine(FREE_MODEL, search=SearchSettings(retry_plans=0))
+    rows = engine.describe_values([record | {"id": None} for record in records])
     return {record["id"]: (row.status, row.description, row.draft) for record, row in zip(records, rows, strict=True)}
 
 
 def slow_job(folder, count):
     """The arguments of a job with free wording, one actor and no reuse, which lasts long enough to be disturbed."""
-    (folder / "job.toml").write_text("workers = 1\n[actors]\nreuse = false\n")
+    (folder / "job.toml").write_text(
+        "workers = 1\n[actors]\nreuse = false\n[search]\nretry_plans = 0\n[guards]\nmax_held = 1\n"
+    )
     paths = "--input", write(folder / "in.parquet", restaurants(count)), "--output", folder / "out"
     return "generate", "--model", FREE_MODEL, *paths, "--config", folder / "job.toml"

@@ -40,7 +40,7 @@ from treeplan.pipelines.generate.job import Night
 
 pytestmark = [pytest.mark.ray, pytest.mark.usefixtures("ray_cluster")]
 
-ROWS = 4000
+ROWS = 20_000
 
 
 def actors():
@@ -133,21 +133,16 @@ def test_a_search_is_shared_and_a_claim_or_a_lost_store_holds_nobody_up():
     wait_until(lambda: find(one, *"ab") == "ab", "the store to be gone")
 
 
-def test_a_killed_actor_costs_no_row(tmp_path):
-    with treeplan(tmp_path / "log", *slow_job(tmp_path, ROWS)) as job:
-        job.until(lambda: staged(tmp_path / "out"), "a first file")
-        assert kill_actors()
-        assert job.process.wait() == 0
-    assert texts(tmp_path / "out") == calm_texts(ROWS)
-
-
-def test_a_killed_driver_a_torn_file_and_a_second_run_at_once_cost_no_row(tmp_path):
-    out, last, rows = tmp_path / "out", tmp_path / "last", 7000
+def test_a_killed_actor_and_driver_a_torn_file_and_a_second_run_at_once_cost_no_row(tmp_path):
+    out, last, rows = tmp_path / "out", tmp_path / "last", 10_000
     arguments = *slow_job(tmp_path, rows), "--previous", last
-    run(FREE_MODEL, write(tmp_path / "old.parquet", restaurants(100)), last, search={})
+    run(FREE_MODEL, write(tmp_path / "old.parquet", restaurants(100)), last)
     before = snapshot(last)
     with treeplan(tmp_path / "first", *arguments) as job:
-        job.until(lambda: len(staged(out)) >= 3, "three files")
+        job.until(lambda: len(staged(out)) >= 2, "a first file after the carried one")
+        assert kill_actors()
+        files = len(staged(out))
+        job.until(lambda: len(staged(out)) >= files + 2, "files from another actor")
         job.process.kill()
     assert not (out / "_SUCCESS").exists() and not list(out.glob("*.parquet"))
     os.truncate(staged(out)[-1], 1000)
