@@ -24,7 +24,7 @@ from benchmarks.shares import shares
 from benchmarks.workloads import rate, spread
 from treeplan.inference.open import open_engine
 from treeplan.records.arrow import read_records
-from treeplan.records.parquet import BATCH_ROWS
+from treeplan.records.parquet_file import BATCH_ROWS
 from treeplan.records.python import read_values
 from treeplan.settings import Columns
 
@@ -40,7 +40,7 @@ def machine():
 
 
 def describe(engine, table):
-    """In batches of the size that a job reads."""
+    """In batches, as a job reads them."""
     return [
         engine.describe(read_records(table[at : at + BATCH_ROWS], Columns())) for at in range(0, len(table), BATCH_ROWS)
     ]

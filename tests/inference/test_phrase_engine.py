@@ -13,7 +13,9 @@ from tests.phrases.books import INNS, automaton_of, inns, study, untrained
 from treeplan.contracts.manifest import ModelInfo, Settings
 from treeplan.errors import UsageError
 from treeplan.inference.card import Edits, read_card
+from treeplan.inference.folder import load_model
 from treeplan.inference.masks import StepMask
+from treeplan.inference.phrase_runner import PhraseRunner
 from treeplan.phrases.automaton import START, members
 from treeplan.phrases.plain import moves_after
 from treeplan.pipelines.generate.diff import Fingerprinter
@@ -158,13 +160,31 @@ def test_the_mask_equals_the_automaton():
 
 
 @pytest.mark.slow
-def test_a_step_of_the_mask_reads_no_value_and_keeps_its_tensors():
+def test_off_the_cpu_a_search_never_waits_for_the_device(folders):
     """The meta device has shapes and no values, so it refuses whatever would wait for a GPU."""
-    automaton = automaton_of(INNS)
-    mask = StepMask(automaton, range(len(automaton.phrases)), torch.device("meta"))
-    allowance = mask.start([automaton.everything] * 3, [(), ("town",), ()])
-    allowed = mask.after(allowance, torch.zeros(3, dtype=torch.long, device="meta"))
-    assert (allowed.is_meta, allowed.dtype, allowed.shape) == (True, torch.bool, allowance.open_BV.shape)
+    _, language, network = load_model(folders[0])
+    runner = PhraseRunner(network.to("meta"), language, language.automaton)
+    fields = language.automaton.fields(*read_values([{"name": "Ada", "town": "Ayr"}]))
+    requests = [runner.request(fields, language.automaton.entitled(fields), order) for order in ((), ["town"])]
+    with torch.inference_mode():
+        _, _, tokens, total = runner.write(requests)
+    assert (tokens.is_meta, tokens.shape, total.shape) == (True, (2, 6), (2,))
+
+
+def test_the_shortcuts_of_a_search_score_a_text_as_the_full_pass_does(folders):
+    _, language, network = load_model(folders[0])
+    automaton, runner = language.automaton, PhraseRunner(network, language, language.automaton)
+    records = map(automaton.fields, read_values([record for record in RECORDS if len(record) <= 5]))
+    requests = [runner.request(fields, automaton.entitled(fields)) for fields in records]
+    with torch.inference_mode():
+        plan, _, tokens, total = runner.write(requests)
+    batch, last = runner.collate(requests), torch.nn.functional.pad(tokens[:, :-1], (1, 0), value=vocabulary.START)
+    assert not batch.is_flat
+    memory, _ = network.tune(batch, network.represent(batch), plan.clone())
+    allowance = runner.mask.start([each.entitled for each in requests], [()] * len(requests))
+    allowed = torch.stack([runner.mask.after(allowance, step) for step in last.T], dim=1)
+    logprobs = network.write(memory, last).logits_BTV.masked_fill(~allowed, -1e9).log_softmax(-1)
+    torch.testing.assert_close(logprobs.gather(2, tokens.clone()[..., None]).sum((1, 2)), total, atol=1e-4, rtol=1e-4)
 
 
 @pytest.mark.parametrize("order", [["pets"], ["town", "kind"], ["rooms", "name", "closed"], ["Kind", "sports", "town"]])

@@ -17,8 +17,8 @@ from treeplan.records.infobox import Record
 from treeplan.records.python import read_values
 from treeplan.settings import Steering
 
-_CHUNK_ROWS = 4096
-"""Bounds the Python objects that are held at once."""
+_CHUNK_ROWS = {"cpu": 4096, "cuda": 16_384}
+"""Bounds the Python objects that are held at once. A GPU needs the larger batches."""
 
 
 class Explanation(NamedTuple):
@@ -39,13 +39,15 @@ class Engine(ABC):
     """A subclass for each wording says what a shape is, how a candidate is checked, and how it is filled in."""
 
     card: ModelCard
+    device: str
     sources: list[Source]
     """In order of preference."""
 
     def describe(self, records: Records, steering: Steering = Steering()) -> pa.Table:
         """One row of `ROW_SCHEMA` for each record, in order."""
-        starts = range(0, len(records) or 1, _CHUNK_ROWS)
-        return pa.concat_tables(self._describe(records[at : at + _CHUNK_ROWS], steering, self.sources) for at in starts)
+        size = _CHUNK_ROWS[self.device]
+        chunks = (records[at : at + size] for at in range(0, len(records) or 1, size))
+        return pa.concat_tables(self._describe(chunk, steering, self.sources) for chunk in chunks)
 
     def describe_values(self, values: Iterable[object], steering: Steering = Steering()) -> list[Row]:
         """The same, from and to Python values."""

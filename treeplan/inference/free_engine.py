@@ -38,7 +38,7 @@ class FreeEngine(Engine):
         self.runner = Runner(network, self.collator, reuse=reuse, graphs=graphs)
         self._signature = self.collator.signature if reuse else None
         self._network = NetworkSource(self.runner, search)
-        self.sources = [self._network]
+        self.device, self.sources = self.runner.device.type, [self._network]
 
     def share(self, search: Search) -> None:
         if self.runner.memo is not None:

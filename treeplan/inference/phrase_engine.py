@@ -45,7 +45,7 @@ class PhraseEngine(Engine):
         self.card, self.language, self._reuse = card, language, reuse
         self.automaton = Automaton(card.book) if card.book and card.edits_digest else language.automaton
         self.runner, self.gaps = PhraseRunner(network, language, self.automaton), Gaps(self.automaton, language.values)
-        self.sources = [self.network_source, self.plain_source]
+        self.device, self.sources = self.runner.device.type, [self.network_source, self.plain_source]
         self._memo, self._in_batches = Memo(), InBatches(self.runner.device)
         self._write_plainly = lru_cache(maxsize=1 << 14)(
             lambda entitled, order: write_plainly(self.automaton, entitled, order)
