@@ -16,6 +16,7 @@ class Reteller:
         self._automaton = automaton
         self._words = [_bag(phrase.say) for phrase in automaton.phrases]
         self._likeness, self._within = cache(self._measure), cache(self._stating_only)
+        self._best, self._bag_of = cache(self._best_move), cache(lambda pattern: _bag(join(pattern.words)))
 
     def __call__(self, patterns: Sequence[Pattern], entitled: int) -> list[int]:
         """What no phrase can state is left out. So a text is only ever cut at the border of a phrase."""
@@ -28,13 +29,21 @@ class Reteller:
                 opening = pattern
             if pattern.opens:
                 continue
-            while moves := list(moves_after(automaton, steps, entitled & self._within(frozenset(wanted)))):
-                for step in max(moves, key=lambda move: self._merit(move, opening, pattern)):
+            while (allowed := entitled & self._within(frozenset(wanted))) and (
+                move := self._best(tuple(steps[-1:]), allowed, opening, pattern)
+            ):
+                for step in move:
                     steps.append(step)
                     entitled = automaton.without_repeats(entitled, step)
                     wanted -= {*automaton.marks[step]}
                 opening = None
         return steps
+
+    def _best_move(
+        self, last: tuple[int, ...], allowed: int, opening: Pattern | None, pattern: Pattern
+    ) -> tuple[int, ...]:
+        moves = moves_after(self._automaton, last, allowed)
+        return max(moves, key=lambda move: self._merit(move, opening, pattern), default=())
 
     def _merit(self, move: tuple[int, ...], opening: Pattern | None, pattern: Pattern) -> tuple[float, ...]:
         first = self._automaton.phrases[move[0]]
@@ -50,7 +59,7 @@ class Reteller:
         )
 
     def _measure(self, pattern: Pattern, step: int) -> float:
-        own = _bag(join(pattern.words))
+        own = self._bag_of(pattern)
         return len(own & self._words[step]) / len(own | self._words[step])
 
     def _stating_only(self, keys: frozenset[str]) -> int:

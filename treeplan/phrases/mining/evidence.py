@@ -43,6 +43,7 @@ class Evidence:
         self.counts = Counter(key for text in texts for key in text.values)
         self._keys = sorted(key for key, count in self.counts.items() if count > 2 and key != subject)
         self._has_TK = np.array([[key in text.values for key in self._keys] for text in texts], bool)
+        self._base_K = self._has_TK.mean(0)
         self.closed: dict[str, list[Value]] = {}
         self._value_T: dict[str, np.ndarray] = {}
         for key in self._keys:
@@ -77,6 +78,7 @@ class Evidence:
                 for key in keys:
                     self._with_word[key, word].add(self.row[segment.text])
         self.quoting, self.dependence, self.hints = cache(self._quoting), cache(self._dependence), cache(self._hints)
+        self._tally, self._count_quoting = cache(self._tally_of), cache(lambda keys: int(self.quoting(keys).sum()))
 
     def value(self, key: str, value: str) -> Value:
         return TRUTH.get(value.casefold(), value.casefold()) if key in self._booleans else value.casefold()
@@ -85,19 +87,16 @@ class Evidence:
         self, uses: Sequence[Segment], slots: tuple[str, ...], words: Sequence[str]
     ) -> dict[str, Counter[Value]]:
         """For each closed key that the pattern states in its own words, how often it does so for each value."""
-        rows, among_T, found = [self.row[use.text] for use in uses], self.quoting(slots), {}
+        rows, found = np.array([self.row[use.text] for use in uses]), {}
         for key in (key for key, values in self.closed.items() if key not in slots and len(values) > 1):
-            values, value_T = self.closed[key], self._value_T[key]
-            unquoted_T = np.where(self.quoting((key,)), -1, value_T)
-            counts, totals = (
-                np.bincount(each + 1, minlength=len(values) + 1)[1:] for each in (unquoted_T[rows], value_T[among_T])
-            )
+            values, (totals, unquoted) = self.closed[key], self._tally(key, slots)
+            counts = self._by_value(key, rows[~self.quoting((key,))[rows]])
             rates = counts / (totals + 1)
             chosen = np.flatnonzero((rates >= _AS_OFTEN * rates.max()) & (counts >= 1 + (len(rows) > 5)))
             hits = int(counts[chosen].sum())
             if hits < max(2, 0.8 * len(rows)):
                 continue
-            base = np.isin(unquoted_T[among_T], chosen).mean()
+            base = unquoted[chosen].sum() / self._count_quoting(slots)
             is_hinted = any(key in self.hints(word) for word in words)
             if is_hinted or (
                 base < 0.7 and _surprise(hits, len(rows), base) >= SIGNIFICANT + len(chosen) * math.log(len(values))
@@ -119,9 +118,19 @@ class Evidence:
         return sum(key in self.texts[row].values for row in rows) / self.counts[key]
 
     def share_with(self, key: str, word: str) -> float:
-        return len(self._with_word.get((key, word), ())) / max(1, self.quoting((key,) if key else ()).sum())
+        return len(self._with_word.get((key, word), ())) / max(1, self._count_quoting((key,) if key else ()))
+
+    def _tally_of(self, key: str, slots: tuple[str, ...]) -> tuple[np.ndarray, np.ndarray]:
+        """By value of a closed key: the texts that quote all of `slots`, and those of them that leave it unquoted."""
+        among_T = self.quoting(slots)
+        return self._by_value(key, among_T), self._by_value(key, among_T & ~self.quoting((key,)))
+
+    def _by_value(self, key: str, rows: np.ndarray) -> np.ndarray:
+        return np.bincount(self._value_T[key][rows] + 1, minlength=len(self.closed[key]) + 1)[1:]
 
     def _quoting(self, keys: tuple[str, ...]) -> np.ndarray:
+        if len(keys) > 1:
+            return np.all([self.quoting((key,)) for key in keys], axis=0)
         return np.array([text.quoted.issuperset(keys) for text in self.texts])
 
     def _hints(self, word: str) -> list[str]:
@@ -129,10 +138,10 @@ class Evidence:
         rows = list(self._with_word.get(("", word), ()))
         if is_mark(word) or not rows:
             return []
-        hits_K, base_K = self._has_TK[rows].sum(0), self._has_TK.mean(0)
+        hits_K = self._has_TK[rows].sum(0)
         return [
             key
-            for key, hits, base in zip(self._keys, hits_K.tolist(), base_K.tolist(), strict=True)
+            for key, hits, base in zip(self._keys, hits_K.tolist(), self._base_K.tolist(), strict=True)
             if key in self.closed
             and base < 0.8
             and hits >= max(NEARLY_ALWAYS, 0.6 + 0.4 * base) * len(rows)

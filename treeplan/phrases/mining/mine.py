@@ -70,9 +70,10 @@ def mine(
     segmenter = Segmenter(texts, subject, habits)
     segments = [list(segmenter.segments(text)) for text in texts]
     everything = [each for own in segments for segment in own for each in (segment, *segmenter.as_clause(segment))]
-    patterns = {(each.section, each.words): Pattern(each.section, each.words) for each in everything}
+    alike = defaultdict(list)
     for segment in everything:
-        patterns[segment.section, segment.words].uses.append(segment)
+        alike[segment.section, segment.words].append(segment)
+    patterns = {name: Pattern(*name, uses) for name, uses in alike.items()}
 
     evidence = Evidence(texts, everything, subject, [key for key in names if spellings[key].boolean])
     forms = Forms(everything, styles, habits)

@@ -1,5 +1,6 @@
 """Where a record's values stand in its text."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 from treeplan.phrases.values import without_aside
@@ -20,10 +21,10 @@ class Scan:
 
     def __init__(self, values: dict[str, list[str]], text: str, spellings: dict[str, Spelling]) -> None:
         self.values, self.tokens = values, tokenize(text)
-        self.words = [fold(piece(token)[0]) for token in self.tokens]
+        self.words = list(map(_word, self.tokens))
         self.taken: list[Match | None] = [None] * len(self.words)
         self._places = [place for place, word in enumerate(self.words) if word != "-"]
-        self._bare = [self.words[place] for place in self._places]
+        self._bare = tuple([self.words[place] for place in self._places])
         self.found = {
             (key, value): self._find(key, value, spellings[key])
             for key, own in values.items()
@@ -33,11 +34,13 @@ class Scan:
 
     def _find(self, key: str, value: str, spelling: Spelling) -> list[Match]:
         for form in dict.fromkeys([spelling.apply(value), value, without_aside(value)]):
-            wanted = [word for token in tokenize(form) if (word := fold(piece(token)[0])) != "-"]
+            wanted = _bare_words(form)
+            if not wanted or wanted[0] not in self._bare:
+                continue
             starts = [
                 at
                 for at, word in enumerate(self._bare)
-                if wanted and word == wanted[0] and self._bare[at : at + len(wanted)] == wanted
+                if word == wanted[0] and self._bare[at : at + len(wanted)] == wanted
             ]
             if starts:
                 return [Match(self._places[at], self._places[at + len(wanted) - 1] + 1, key, value) for at in starts]
@@ -69,3 +72,13 @@ class Scan:
 
     def unquoted(self) -> set[tuple[str, str]]:
         return self.found.keys() - {(match.key, match.value) for match in self.taken if match}
+
+
+@lru_cache(maxsize=1 << 14)
+def _word(token: str) -> str:
+    return fold(piece(token)[0])
+
+
+@lru_cache(maxsize=1 << 12)
+def _bare_words(value: str) -> tuple[str, ...]:
+    return tuple(word for word in map(_word, tokenize(value)) if word != "-")

@@ -277,9 +277,12 @@ def _past_apposition(sentence: list[Item], at: int) -> int:
 def _tied_keys(texts: Sequence[Text]) -> dict[str, set[str]]:
     """For each word, the keys that its records nearly always have, though many others lack them."""
     everywhere, keys = Counter(key for text in texts for key in text.values), defaultdict[str, Counter[str]](Counter)
+    words: dict[tuple[str, ...], Counter[str]] = defaultdict(Counter)
     for text in texts:
-        for word in {item.word for sentence in text.sentences for item in sentence if not item.quotes}:
-            keys[word].update([*text.values, ""])
+        words[*text.values, ""].update({item.word for each in text.sentences for item in each if not item.quotes})
+    for held, counts in words.items():
+        for word, count in counts.items():
+            keys[word].update(dict.fromkeys(held, count))
     return {
         w: {k for k, n in own.items() if n > 0.93 * own[""] > 2 and everywhere[k] < 0.85 * len(texts)}
         for w, own in keys.items()
