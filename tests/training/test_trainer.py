@@ -1,8 +1,10 @@
 import itertools
 import math
+import random
 
 import pytest
 import torch
+from torch.utils._pytree import tree_map_only
 
 from tests.lodges import TINY, finish, lodge_examples
 from treeplan.errors import TreeplanError, UsageError
@@ -43,15 +45,14 @@ def same_weights(a, b):
     return all(torch.equal(x, y) for x, y in zip(a.parameters(), b.parameters(), strict=True))
 
 
-@pytest.mark.parametrize(
-    "steps", [2, 3, 5, 8, 12, 13], ids=["planner", "between", "writer", "joint", "joint ends", "polish"]
-)
-def test_resuming_equals_never_stopping(start, whole, tmp_path, steps):
-    stopped = start()
-    list(itertools.islice(stopped.run(), steps))
-    stopped.save_checkpoint(str(tmp_path))
+def test_resuming_equals_never_stopping(start, whole, tmp_path):
     resumed = start()
-    resumed.load_checkpoint(str(tmp_path))
+    for step in 2, 3, 5, 8, 12, 13:  # In the planner's stage, after it, in the next two, after those, and in polishing.
+        list(itertools.islice(resumed.run(), step - resumed.step))
+        resumed.save_checkpoint(str(tmp_path))
+        resumed = start()
+        resumed.load_checkpoint(str(tmp_path))
+        assert resumed.step == step
     assert same_weights(finish(resumed).best, whole.best)
     assert [entry["loss"] for entry in resumed.history] == [entry["loss"] for entry in whole.history]
 
@@ -93,6 +94,20 @@ def test_no_tensor_is_made_on_the_default_device(start, whole, tmp_path):
     with torch.device("meta"):
         assert math.isfinite(finish(start(valid=lodge_examples(3, 1))).history[-1]["bleu"])
         assert [open_engine(str(tmp_path)).describe_values(records, steering) for steering in steerings] == expected
+
+
+@pytest.mark.parametrize("stage", ["planner", "writer", "joint", "polish"])
+def test_a_step_never_waits_for_its_device(start, stage):
+    """`meta` plays the GPU. It has no values, so it refuses `item`, `nonzero` and an index of booleans."""
+    trainer, rng = start(), random.Random(0)
+    batch = trainer.pairs.rollouts(2, rng) if stage == "polish" else trainer.pairs.batch(range(8), rng)
+    loss = trainer.objective.to("meta")(tree_map_only(torch.Tensor, lambda part: part.to("meta"), batch), stage)
+    loss.backward()
+    assert loss.is_meta
+
+
+def test_training_leaves_arithmetic_as_it_was(whole):
+    assert math.ulp(0) * 2 > 0
 
 
 def test_divergence_is_reported(start):

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import accumulate, islice
-from typing import NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 import torch
@@ -21,6 +21,7 @@ from treeplan.training.excerpts import Excerpts
 
 T = TypeVar("T")
 
+HOST = torch.device("cpu")
 EXCERPT = 0.25
 """How often a text is cut to a part of it, and its record to what that part states."""
 HIDE_VALUE = 0.12
@@ -44,6 +45,18 @@ class TrainingBatch(NamedTuple):
     """When the plans and texts are the model's own, K for each of R records: how good each was."""
     allowed_BTV: Tensor | None = None
     """With a phrasebook: the steps that it allows. The network learns to choose among those alone."""
+    unpolished_B: Tensor | None = None
+    """Beside rewards: the log-probability of each text before polishing began."""
+
+    def to(self, device: torch.device) -> "TrainingBatch":
+        """From pinned memory, a copy to a GPU need not wait for the steps that are queued there."""
+
+        def move(part: Any) -> Any:
+            if isinstance(part, Batch):
+                return Batch(*map(move, part))
+            return part if part is None else part.contiguous().pin_memory().to(device, non_blocking=True)
+
+        return self if device == HOST else TrainingBatch(*map(move, self))
 
 
 class _Sample(NamedTuple):

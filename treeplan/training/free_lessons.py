@@ -9,7 +9,7 @@ from treeplan.align.language import Language
 from treeplan.inference.collate import Collator
 from treeplan.model.network import TreePlan
 from treeplan.settings import ModelSettings
-from treeplan.training.batches import Batcher, TrainingBatch
+from treeplan.training.batches import HOST, Batcher, TrainingBatch
 from treeplan.training.dataset import Dataset
 from treeplan.training.reinforce import Rollouts
 
@@ -25,7 +25,7 @@ class FreeLessons(Dataset):
         self.unpolished = self._rollouts.unpolished
 
     def batch(self, indices: Sequence[int], rng: random.Random) -> TrainingBatch:
-        return self._batcher.batch(self.take(indices), rng, self._device)
+        return self._batcher.batch(self.take(indices), rng, HOST)
 
     def rollouts(self, records: int, rng: random.Random) -> TrainingBatch:
         return self._rollouts.batch(self, records, rng, self._device)

@@ -5,11 +5,12 @@ from typing import Literal
 import torch
 from torch import Tensor, nn
 
+from treeplan.model.batch import Batch
 from treeplan.model.decoder import Mixture
 from treeplan.model.encoder import Encoded
 from treeplan.model.layers import bias
 from treeplan.model.network import TreePlan
-from treeplan.model.planner import Planner, ranks
+from treeplan.model.planner import Options, Planner, ranks
 from treeplan.training.batches import TrainingBatch
 
 Stage = Literal["planner", "writer", "joint", "polish"]
@@ -19,6 +20,8 @@ TREE_WEIGHT = 0.1
 POLISH_TREE_WEIGHT = 0.3
 BREAK_EVEN = 0.55
 """A tie pays when its attributes stand near each other more often than this."""
+DRIFT = 0.03
+"""What a text pays for each nat by which polishing has made it likelier. Else overlap is bought with bad grammar."""
 
 
 class Objective(nn.Module):
@@ -31,12 +34,12 @@ class Objective(nn.Module):
 
     def forward(self, batch: TrainingBatch, stage: Stage) -> Tensor:
         network, inputs = self.network, batch.inputs
-        encoded = network.represent(inputs)
-        if batch.reward_RK is not None:
-            return self._polish(batch, encoded, batch.reward_RK)
-        losses = []
+        if batch.reward_RK is not None and batch.unpolished_B is not None:
+            return self._polish(batch, batch.reward_RK, batch.unpolished_B)
+        encoded, losses = network.represent(inputs), []
         if network.planner and stage != "writer":
-            losses.append(-_mean(*_plan_likelihood(network.planner, batch, encoded)))
+            options = network.planner.options(encoded.attrs_BAD, inputs.real_BA)
+            losses.append(-_mean(*_plan_likelihood(network.planner, options, batch.plan_BT)))
         if stage != "planner":
             memory, ties_BLAA = network.tune(inputs, encoded, batch.plan_BT)
             mixture = network.write(memory, batch.last_BT)
@@ -48,16 +51,26 @@ class Objective(nn.Module):
             losses.append(TREE_WEIGHT * tree_loss(ties_BLAA, batch.stated_BT) - _mean(likelihood_BT, batch.real_BT))
         return losses[0] if len(losses) == 1 else self.plan_weight * losses[0] + (1 - self.plan_weight) * losses[1]
 
-    def _polish(self, batch: TrainingBatch, encoded: Encoded, reward_RK: Tensor) -> Tensor:
+    def _polish(self, batch: TrainingBatch, reward_RK: Tensor, unpolished_B: Tensor) -> Tensor:
         """REINFORCE: each plan and text becomes likelier by as much as it beat the others of its record."""
-        network = self.network
+        network, planner, texts = self.network, self.network.planner, reward_RK.shape[1]
+        encoded = represent_once(network, batch.inputs, texts)
         likelihood_B, ties_BLAA = text_likelihood(network, batch, encoded)
-        if network.planner:
-            likelihood_B = likelihood_B + torch.mul(*_plan_likelihood(network.planner, batch, encoded)).sum(1)
+        reward_RK = reward_RK - DRIFT * (likelihood_B.detach() - unpolished_B).view_as(reward_RK)
+        if planner:
+            once = planner.options(encoded.attrs_BAD[::texts], batch.inputs.real_BA[::texts])
+            options = Options(*(part.repeat_interleave(texts, dim=0) for part in once))
+            likelihood_B = likelihood_B + torch.mul(*_plan_likelihood(planner, options, batch.plan_BT)).sum(1)
         lead_B = (reward_RK - reward_RK.mean(1, keepdim=True)).flatten()
         loss = POLISH_TREE_WEIGHT * tree_loss(ties_BLAA, batch.stated_BT) - (lead_B * likelihood_B).mean()
         # The gradient is that of `loss`, whose value means nothing. The value is the reward not yet earned.
         return loss - loss.detach() + 1 - reward_RK.mean()
+
+
+def represent_once(network: TreePlan, inputs: Batch, copies: int) -> Encoded:
+    """For a batch that has each record `copies` times in a row, and no dropout."""
+    encoded = network.represent(Batch(*(part[::copies] for part in inputs)))
+    return Encoded(*(part.repeat_interleave(copies, dim=0) for part in encoded))
 
 
 def text_likelihood(network: TreePlan, batch: TrainingBatch, encoded: Encoded) -> tuple[Tensor, Tensor]:
@@ -73,11 +86,11 @@ def _step_likelihood(mixture: Mixture, batch: TrainingBatch) -> Tensor:
     return (mixture.logits_BTV + bias(batch.allowed_BTV)).log_softmax(-1).gather(2, batch.target_BT[..., None])[..., 0]
 
 
-def _plan_likelihood(planner: Planner, batch: TrainingBatch, encoded: Encoded) -> tuple[Tensor, Tensor]:
+def _plan_likelihood(planner: Planner, options: Options, plan_BT: Tensor) -> tuple[Tensor, Tensor]:
     """BT: the log-probability of each choice of the plan, and which choices are real."""
-    logprobs_BTC = planner(planner.options(encoded.attrs_BAD, batch.inputs.real_BA), batch.plan_BT)
-    real_BT = nn.functional.pad(batch.plan_BT[:, :-1] > 0, (1, 0), value=True)
-    return logprobs_BTC.gather(2, batch.plan_BT[..., None])[..., 0], real_BT
+    logprobs_BTC = planner(options, plan_BT)
+    real_BT = nn.functional.pad(plan_BT[:, :-1] > 0, (1, 0), value=True)
+    return logprobs_BTC.gather(2, plan_BT[..., None])[..., 0], real_BT
 
 
 def tree_loss(ties_BLAA: Tensor, plan_BT: Tensor) -> Tensor:

@@ -19,7 +19,7 @@ from treeplan.phrases.realize import realize
 from treeplan.records.batch import Records
 from treeplan.text.tokens import folded_words
 from treeplan.text.vocabulary import END, SPECIALS, START, UNKNOWN
-from treeplan.training.batches import TrainingBatch, pad
+from treeplan.training.batches import HOST, TrainingBatch, pad
 from treeplan.training.reinforce import FAULT, ROLLOUTS, TEMPERATURE, References, with_rewards
 
 _CUT_SHORT = 0.15
@@ -41,10 +41,10 @@ class PhraseLessons:
 
     def __init__(self, language: PhraseLanguage, table: pa.Table, network: TreePlan) -> None:
         self._table, self._automaton = table.combine_chunks(), language.automaton
-        self._runner, self._record_hashes = (
-            PhraseRunner(network, language, language.automaton),
-            table["record_hash"].to_numpy(),
-        )
+        self._record_hashes = table["record_hash"].to_numpy()
+        self._runner = PhraseRunner(network, language, language.automaton)
+        # A runner makes its tensors where its network is. Batches are made on the host, so as not to wait for a GPU.
+        self._on_host = PhraseRunner(copy.deepcopy(network).to(HOST), language, language.automaton)
         self.slots = self.lengths = pc.list_value_length(table["steps"]).to_numpy()
         self.unpolished = copy.deepcopy(network).eval().requires_grad_(False)
 
@@ -69,8 +69,8 @@ class PhraseLessons:
             requests.append(request._replace(values=values))
             plans.append(self._plan(request, steps))
             targets.append([*(len(SPECIALS) + step for step in steps), END])
-        plan_BT = pad(plans, 0, self._runner.device)
-        return self._batch(requests, plan_BT, pad(targets, END, plan_BT.device), plan_BT)
+        plan_BT = pad(plans, 0, HOST)
+        return self._batch(requests, plan_BT, pad(targets, END, HOST), plan_BT)
 
     @torch.no_grad()
     def rollouts(self, records: int, rng: random.Random) -> TrainingBatch:
@@ -79,6 +79,7 @@ class PhraseLessons:
         own = [runner.request(group[0].fields, automaton.entitled(group[0].fields)) for group in groups]
         requests = [request for request in own for _ in range(ROLLOUTS)]
         plan_BT, _, target_BT, _ = runner.write(requests, TEMPERATURE)
+        plan_BT, target_BT = plan_BT.to(HOST), target_BT.to(HOST)
         references, rewards = [References([folded_words(pair.text) for pair in group]) for group in groups], []
         for row, tokens in enumerate(target_BT.tolist()):
             fields, steps = (
@@ -92,8 +93,8 @@ class PhraseLessons:
         orders = [
             self._plan(request, rng.choice(groups[row // ROLLOUTS]).steps) for row, request in enumerate(requests)
         ]
-        batch = self._batch(requests, plan_BT, target_BT, pad(orders, 0, runner.device))
-        return with_rewards(batch, rewards, runner.network, self.unpolished)
+        batch = self._batch(requests, plan_BT, target_BT, pad(orders, 0, HOST)).to(runner.device)
+        return with_rewards(batch, rewards, self.unpolished)
 
     def _take(self, indices: Sequence[int] | np.ndarray) -> list[PhrasePair]:
         rows = self._table.take(np.asarray(indices))
@@ -112,13 +113,13 @@ class PhraseLessons:
     def _batch(
         self, requests: list[PhraseRequest], plan_BT: Tensor, target_BT: Tensor, stated_BT: Tensor
     ) -> TrainingBatch:
-        mask, last_BT = self._runner.mask, nn.functional.pad(target_BT[:, :-1], (1, 0), value=START)
+        mask, last_BT = self._on_host.mask, nn.functional.pad(target_BT[:, :-1], (1, 0), value=START)
         allowance = mask.start([request.entitled for request in requests], [()] * len(requests))
         allowed_BTV = torch.stack([mask.after(allowance, last_B) for last_B in last_BT.T], dim=1).scatter_(
             2, target_BT[..., None], True
         )
         return TrainingBatch(
-            self._runner.collate(requests),
+            self._on_host.collate(requests),
             plan_BT,
             last_BT,
             target_BT,

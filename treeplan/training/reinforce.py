@@ -3,8 +3,8 @@
 import copy
 import math
 import random
-from functools import reduce
-from operator import or_
+from collections import Counter
+from operator import itemgetter
 
 import torch
 from torch import Tensor, nn
@@ -25,15 +25,13 @@ from treeplan.text.tokens import folded_words
 from treeplan.text.vocabulary import END, START
 from treeplan.training.batches import TrainingBatch, pad
 from treeplan.training.dataset import Dataset, Pair
-from treeplan.training.loss import text_likelihood
+from treeplan.training.loss import represent_once, text_likelihood
 
 ROLLOUTS = 6
 """Texts drawn for each record."""
 TEMPERATURE = 0.7
 FAULT = 0.15
 """What failing the check costs, where a text that equals a reference earns 1."""
-DRIFT = 0.03
-"""What a text pays for each nat by which polishing has made it likelier. Else overlap is bought with bad grammar."""
 
 
 class Rollouts:
@@ -66,7 +64,7 @@ class Rollouts:
         last_BT = nn.functional.pad(target_BT[:, :-1], (1, 0), value=START)
         orders = [_stated(request, rng.choice(groups[row // ROLLOUTS])) for row, request in enumerate(requests)]
         batch = TrainingBatch(inputs, plan_BT, last_BT, target_BT, last_BT != END, pad(orders, 0, device))
-        return with_rewards(batch, rewards, self.network, self.unpolished)
+        return with_rewards(batch, rewards, self.unpolished)
 
     def _write(self, inputs: Batch, requests: list[Request]) -> tuple[Tensor, Tensor]:
         encoded, planner = self.network.represent(inputs), self.network.planner
@@ -87,15 +85,16 @@ def _stated(request: Request, pair: Pair) -> list[int]:
     return [*(choices[name] for name in stated if name in choices), 0]
 
 
-def with_rewards(batch: TrainingBatch, rewards: list[float], network: TreePlan, unpolished: TreePlan) -> TrainingBatch:
-    now_B, before_B = (text_likelihood(each, batch, each.represent(batch.inputs))[0] for each in (network, unpolished))
-    return batch._replace(reward_RK=(now_B.new_tensor(rewards) - DRIFT * (now_B - before_B)).view(-1, ROLLOUTS))
+def with_rewards(batch: TrainingBatch, rewards: list[float], unpolished: TreePlan) -> TrainingBatch:
+    reward_RK = torch.tensor(rewards, device=batch.plan_BT.device).view(-1, ROLLOUTS)
+    unpolished_B, _ = text_likelihood(unpolished, batch, represent_once(unpolished, batch.inputs, ROLLOUTS))
+    return batch._replace(reward_RK=reward_RK, unpolished_B=unpolished_B)
 
 
 class References:
     def __init__(self, texts: list[list[str]]) -> None:
         self._lengths = list(map(len, texts))
-        self._ngrams = [reduce(or_, (ngrams(text, size) for text in texts)) for size in range(1, 5)]
+        self._ngrams = [_most_of_each([ngrams(text, size) for text in texts]) for size in range(1, 5)]
 
     def bleu(self, words: list[str]) -> float:
         """Of one text, with one added to every count."""
@@ -104,3 +103,8 @@ class References:
             precision *= ((ngrams(words, size) & allowed).total() + 1) / (max(0, len(words) - size + 1) + 1)
         nearest = min(self._lengths, key=lambda length: (abs(length - len(words)), length))
         return float(precision**0.25 * math.exp(min(0, 1 - nearest / max(1, len(words)))))
+
+
+def _most_of_each(counters: list[Counter]) -> Counter:
+    """Their union. `|` would walk through all that it holds for each counter."""
+    return Counter(dict(sorted((item for counter in counters for item in counter.items()), key=itemgetter(1))))

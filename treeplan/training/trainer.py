@@ -5,6 +5,7 @@ import math
 import random
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict
 from typing import Any, NamedTuple
 
@@ -45,9 +46,23 @@ class Progress(NamedTuple):
     """The same on every rank."""
 
 
+@contextmanager
+def _flushing_denormals() -> Iterator[None]:
+    """What passes through a mask leaves gradients so small that a CPU takes a quarter longer over a step.
+
+    The setting is a thread's own. torch's other threads have that of the moment in which they were started.
+    """
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)
+
+
 class Trainer:
     """Every random draw is seeded by the step, so the step is all the random state and data position there is."""
 
+    @_flushing_denormals()
     def __init__(
         self,
         language: Language | PhraseLanguage,
@@ -87,7 +102,9 @@ class Trainer:
         if self.ranks > 1:
             # A stage leaves the other stage's parameters unused; none is ever frozen.
             self.objective = DistributedDataParallel(self.objective, find_unused_parameters=True)
-        self.optimizer = torch.optim.AdamW(self.network.parameters(), betas=(0.9, 0.98), weight_decay=0.03, fused=True)
+        self._weights: list[torch.Tensor] = list(self.network.parameters())
+        self._averages: list[torch.Tensor] = list(self.average.parameters())
+        self.optimizer = torch.optim.AdamW(self._weights, betas=(0.9, 0.98), weight_decay=0.03, fused=True)
         self.step = 0
         self.history: list[dict[str, Any]] = []
         self.epoch_loss = torch.zeros((), device=device)
@@ -96,23 +113,15 @@ class Trainer:
         schedule, saved = self.schedule, time.monotonic()
         loss, started, first_step = 0.0, saved, self.step
         for batch in prefetched(self._batches(self.step)):
-            place, rng = schedule.place(self.step), self._rng(self.step)
-            torch.manual_seed(rng.getrandbits(62))
-            self.network.train(place.stage != "polish")
-            if batch is None:
-                if (place.epoch, place.batch) == (1, 0):
-                    self.pairs.unpolished.load_state_dict(self.network.state_dict())
-                    self.optimizer.state.clear()  # The scale of the old gradients says nothing about the new ones.
-                batch = self.pairs.rollouts(math.ceil(self.pairs.polish_records / self.ranks), rng)
-            self._learn(place, batch)
-            self.step += 1
+            place = schedule.place(self.step)
+            size = self._take_step(place, batch)
 
             epoch_ends, due, metrics = place.batch + 1 == place.batches, False, None
             if epoch_ends or self.step % _CLOCK_STEPS == 0 or self.step == first_step + 1:
                 late = time.monotonic() - saved >= 60 * self.train.checkpoint_minutes
                 loss, due = self._confer(place, late)
             if epoch_ends:
-                rate = (self.step - first_step) * len(batch.plan_BT) * self.ranks / (time.monotonic() - started)
+                rate = (self.step - first_step) * size * self.ranks / (time.monotonic() - started)
                 metrics = self._close_epoch(place, loss, rate)
             yield Progress(place.stage, place.epoch, self.step, schedule.total_steps, loss, metrics, due or epoch_ends)
             saved = time.monotonic() if due or epoch_ends else saved
@@ -130,18 +139,35 @@ class Trainer:
                 continue
             if place.batch == 0 or not epoch:
                 epoch = plan_epoch(self.pairs, size, place.batches, self._rng(place.stage, place.epoch))
-            yield self.pairs.batch(epoch[place.batch], rng)
+            yield self.pairs.batch(epoch[place.batch], rng).to(self.device)
 
     def _rng(self, *when: object) -> random.Random:
         return random.Random(repr((self.train.seed, self.rank, *when)))
+
+    @_flushing_denormals()
+    def _take_step(self, place: Place, batch: TrainingBatch | None) -> int:
+        """Returns the number of texts that it learnt from."""
+        rng = self._rng(self.step)
+        seed = rng.getrandbits(62)
+        # Not `torch.manual_seed`, which formats a stack trace for each kind of device that is not in use.
+        (torch.cuda if self.device.type == "cuda" else torch.default_generator).manual_seed(seed)
+        if self.network.training == (place.stage == "polish"):
+            self.network.train(place.stage != "polish")
+        if batch is None:
+            if (place.epoch, place.batch) == (1, 0):
+                self.pairs.unpolished.load_state_dict(self.network.state_dict())
+                self.optimizer.state.clear()  # The scale of the old gradients says nothing about the new ones.
+            batch = self.pairs.rollouts(math.ceil(self.pairs.polish_records / self.ranks), rng)
+        self._learn(place, batch)
+        self.step += 1
+        return len(batch.plan_BT)
 
     def _learn(self, place: Place, batch: TrainingBatch) -> None:
         with torch.autocast(self.device.type, torch.bfloat16, enabled=self.mixed_precision):
             loss = self.objective(batch, place.stage)
         self.optimizer.zero_grad()
         loss.backward()
-        weights: list[torch.Tensor] = list(self.network.parameters())
-        torch.nn.utils.clip_grad_norm_(weights, 1.0, foreach=True)
+        torch.nn.utils.clip_grad_norm_(self._weights, 1.0, foreach=True)
         self.optimizer.param_groups[0]["lr"] = place.learning_rate
         self.optimizer.step()
         # Polishing starts an average of its own, and a longer one: its steps are noisier.
@@ -149,7 +175,7 @@ class Trainer:
         share = 4 / (polished + 1) if place.stage == "polish" else 12 / (self.step + 1)
         with torch.no_grad():
             self.epoch_loss += loss
-            torch._foreach_lerp_(list(self.average.parameters()), weights, min(1.0, share))
+            torch._foreach_lerp_(self._averages, self._weights, min(1.0, share))
 
     def _confer(self, place: Place, late: bool) -> tuple[float, bool]:
         """The epoch's mean loss over all ranks, and whether any of them finds a checkpoint overdue."""
