@@ -92,7 +92,8 @@ def test_ray_train_still_calls_what_is_patched():
     from ray.train.v2._internal.execution.controller import TrainController
 
     assert "self._create_default_callbacks()" in inspect.getsource(TorchTrainer.fit)
-    assert "PlacementGroupCleanerCallback()" in inspect.getsource(TorchTrainer._create_default_callbacks)
+    for callback in "PlacementGroupCleanerCallback(", "DatasetsCallback(":
+        assert callback in inspect.getsource(TorchTrainer._create_default_callbacks)
     assert "self._register_sigint_handler(controller)" in inspect.getsource(TorchTrainer._initialize_and_run_controller)
     assert callable(TrainController.abort)
     assert "RAY_TRAIN_ENABLE_PREEMPTION_WATCHER" in constants.ENV_VARS_TO_PROPAGATE

@@ -103,7 +103,9 @@ def block_refs(dataset: Any) -> Iterator[ray.ObjectRef]:
 def fit(trainer: Any) -> None:
     """`trainer.fit()`, which leaves no controller and no worker behind, however it ends."""
     # The cleaner needs a dashboard, and stalls without one. The workers' reservation ends with the job anyway.
-    callbacks = [c for c in trainer._create_default_callbacks() if type(c).__name__ != "PlacementGroupCleanerCallback"]
+    # The other starts a process to share out datasets, and the trainer is given none.
+    unwanted = "PlacementGroupCleanerCallback", "DatasetsCallback"
+    callbacks = [each for each in trainer._create_default_callbacks() if type(each).__name__ not in unwanted]
     controllers: list[Any] = []
     try:
         with (

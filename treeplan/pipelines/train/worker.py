@@ -21,7 +21,7 @@ from treeplan.pipelines.train.launcher import Launcher
 from treeplan.pipelines.train.sharding import StagedPairs
 from treeplan.records.infobox import Example
 from treeplan.settings import ModelSettings, TrainSettings
-from treeplan.training.trainer import Trainer
+from treeplan.training.trainer import Progress, Trainer
 
 _PROGRESS_SECONDS = 1
 
@@ -52,7 +52,7 @@ def run_and_watch(config: WorkerConfig, launcher: Launcher) -> None:
 
 
 def _work(config: WorkerConfig, queue: Queue) -> None:
-    """`queue` takes text and `Progress` to the driver."""
+    """`queue` takes text, and `Progress` as a dict, to the driver. For the class, its actor would import torch."""
     try:
         _train(config, queue)
     except UsageError as error:
@@ -82,7 +82,7 @@ def _train(config: WorkerConfig, queue: Queue) -> None:
         if progress.metrics:
             folder.write_metrics(trainer.history)
         if progress.metrics or told is None or time.monotonic() - told > _PROGRESS_SECONDS:
-            queue.put(progress)
+            queue.put(progress._asdict())
             told = time.monotonic()
     if leads:
         folder.write_metrics(trainer.history)
@@ -100,6 +100,7 @@ def _show(queue: Queue, over: threading.Event) -> None:
             if isinstance(item, str):
                 say(item)
                 continue
+            item = Progress(**item)
             meter.total = item.total_steps
             meter.update(item.step, f"{item.stage} epoch {item.epoch}, loss {item.loss:.3f}")
             if item.metrics:
