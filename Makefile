@@ -18,6 +18,9 @@ $(VENV)/bench-installed: $(VENV)/installed
 demo: setup
 	$(BIN)/treeplan demo
 
+# The tests start hundreds of processes, and each would compile the package again.
+quick test: export PYTHONDONTWRITEBYTECODE :=
+
 quick: setup
 	$(BIN)/pytest -n 2 -m "not ray and not slow"
 

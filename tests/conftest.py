@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 from pathlib import Path
@@ -8,6 +9,9 @@ from hypothesis import HealthCheck, settings
 # The tests' tensors are small, and on a busy machine torch's threads spend their time waiting for each other.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 
+# The cycle collector would walk through the objects of torch and Ray again and again.
+gc.set_threshold(50_000)
+
 settings.register_profile("untimed", deadline=None, suppress_health_check=[HealthCheck.too_slow])
 settings.load_profile("untimed")
 
@@ -16,15 +20,22 @@ RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("releases/*
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Tests that share a fixture share a process. One takes all that start Ray, at once, so they never overlap."""
+    """Tests that share a cluster or a trained model run together in one process.
+
+    A node dies if its agent takes 15 seconds to start. So those that start many nodes run first, one after another,
+    beside the tests that need no Ray. The others on Ray come last.
+    """
     trained = [item for item in items if "toy_run" in item.fixturenames]
     for item in trained:
         item.add_marker(pytest.mark.slow)
-    on_ray = {item.path: "ray" for item in items if item.get_closest_marker("ray")}
-    groups = {item.path: "toy" for item in trained} | on_ray
+    on_ray, slow = ({item.path for item in items if item.get_closest_marker(mark)} for mark in ("ray", "slow"))
+    joining, apart = ({item.path for item in items if ("ray_cluster" in item.fixturenames) == x} for x in (True, False))
+    groups = {item.path: "toy" for item in trained}
+    groups |= dict.fromkeys(on_ray - joining, "nodes") | dict.fromkeys(joining - apart, "cluster")
     for item in items:
         item.add_marker(pytest.mark.xdist_group(groups.get(item.path, f"{item.path.parent.name}.{item.path.stem}")))
-    items.sort(key=lambda item: (item.path not in on_ray, item.path not in groups))
+    order = on_ray - joining, groups.keys() - joining, slow - joining, apart - joining, joining - apart, joining
+    items.sort(key=lambda item: [item.path in paths for paths in order].index(True))
 
 
 @pytest.fixture(scope="session")

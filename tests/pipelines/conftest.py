@@ -1,21 +1,40 @@
-"""Real Ray clusters and a real S3 server, all kept to loopback. Tests of one module share a cluster."""
+"""Real Ray clusters and a real S3 server, all kept to loopback."""
 
+import gc
 import os
 import secrets
 import shutil
 import tempfile
 import uuid
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 
+_KEEP_CLUSTER = pytest.StashKey[bool]()
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_teardown(item, nextitem):
+    groups = {each and each.get_closest_marker("xdist_group").args for each in (item, nextitem)}
+    item.config.stash[_KEEP_CLUSTER] = groups == {("cluster",)}
+
+
+@pytest.fixture(scope="session")
+def _homes():
+    folder = Path(tempfile.mkdtemp(prefix="tp", dir="/tmp"))  # Short: a socket's path must fit in 107 bytes.
+    # Every process collects cycles as seldom as this one, and so starts sooner.
+    (folder / "sitecustomize.py").write_text(f"import gc; gc.set_threshold{gc.get_threshold()}")
+    yield folder
+    shutil.rmtree(folder, ignore_errors=True)
+
 
 @pytest.fixture(scope="module", autouse=True)
-def private_machine():
+def private_machine(_homes):
     """Keep what a test starts away from the network, and from the user's own clusters, tokens and credentials."""
     from ray._private import ray_constants
 
-    home = Path(tempfile.mkdtemp(prefix="tp", dir="/tmp"))  # Short: a socket's path must fit in 107 bytes.
+    home = Path(tempfile.mkdtemp(dir=_homes))
     # With this file, a head started by `ray start` does not ask the metadata addresses which cloud it is on.
     (home / "ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")
     variables = {
@@ -34,9 +53,9 @@ def private_machine():
             patch.delenv(name)
         for name, value in variables.items():
             patch.setenv(name, value)
+        patch.setenv("PYTHONPATH", str(_homes), prepend=os.pathsep)
         patch.setattr(ray_constants, "ENABLE_RAY_CLUSTER", False)
         yield
-    shutil.rmtree(home, ignore_errors=True)
 
 
 _TOKEN = secrets.token_hex(32)  # Ray reads the token once in a process.
@@ -77,16 +96,28 @@ def s3_bucket(s3_server):
     return f"s3://{name}"
 
 
+@pytest.fixture(scope="session")
+def _connections(_homes, _s3):
+    with ExitStack() as stack:
+        yield stack
+
+
 @pytest.fixture(scope="module")
-def ray_cluster(s3_server):
-    """The product's own one-node cluster. This process is connected, and a command that it starts joins too."""
+def ray_cluster(s3_server, _connections, pytestconfig):
+    """The product's own one-node cluster. This process is connected, and a command that it starts joins too.
+
+    The modules in which every test asks for it share one. Any other module starts its own, with its own variables.
+    """
     import ray
 
     from treeplan.pipelines.runtime import connect
 
-    with connect(), pytest.MonkeyPatch.context() as patch:
+    _connections.enter_context(connect())
+    with pytest.MonkeyPatch.context() as patch:
         patch.setenv("RAY_ADDRESS", ray.get_runtime_context().gcs_address)
         yield
+    if not pytestconfig.stash[_KEEP_CLUSTER]:
+        _connections.close()
 
 
 @pytest.fixture

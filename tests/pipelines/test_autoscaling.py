@@ -4,7 +4,6 @@ import os
 import socket
 import sys
 
-import pyarrow.parquet as pq
 import pytest
 import ray
 import yaml
@@ -14,6 +13,7 @@ from tests.pipelines.commands import RAY, ROOT, Command, wait_until
 from treeplan.contracts.job import Job
 from treeplan.demo.catalogue import write_catalogue
 from treeplan.errors import UsageError
+from treeplan.pipelines.generate.commit import read_output
 from treeplan.pipelines.placement import Placement
 
 pytestmark = pytest.mark.ray
@@ -43,7 +43,7 @@ def on_fake_machines(aws, address):
 
 
 @pytest.fixture(scope="module")
-def autoscaling(private_machine, tmp_path_factory):
+def autoscaling(s3_server, tmp_path_factory):
     """This process is connected, and has the variables that the file gives to its containers."""
     folder = tmp_path_factory.mktemp("autoscaling")
     aws = yaml.safe_load((ROOT / "cluster/aws.yaml").read_text())
@@ -57,6 +57,7 @@ def autoscaling(private_machine, tmp_path_factory):
         "RAY_CLOUD_INSTANCE_ID": HEAD_ID,
         "RAY_OVERRIDE_NODE_ID_FOR_TESTING": HEAD_ID,
         "AUTOSCALER_UPDATE_INTERVAL_S": "1",
+        "TREEPLAN_RETRY_SECONDS": "400",
     }
     start = "start", "--head", "--block", "--num-cpus=0", f"--port={port}", "--include-dashboard=false"
     with (
@@ -82,15 +83,21 @@ def pools(*, alive):
     return [node["Labels"]["pool"] for node in nodes]
 
 
-def test_generation_takes_its_own_pool_from_zero_and_back_and_another_pool_is_refused(autoscaling, tmp_path):
-    write_catalogue(str(tmp_path / "records.parquet"), 20_000)  # Free wording takes long enough to get two nodes.
-    flags = "--model", FREE_MODEL, "--input", tmp_path / "records.parquet", "--output", tmp_path / "text/{date}"
+def test_generation_takes_its_own_pool_from_zero_and_back_and_another_pool_is_refused(
+    autoscaling, s3_bucket, s3_faults, tmp_path
+):
+    write_catalogue(str(tmp_path / "records.parquet"), 8000)
+    flags = "--model", FREE_MODEL, "--input", tmp_path / "records.parquet", "--output", f"{s3_bucket}/{{date}}"
+    (tmp_path / "quick.toml").write_text("[search]\nretry_plans = 0\n")
+    flags += "--date", "2026-03-01", "--config", tmp_path / "quick.toml", "--max-held", "1"
     assert pools(alive=False) == []
+    slow = s3_faults.fail(503, method="PUT", path="/_staging/generated-")  # So that work is left for a second node.
     with Command(tmp_path / "log", sys.executable, ROOT / "jobs/generate.py", *flags) as job:
         job.until(lambda: ray.cluster_resources().get("GPU") == 2, "two GPU nodes")
+        slow.requests = 0
         assert job.process.wait() == 0
     with pytest.raises(UsageError, match="1 GPU worker with the label pool=other"):  # While the nodes idle.
         Placement.choose(Job(device="cuda", node_label=["pool=other"])).await_room()
     wait_until(lambda: not pools(alive=True), "the idle nodes to go")
     assert set(pools(alive=False)) == {"generate"}
-    assert pq.read_table(tmp_path / "text").num_rows == 20_000
+    assert len(read_output(f"{s3_bucket}/2026-03-01")) == 8000

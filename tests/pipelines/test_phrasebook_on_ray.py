@@ -1,4 +1,4 @@
-"""A user's first commands, on a table with no texts and on one with too few."""
+"""A user's first commands, on a table with no texts."""
 
 import csv
 from pathlib import Path
@@ -10,15 +10,6 @@ from tests.pipelines.generate.nights import published
 from treeplan.cli.app import main
 
 pytestmark = [pytest.mark.ray, pytest.mark.usefixtures("ray_cluster")]
-
-FIVE_PAIRS = """id,name,food,text
-1,Fox Den,Thai,Fox Den serves Thai food.
-2,Heron,Greek,Try Heron for Greek dishes.
-3,The Mill,Cuban,The Mill is a Cuban place.
-4,Aroma,French,French cooking is what Aroma does.
-5,Zizzi,Indian,Zizzi has Indian food on its menu.
-6,Eagle,Thai,
-"""
 
 
 @pytest.fixture
@@ -61,11 +52,3 @@ def test_five_commands_lead_from_a_csv_with_no_texts_to_a_night(treeplan):
         row = rows[str(lodge["id"])]
         assert row["description"].startswith(lodge["name"]) and f"lies in {lodge['town']}" in row["description"]
     assert "model" in {row["source"] for row in rows.values()}
-
-
-def test_five_pairs_train_and_the_model_is_called_unfit(treeplan):
-    Path("pairs.csv").write_text(FIVE_PAIRS)
-    treeplan("prepare table pairs.csv pairs.parquet")
-    said = treeplan("train --train pairs.parquet --output run --config tiny.toml")
-    assert "not fit to publish from" in said and "too few" in said and "is ready" not in said
-    assert "Thai" in treeplan("describe --model run name=Owl food=Thai")

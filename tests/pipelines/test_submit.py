@@ -13,11 +13,20 @@ from ray.cluster_utils import Cluster
 from ray.util.state import list_actors
 
 from tests.pipelines.commands import RAY, ROOT, Command
+from treeplan.cli.app import main
 from treeplan.demo.catalogue import write_catalogue
 
 pytestmark = pytest.mark.ray
 
 WORKER = {"num_cpus": 1, "labels": {"pool": "work"}, "dashboard_agent_listen_port": 0}
+FIVE_PAIRS = """id,name,food,text
+1,Fox Den,Thai,Fox Den serves Thai food.
+2,Heron,Greek,Try Heron for Greek dishes.
+3,The Mill,Cuban,The Mill is a Cuban place.
+4,Aroma,French,French cooking is what Aroma does.
+5,Zizzi,Indian,Zizzi has Indian food on its menu.
+6,Eagle,Thai,
+"""
 
 
 @pytest.fixture(scope="module")
@@ -53,6 +62,7 @@ def training_nodes(cluster):
 
 
 def test_the_bare_commands_train_through_the_loss_of_a_node_and_then_describe(cluster, submit):
+    write_catalogue(str(cluster.storage / "made-up/pairs.parquet"), 200, references=2)  # The job would make up 600.
     with submit("--", "python", "jobs/train.py") as job:
         job.until_it_says("Finished planner epoch 1")
         assert training_nodes(cluster) == {node.node_id for node in cluster.workers}
@@ -81,22 +91,26 @@ def from_checkout(submit, tmp_path):
     for name in ("treeplan", "jobs"):
         shutil.copytree(ROOT / name, checkout / name, ignore=shutil.ignore_patterns("__pycache__"))
     shutil.copy(ROOT / ".gitignore", checkout)
-    (checkout / "tiny.toml").write_text("[model]\nwidth = 16\n[training]\nseparate_epochs = 0\n")
-    write_catalogue(str(checkout / "pairs.parquet"), 30, references=1)
+    (checkout / "tiny.toml").write_text("[model]\nwidth = 16\n[training]\nseparate_epochs = 0\nbatch_size = 100\n")
+    (tmp_path / "pairs.csv").write_text(FIVE_PAIRS)
+    main(["prepare", "table", str(tmp_path / "pairs.csv"), str(checkout / "pairs.parquet")])
     hiding.mkdir()
     (hiding / "treeplan.py").write_text("raise ImportError('treeplan is not installed')")
     options = "--working-dir", ".", "--runtime-env-json", json.dumps({"env_vars": {"PYTHONPATH": str(hiding)}})
     return lambda *argv: submit(*options, "--", "python", *argv, cwd=checkout)
 
 
-def test_working_dir_needs_no_installed_package(from_checkout, tmp_path):
+def test_working_dir_needs_no_installed_package_and_five_pairs_train_an_unfit_model(from_checkout, tmp_path):
     flags = "--config", "tiny.toml", "--train", "pairs.parquet", "--workers", "1", "--epochs", "1"
     with from_checkout("jobs/train.py", *flags, "--output", tmp_path / "run") as job:
         assert job.process.wait() == 0
+    said = " ".join(job.output.split())
+    assert "not fit to publish from" in said and "too few" in said and "is ready" not in said
     flags = "--model", tmp_path / "run", "--input", "pairs.parquet", "--max-held", "1", "--workers", "1"
     with from_checkout("jobs/generate.py", *flags, "--output", tmp_path / "text/{date}") as job:
         assert job.process.wait() == 0
-    assert pq.read_table(tmp_path / "text").num_rows == 30
+    rows = pq.read_table(tmp_path / "text").to_pylist()
+    assert len(rows) == 6 and all("Thai" in row["description"] for row in rows if str(row["id"]) in "16")
 
 
 def test_working_dir_refuses_an_output_that_ray_would_delete(from_checkout):

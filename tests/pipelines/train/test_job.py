@@ -147,8 +147,15 @@ def test_through_faults_in_each_stage_it_resumes_from_s3_to_the_same_model(
 ):
     """Each epoch uploads two checkpoints. The role may not make a bucket, as one that is limited to a prefix."""
     run, upload = f"{s3_bucket}/run", {"method": "PUT", "path": "/checkpoints/.*safetensors"}
-    argv = [*undisturbed.argv, "--output", run]
+    write_catalogue(pairs := f"{s3_bucket}/pairs.parquet", 20, references=1)
+    argv = [*undisturbed.argv[:-1], pairs, "--output", run]
     create_bucket = s3_faults.refuse(method="PUT", path=BUCKET)
+
+    s3_faults.before(lambda: write_catalogue(pairs, 41, references=2), method="PUT")  # The survey writes nothing.
+    with leaving_nothing_behind(), pytest.raises(SystemExit, match=r"^1$"):
+        main(argv)
+    assert "pairs.parquet was rewritten or removed" in capfd.readouterr().err
+    assert not storage.exists(f"{run}/run.json")
 
     signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell's background job ignores Ctrl-C.
     s3_faults.before(lambda: os.kill(os.getpid(), signal.SIGINT), after=2, **upload)
