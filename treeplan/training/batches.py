@@ -1,7 +1,7 @@
 """Coded pairs into tensors, varied at random so that the model copes with records unlike the training set's."""
 
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import accumulate, islice
@@ -53,10 +53,16 @@ class TrainingBatch(NamedTuple):
 
         def move(part: Any) -> Any:
             if isinstance(part, Batch):
-                return Batch(*map(move, part))
+                return mapped(move, part)
             return part if part is None else part.contiguous().pin_memory().to(device, non_blocking=True)
 
         return self if device == HOST else TrainingBatch(*map(move, self))
+
+
+def mapped(change: Callable[[Tensor], Tensor], batch: Batch) -> Batch:
+    """Fields that are one tensor stay one, which is how the network knows that each attribute is one slot."""
+    changed = {part: change(part) for part in set(batch)}
+    return Batch(*(changed[part] for part in batch))
 
 
 class _Sample(NamedTuple):

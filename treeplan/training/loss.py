@@ -6,12 +6,12 @@ import torch
 from torch import Tensor, nn
 
 from treeplan.model.batch import Batch
-from treeplan.model.decoder import Mixture
+from treeplan.model.decoder import Memory
 from treeplan.model.encoder import Encoded
 from treeplan.model.layers import bias
 from treeplan.model.network import TreePlan
 from treeplan.model.planner import Options, Planner, ranks
-from treeplan.training.batches import TrainingBatch
+from treeplan.training.batches import TrainingBatch, mapped
 
 Stage = Literal["planner", "writer", "joint", "polish"]
 
@@ -42,12 +42,7 @@ class Objective(nn.Module):
             losses.append(-_mean(*_plan_likelihood(network.planner, options, batch.plan_BT)))
         if stage != "planner":
             memory, ties_BLAA = network.tune(inputs, encoded, batch.plan_BT)
-            mixture = network.write(memory, batch.last_BT)
-            likelihood_BT = _step_likelihood(mixture, batch)
-            if batch.allowed_BTV is None:
-                # Only where a word is written: smoothing a copy would teach the model to invent one in its place.
-                is_written_BT = batch.target_BT < network.decoder.writable
-                likelihood_BT = likelihood_BT + SMOOTHING * mixture.spread() * is_written_BT
+            likelihood_BT = _step_likelihood(network, memory, batch, SMOOTHING)
             losses.append(TREE_WEIGHT * tree_loss(ties_BLAA, batch.stated_BT) - _mean(likelihood_BT, batch.real_BT))
         return losses[0] if len(losses) == 1 else self.plan_weight * losses[0] + (1 - self.plan_weight) * losses[1]
 
@@ -69,21 +64,29 @@ class Objective(nn.Module):
 
 def represent_once(network: TreePlan, inputs: Batch, copies: int) -> Encoded:
     """For a batch that has each record `copies` times in a row, and no dropout."""
-    encoded = network.represent(Batch(*(part[::copies] for part in inputs)))
+    encoded = network.represent(mapped(lambda part: part[::copies], inputs))
     return Encoded(*(part.repeat_interleave(copies, dim=0) for part in encoded))
 
 
 def text_likelihood(network: TreePlan, batch: TrainingBatch, encoded: Encoded) -> tuple[Tensor, Tensor]:
     """The log-probability B of each text, given its plan, and the merging attention BLAA."""
     memory, ties_BLAA = network.tune(batch.inputs, encoded, batch.plan_BT)
-    likelihood_BT = _step_likelihood(network.write(memory, batch.last_BT), batch)
+    likelihood_BT = _step_likelihood(network, memory, batch)
     return (likelihood_BT * batch.real_BT).sum(1), ties_BLAA
 
 
-def _step_likelihood(mixture: Mixture, batch: TrainingBatch) -> Tensor:
-    if batch.allowed_BTV is None:
-        return mixture.log_likelihood(batch.inputs.token_BN, batch.target_BT)
-    return (mixture.logits_BTV + bias(batch.allowed_BTV)).log_softmax(-1).gather(2, batch.target_BT[..., None])[..., 0]
+def _step_likelihood(network: TreePlan, memory: Memory, batch: TrainingBatch, smoothing: float = 0) -> Tensor:
+    decoder, words = network.decoder, network.words
+    if batch.allowed_BTV is not None:  # A phrase is never copied, and never smoothed.
+        x_BTD = decoder.states(memory, words(batch.last_BT), (), None)
+        logits_BTV = decoder.logits(x_BTD, memory.gist_B1D, words, slice(decoder.writable)).float()
+        return (logits_BTV + bias(batch.allowed_BTV)).log_softmax(-1).gather(2, batch.target_BT[..., None])[..., 0]
+    mixture = network.write(memory, batch.last_BT)
+    likelihood_BT = mixture.log_likelihood(batch.inputs.token_BN, batch.target_BT)
+    if not smoothing:
+        return likelihood_BT
+    # Only where a word is written: smoothing a copy would teach the model to invent one in its place.
+    return likelihood_BT + smoothing * mixture.spread() * (batch.target_BT < decoder.writable)
 
 
 def _plan_likelihood(planner: Planner, options: Options, plan_BT: Tensor) -> tuple[Tensor, Tensor]:

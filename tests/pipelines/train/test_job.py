@@ -133,7 +133,7 @@ def leaving_nothing_behind():
     yield
     assert threads_in_ray() <= before
     wait_until(lambda: not our_actors(), "the job's actors to end")
-    assert {group["state"] for group in ray.util.placement_group_table().values()} == {"REMOVED"}
+    assert {group["state"] for group in ray.util.placement_group_table().values()} <= {"REMOVED"}
 
 
 def kill_the_workers():
