@@ -104,6 +104,19 @@ def test_changes_of_wording(old, new, expected):
     assert changes(*with_spans(old), *with_spans(new)) == expected
 
 
+@pytest.mark.parametrize(
+    ("new", "expected"),
+    [
+        ("Al is near Bo and serves very good food.", [("near {near}", "is near {near} and")]),
+        ("Al by Bo has very good food.", [("serves", "by {near} has"), ("{near}", "{near}")]),
+    ],
+)
+def test_a_value_that_moves_is_not_dropped(new, expected):
+    old = "Al serves very good food near Bo."
+    spans = ([Span(text.index("Bo"), text.index("Bo") + 2, "near")] for text in (old, new))
+    assert changes(old, next(spans), new, next(spans)) == expected
+
+
 def test_marking_loses_no_character():
     rng = random.Random(0)
     for length in [*range(100), 2000]:

@@ -29,7 +29,7 @@ def test_a_text_is_taken_as_written(csv):
 
 
 def test_an_empty_cell_is_no_override_and_a_bad_verdict_withdraws(csv):
-    verdicts = ["", "good", " OK ", "Yes.", "TRUE", "bad", "No", "not ok", "BAD\u00a0", "0"]
+    verdicts = ["", "good", " OK ", "Yes.", "ｇｏｏｄ", "bad", "No", "not ok", "BAD\u00a0", "0"]
     lines = "".join(f"{id},{verdict},\u00a0\n" for id, verdict in enumerate(verdicts))
     found = overrides(csv(f"id,verdict,description\n{lines}a,bad,Better.\nb,good,Best.\n,,\n"))
     assert found == dict.fromkeys("56789") | {"a": "Better.", "b": "Best."}

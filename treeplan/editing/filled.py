@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from unicodedata import normalize
 
 import numpy as np
 import pyarrow as pa
@@ -17,7 +18,7 @@ from treeplan.errors import UsageError
 from treeplan.records.infobox import canonical_key
 from treeplan.records.listing import is_hidden, list_files
 from treeplan.records.table import open_table
-from treeplan.records.values import clean_text, spell
+from treeplan.records.values import spell
 
 Note = Callable[[str], object]
 
@@ -144,7 +145,9 @@ def _checked(url: str, cells: dict[str, pa.Array], is_parquet: bool) -> Filled:
             raise UsageError(f"{where} {cause.format(shown[row].as_py())}.{more}", fix)
 
     words = verdict.dictionary_encode()
-    said = [re.sub(r"[\s.!\ufe0f]", "", clean_text(word).casefold()) for word in words.dictionary.to_pylist()]
+    said = [
+        re.sub(r"[\s.!\u200b\ufe0f]", "", normalize("NFKC", word).casefold()) for word in words.dictionary.to_pylist()
+    ]
     unknown = pa.array([word not in _VERDICTS for word in said], pa.bool_()).take(words.indices)
     refuse(unknown, "has the verdict {!r:.80}", "Write good or bad there, and put remarks in another column.", verdict)
     good = pa.array(map(_VERDICTS.get, said), pa.bool_()).take(words.indices)

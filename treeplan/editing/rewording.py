@@ -10,7 +10,7 @@ from treeplan.reports.marks import segments
 from treeplan.text.tokens import piece, tokenize
 
 Change = tuple[str, str]
-"""Words that went, and those that came in their place. Either may be empty."""
+"""Words that went, and those that came in their place. Either may be empty. They are equal if they only moved."""
 REORDERED: Change = ("", "")
 """The same words in another order."""
 _JOINING = frozenset({"<->", "<'>", "<’>"})
@@ -34,6 +34,13 @@ def changes(old: str, old_spans: Sequence[Span], new: str, new_spans: Sequence[S
         # Words that changed on both sides of a value are one change.
         is_inside = 0 < place < len(parts) - 1 and went.strip() in gaps.values()
         found[-1:] = [found[-1], ("", "")] if same and not is_inside else [(found[-1][0] + went, found[-1][1] + came)]
+    for gap in gaps.values():  # A value that has moved was not dropped.
+        left = [at for at, (went, came) in enumerate(found) if gap in went and not came]
+        entered = [at for at, (went, came) in enumerate(found) if gap in came and not went]
+        if left and entered:
+            found[left[0]], found[entered[0]] = (found[left[0]][0], found[entered[0]][1]), ("", "")
+        elif left and gap in bare[1]:
+            found[left[0]] = gap, gap
     return list(dict.fromkeys((went.strip(), came.strip()) for went, came in found if went or came))
 
 

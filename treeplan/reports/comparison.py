@@ -77,7 +77,7 @@ def _ids(examples: list[dict[str, Any]]) -> str:
 def _change(change: dict[str, Any]) -> str:
     old, new = change["old"], change["new"]
     if old and new:
-        return f'"{old}" → "{new}"'
+        return f'moves "{old}"' if old == new else f'"{old}" → "{new}"'
     return f'drops "{old}"' if old else f'adds "{new}"' if new else "the same words in another order"
 
 
