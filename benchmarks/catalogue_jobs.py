@@ -43,21 +43,19 @@ def command(model: str, input: Path, output: Path, *flags: str) -> list[str]:
     return [*PROGRAM, "generate", "--model", model, "--input", str(input), "--output", str(output), *flags]
 
 
-def without_reuse(folder: Path) -> list[str]:
-    config = folder / "no-reuse.toml"
-    config.write_text("[actors]\nreuse = false\n")
-    return ["--config", str(config)]
-
-
-def measure(model: str, input: Path, output: Path, *flags: str, watch_memory: bool = True) -> Run:
+def measure(model: str, input: Path, output: Path, *flags: str, checkout: str | None = None) -> Run:
+    """With `checkout`, the code in that folder runs."""
+    variables = os.environ | ALONE | ({"PYTHONPATH": checkout} if checkout else {})
     start = time.monotonic()
     peak = actor = driver = 0
-    with psutil.Popen(command(model, input, output, *flags), env=os.environ | ALONE, stdout=subprocess.DEVNULL) as job:
+    with psutil.Popen(
+        command(model, input, output, *flags), env=variables, cwd=checkout, stdout=subprocess.DEVNULL
+    ) as job:
         while True:
             with suppress(psutil.TimeoutExpired):
-                status = job.wait(timeout=2)
+                status = job.wait(timeout=5)
                 break
-            sizes = dict(_memory(job)) if watch_memory else {}
+            sizes = dict(_memory(job))
             peak = max(peak, sum(size.pss for size in sizes.values()))
             actor = max([actor, *(size.rss for process, size in sizes.items() if is_actor(process))])
             driver = max([driver, *(size.rss for process, size in sizes.items() if process.pid == job.pid)])

@@ -155,6 +155,20 @@ def test_variants_differ_in_text_and_plan_and_all_pass(restaurants):
 
 
 @pytest.mark.slow
+def test_a_field_of_120_characters_on_e2e(restaurants, public_data):
+    records = [parse_meaning(example["id"]) for example in open_split(str(public_data / "e2e"), "test")]
+    limits = {"max_chars": 120, "ban": ["located"], "require": ["name"]}
+    rows = restaurants.describe(records, **limits)
+    assert all(len(row.description) <= 120 and "located" not in row.description for row in rows)
+    shortened = [(record, row) for record, row in zip(records, rows, strict=True) if row.issues]
+    assert shortened
+    for record, row in shortened[::4]:
+        for key in dict(record).keys() - row.mentioned:
+            [fuller] = restaurants.describe([record], **limits | {"require": [*row.mentioned, key]})
+            assert fuller.issues[0] == "too_long"
+
+
+@pytest.mark.slow
 def test_quality_and_batch_independence_on_e2e(restaurants, public_data):
     examples = list(open_split(str(public_data / "e2e"), "test"))
     records = [parse_meaning(example["id"]) for example in examples]

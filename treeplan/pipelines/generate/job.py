@@ -220,7 +220,7 @@ class Night:
                 stretches.get(each.split.number, []) if stretches else None,
             )
             for each in scanned
-            if (wanted := ledger.lacks(each.fingerprints)).any()
+            if (wanted := ledger.lacks(each.fingerprints) if ledger.names else np.ones(each.split.rows, bool)).any()
         ]
         if not pending:
             return []

@@ -85,7 +85,7 @@ def _marked(tables: Iterable[pa.Table], wanted: Mask) -> Iterator[pa.Table]:
 
 def _gathered(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
     """Small tables joined, since a value is cleaned once in each. Arrow cannot join those with nested dictionaries."""
-    held, rows, size = [], 0, 0
+    held, rows, size = list[pa.Table](), 0, 0
     for table in tables:
         held, rows, size = [*held, table], rows + len(table), size + table.nbytes
         if rows >= _GATHERED_ROWS or size >= _GATHERED_BYTES or "dictionary" in str(table.schema.types):
