@@ -124,7 +124,6 @@ def test_what_is_ambiguous_is_named_and_a_flag_settles_it(tmp_path, content, mes
         (pa.compress(b"a,b\nx,y\n" * 99, "zstd", asbytes=True)[:-3], "cut off"),
         (zipped("a.csv", "b.csv"), "holds 2 files"),
         ('[{"a": 1},\n{"a": 2}', "Line 2 .* not valid JSON"),
-        ("name\nCafé\n".encode() + "Café\n".encode("cp1252"), "mixes encodings"),
         ('{"a": 1}\n{"a": \n', "Line 2 .* not valid JSON"),
         ('{"a": 1}\n7\n', "line 2 is not a JSON object"),
         ('{"a": 1}\n{"a": {"b": 1}}\n', "object in some rows"),
@@ -144,6 +143,18 @@ def test_what_was_assumed_or_looks_odd_is_said(tmp_path, capsys):
     assert len(rows) == 4
     assert all(said in notes for said in ("Windows-1252", "Line 2 was taken as the header", "Line 7 is emptier"))
     assert "007,Café Zoë" in notes and "--encoding" in notes and "Lines 4 to 5 were read as one row" in notes
+
+
+@pytest.mark.parametrize(
+    ("content", "shown"),
+    [
+        ("name\nCafé\n".encode() + "Café\n".encode("cp1252"), "CafÃ©"),
+        ("name\nPlzeň a Brno\n".encode("cp1250"), "Plzeò"),
+    ],
+)
+def test_a_wrong_guess_shows_in_its_note(tmp_path, capsys, content, shown):
+    convert(tmp_path, content)
+    assert f"read as Windows-1252: '{shown}" in capsys.readouterr().err
 
 
 def test_quotation_marks_in_a_plain_tsv_are_text(tmp_path):

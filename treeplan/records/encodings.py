@@ -45,21 +45,12 @@ def _guess(sample: bytes, name: str, note: Callable[[str], object]) -> str:
         raise UsageError(f"{name} does not read as UTF-8, UTF-16, UTF-32 or Windows-1252.", _NAME_IT)
     if match.encoding != "utf_8" and not match.bom:
         lines = str(match).splitlines()
-        if match.encoding == "cp1252" and (mixed := [*filter(_is_utf8, sample.splitlines())]):
-            raise UsageError(
-                f"{name} mixes encodings: only some lines are UTF-8, as {mixed[0].decode()[:80]!r}.",
-                "Save all of it as UTF-8.",
-            )
         line = next((line for line in lines if not line.isascii()), lines[0])
         start = max(0, next((place for place, char in enumerate(line) if not char.isascii()), 0) - 60)
         guessed = match.encoding.replace("cp", "Windows-").replace("utf_16_", "UTF-16 ")
         shown = line[start : start + 120]
         note(f"{name} is not UTF-8 and was read as {guessed}: {shown!r}. If that looks wrong, give --encoding.")
     return match.encoding
-
-
-def _is_utf8(line: bytes) -> bool:
-    return not line.isascii() and "\ufffd" not in line.decode(errors="replace")
 
 
 def _breaks(text: str) -> int:
