@@ -46,9 +46,11 @@ def test_the_later_table_wins_and_a_folder_goes_by_name(csv, tmp_path):
 
 def test_nothing_to_override(csv, tmp_path):
     notes = []
+    (tmp_path / "2026").mkdir()
+    assert overrides(tmp_path / "*.xlsx") == {}
     assert overrides(tmp_path, note=notes.append) == {} and "no table yet" in notes[0]
     assert overrides(csv("id,description\n"), id_type=pa.int64()) == {}
-    assert read_overrides([], pa.int64()).schema.types == [pa.int64(), pa.string(), pa.string()]
+    assert read_overrides([], pa.int64()).schema.types[:3] == [pa.int64(), pa.string(), pa.string()]
     with pytest.raises(UsageError, match="does not exist"):
         overrides(tmp_path / "missing")
 

@@ -67,11 +67,25 @@ def test_a_shorter_text_keeps_the_order(model):
     assert {len(row.description) <= 60 for row in model.variants(ADA, 3, max_chars=60)} == {True}
 
 
-@pytest.mark.parametrize("ban", [["located"], ["LOCATED", "serves"], ["and"], ["It"], ["highly"], ["family friendly"]])
+def test_the_one_short_value_is_found(restaurants):
+    record = {"name": "Zed", "eatType": "coffee shop", "near": "UCL"}
+    assert restaurants.describe([record], max_chars=20, require=["name"])[0].description == "Zed is near UCL."
+
+
+@pytest.mark.parametrize(
+    "ban", [["located"], ["LOCATED", "serves"], ["and"], ["It"], ["highly"], ["family friendly"], ["it is"], ["and is"]]
+)
 def test_a_ban_steers_the_words_and_loses_no_fact(restaurants, ban):
     usual, rows = restaurants.describe(RESTAURANTS), restaurants.describe(RESTAURANTS, ban=ban)
     assert [sorted(row.mentioned) for row in rows] == [sorted(row.mentioned) for row in usual]
-    assert not [row.description for row in rows if banned_in(row.description, ban)]
+    assert not [row for row in rows if row.status != "ok" or banned_in(row.description, ban)]
+
+
+def test_a_shorter_text_makes_no_banned_pair(restaurants):
+    limits = {"ban": ["and is"], "max_chars": 110, "require": ["name"]}
+    rows = restaurants.describe(RESTAURANTS[:33], **limits)
+    assert not [row for row in rows if row.status != "ok" or "and is" in row.description]
+    assert rows[:8] == restaurants.describe(RESTAURANTS[:8], **limits)
 
 
 def test_a_ban_spares_the_values_and_holds_what_cannot_be_said(model):

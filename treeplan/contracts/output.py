@@ -65,3 +65,13 @@ def output_schema(id_type: pa.DataType) -> pa.Schema:
     """The engine's columns and the job's own, in the order of `OutputRow`."""
     types = {"id": id_type, "fingerprint": pa.string(), "run_id": pa.string()}
     return pa.schema({name: types.get(name) or ROW_SCHEMA.field(name).type for name in OutputRow.model_fields})
+
+
+def from_text(fingerprints: pa.ChunkedArray) -> np.ndarray:
+    return np.frombuffer(bytes.fromhex("".join(fingerprints.to_pylist())), FINGERPRINT_DTYPE)
+
+
+def of_records(fingerprints: np.ndarray) -> np.ndarray:
+    """Without what an override has changed."""
+    halves = fingerprints.view(np.uint64).reshape(-1, 2) | np.array([0, OVERRIDE_BITS], np.uint64)
+    return halves.view(FINGERPRINT_DTYPE)[:, 0]

@@ -16,7 +16,7 @@ from treeplan.editing.cells import unguard
 from treeplan.editing.tickets import Ticket, text_digest
 from treeplan.errors import UsageError
 from treeplan.records.infobox import canonical_key
-from treeplan.records.listing import is_hidden, list_files
+from treeplan.records.listing import list_files
 from treeplan.records.table import open_table
 from treeplan.records.values import spell
 
@@ -57,9 +57,9 @@ def _files(url: str, note: Note) -> list[str]:
     with storage.reaching(url):
         if "*" not in root and fs.info(root)["type"] == "file":
             return [url]
-    if "_delta_log" in (names := storage.listing(url)):
+    if "_delta_log" in storage.listing(url):
         raise UsageError(f"{url} is a Delta table, whose files also hold deleted rows.", "Export it as Parquet or CSV.")
-    paths = list_files(url).values() if "*" in root or not all(map(is_hidden, names)) else ()
+    paths = list_files(url, may_be_empty=True).values()
     tables = [path for path in paths if not _NO_TABLE.fullmatch(path.rpartition("/")[2])]
     if not tables:
         note(f"{url} holds no table yet.")

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from treeplan.contracts.manifest import Manifest
-from treeplan.contracts.output import FINGERPRINT_DTYPE, OVERRIDE_BITS
+from treeplan.contracts.output import FINGERPRINT_DTYPE, from_text, of_records
 from treeplan.contracts.stored import StoredOutput
 from treeplan.editing.filled import Note
 from treeplan.editing.lookup import id_hashes, joined
@@ -153,18 +153,11 @@ def _card(output: StoredOutput, cards: Sequence[ModelCard], edits: Edits, note: 
 def _fingerprints(input: InputTable, fingerprint: Callable[[pa.ChunkedArray, Records], np.ndarray]) -> np.ndarray:
     columns = input.columns
     found = [fingerprint(read_ids(rows, columns), read_records(rows, columns, input.used)) for rows in input.batches()]
-    return np.sort(_of_records(np.concatenate([np.zeros(1, FINGERPRINT_DTYPE), *found])))  # Never empty.
-
-
-def _of_records(fingerprints: np.ndarray) -> np.ndarray:
-    """Without what an override has changed."""
-    return (fingerprints.view(np.uint64).reshape(-1, 2) | np.array([0, OVERRIDE_BITS], np.uint64)).view(
-        FINGERPRINT_DTYPE
-    )[:, 0]
+    return np.sort(of_records(np.concatenate([np.zeros(1, FINGERPRINT_DTYPE), *found])))  # Never empty.
 
 
 def _among(fingerprints: pa.ChunkedArray, known: np.ndarray) -> np.ndarray:
-    own = _of_records(np.frombuffer(bytes.fromhex("".join(fingerprints.to_pylist())), FINGERPRINT_DTYPE))
+    own = of_records(from_text(fingerprints))
     return known[np.searchsorted(known, own) % len(known)] == own
 
 

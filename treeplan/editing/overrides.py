@@ -23,9 +23,12 @@ def read_overrides(
 ) -> pa.Table:
     """The columns `id` (unique; the later table wins), `description` (null: withdrawn) and `facts` (a mark, or null).
 
+    A sheet's withdrawal has the `text_digest` of the `bad_text`. With `only_that`, any other text may stand.
     `unfit` hears once of each override's id that cannot be of `id_type`. A table without `id` may have `id_column`.
     """
-    schema = pa.schema({"id": pa.string(), "description": pa.string(), "facts": pa.string()})
+    schema = pa.schema(
+        dict.fromkeys(("id", "description", "facts", "bad_text"), pa.string()) | {"only_that": pa.bool_()}
+    )
     tables = [_overrides(filled, id_type, note).select(schema.names) for filled in read_filled(urls, note, id_column)]
     table = pa.concat_tables([schema.empty_table(), *reversed(tables)]).combine_chunks()
     if len(tables) > 1:
@@ -54,19 +57,25 @@ def _overrides(filled: Filled, id_type: pa.DataType, note: Note) -> pa.Table:
         )
 
     acts = np.array(pc.or_(table["description"].is_valid(), pc.invert(table["good"].fill_null(True))))
+    only_that = np.zeros(len(table), bool)
     for first, second in _twins(filled, ids):
         better = {description[row]: row for row in (first, second) if description[row]}
         if len(better) > 1:
             raise UsageError(f"{filled.url} has two better texts for the id {ids[first].as_py()!r:.200}.", "Keep one.")
         # Tonight's text may be either of the two, so one that was called bad gives way to the other, if that is good.
         approved = [row for row in (first, second) if good[row] and text[row] and row not in edited]
-        row, acting = [*better.values(), *approved, first][0], acts[first] or acts[second]
+        row, acting = [*better.values(), *approved, first if acts[first] else second][0], acts[first] or acts[second]
+        only_that[row] = not (better or approved) and acts[first] != acts[second]
         description[row] = description[row] or (text[row] if approved else None)
         acts[[first, second]] = False
         acts[row] = acting
+    bad_texts = np.full(len(table), None, object)
+    for row, ticket in filled.tickets.items():
+        bad_texts[row] = None if description[row] else ticket.text_digest
     if filled.tickets:
         table = table.set_column(1, "description", pa.array(description, pa.string()))
-    return table.filter(acts)
+    table = table.append_column("bad_text", pa.array(bad_texts, pa.string()))
+    return table.append_column("only_that", pa.array(only_that)).filter(acts)
 
 
 def _twins(filled: Filled, ids: pa.ChunkedArray) -> list[list[int]]:

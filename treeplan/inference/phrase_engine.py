@@ -22,7 +22,7 @@ from treeplan.inference.tree import groups
 from treeplan.model.network import TreePlan
 from treeplan.phrases import parse
 from treeplan.phrases.automaton import START, Automaton, Fault, Fields
-from treeplan.phrases.ban import without_words
+from treeplan.phrases.ban import without_joins, without_words
 from treeplan.phrases.gaps import Gaps
 from treeplan.phrases.language import PhraseLanguage
 from treeplan.phrases.plain import write_plainly
@@ -41,16 +41,25 @@ _COLUMN_ROWS = 16_384
 class PhraseEngine(Engine):
     """A candidate's template is its steps."""
 
-    def __init__(self, card: ModelCard, language: PhraseLanguage, network: TreePlan, *, reuse: bool = True) -> None:
+    def __init__(
+        self,
+        card: ModelCard,
+        language: PhraseLanguage,
+        network: TreePlan,
+        *,
+        reuse: bool = True,
+        ban: tuple[str, ...] = (),
+    ) -> None:
         self.card, self.language, self._reuse = card, language, reuse
         self.automaton = Automaton(card.book) if card.book and card.edits_digest else language.automaton
-        self.runner, self.gaps = PhraseRunner(network, language, self.automaton), Gaps(self.automaton, language.values)
+        self._writing = without_joins(self.automaton.book, ban) if ban else self.automaton
+        self.runner, self.gaps = PhraseRunner(network, language, self._writing), Gaps(self.automaton, language.values)
         self.device, self.sources = self.runner.device.type, [self.network_source, self.plain_source]
         self._memo, self._in_batches = Memo(), InBatches(self.runner.device)
         self._write_plainly = lru_cache(maxsize=1 << 14)(
-            lambda entitled, order: write_plainly(self.automaton, entitled, order)
+            lambda entitled, order: write_plainly(self._writing, entitled, order)
         )
-        self._ban: tuple[str, ...] = ()
+        self._ban = ban
         self._banning: PhraseEngine | None = None
         self._known: tuple[object, KnownShapes] | None = None
 
@@ -107,19 +116,17 @@ class PhraseEngine(Engine):
         return choices
 
     def shortener(self, fields: Fields, constraints: Constraints) -> Shortener:
-        return Shortener(self.automaton, fields, self.gaps.open_keys(fields), constraints.required, constraints.order)
+        return Shortener(self._writing, fields, self.gaps.open_keys(fields), constraints.required, constraints.order)
 
     def shorter(self, fields: Fields, steps: Steps, limits: Constraints, fits: bool) -> tuple[Candidate, Verdict]:
-        left_out = {*self.automaton.sayable(self.automaton.entitled(fields))} - {*self.automaton.stated(steps)}
-        notes = [f"left_out:{field.label}" for key, field in fields.items() if key in left_out]
         faults = self._faults(steps, fields, limits) + [("too_long", "")] * (not fits)
-        return self._unplanned(fields, steps)._replace(notes=notes), Verdict(faults)
+        return self._with_omissions(fields, steps), Verdict(faults)
 
     def parse(self, fields: Fields, text: str, constraints: Constraints) -> Candidate | None:
         """The candidate that writes this text, if one passes the check. Its length is not looked at."""
         parses = islice(parse.parses(self.automaton, fields, text), parse.MOST_PARSES)
         passing = (steps for steps in parses if not self._faults(steps, fields, constraints))
-        return next((self._unplanned(fields, steps) for steps in passing), None)
+        return next((self._with_omissions(fields, steps) for steps in passing), None)
 
     def view(self, record: Record) -> list[SeenValue]:
         fields = self.automaton.fields(record)
@@ -204,8 +211,9 @@ class PhraseEngine(Engine):
             return self
         if not self._banning or self._banning._ban != steering.ban:
             book = without_words(self.automaton.book, steering.ban)
-            self._banning = self.with_card(replace(self.card, book=book, edits_digest="ban"))
-            self._banning._ban, self._banning._memo.search = steering.ban, self._memo.search
+            card = replace(self.card, book=book, edits_digest="ban")
+            self._banning = PhraseEngine(card, self.language, self.runner.network, reuse=self._reuse, ban=steering.ban)
+            self._banning._memo.search = self._memo.search
         return self._banning
 
     def _known_shapes(self, steering: Steering) -> KnownShapes:
@@ -221,7 +229,7 @@ class PhraseEngine(Engine):
 
     def _faults(self, steps: Steps, fields: Fields, constraints: Constraints) -> list[Fault]:
         faults = self.automaton.faults(steps, fields, constraints.required, constraints.order)
-        # No phrase has a banned word, but two of them may make a banned pair.
+        # No phrase has a banned word, but several may make banned words between them.
         if not faults and constraints.ban and banned_in(self.gaps.own_words(steps, fields), constraints.ban):
             return [("banned", "")]
         return faults
@@ -240,6 +248,11 @@ class PhraseEngine(Engine):
     def _unplanned(self, fields: Fields, steps: Steps) -> Candidate:
         plan = [fields[key].label for key in self.automaton.stated(steps)]
         return Candidate(steps, plan, [Group(1, plan)] if plan else [], source="plain")
+
+    def _with_omissions(self, fields: Fields, steps: Steps) -> Candidate:
+        left_out = {*self.automaton.sayable(self.automaton.entitled(fields))} - {*self.automaton.stated(steps)}
+        notes = [f"left_out:{field.label}" for key, field in fields.items() if key in left_out]
+        return self._unplanned(fields, steps)._replace(notes=notes)
 
     def _issue(self, fields: Fields, code: str, key: str) -> str:
         return f"{code}:{fields[key].label if key in fields else self.automaton.book.keys[key].name}" if key else code

@@ -5,7 +5,7 @@ A text is a row of steps, and a step is one whole phrase. A set of phrases is an
 
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from treeplan.phrases.book import Conditions, Phrase, Phrasebook
@@ -68,6 +68,12 @@ class Automaton:
         self._tests = {key: self._tests_of(key) for key in book.keys}
         self.field = lru_cache(maxsize=1 << 15)(self._field)
         self._unsayable = lru_cache(maxsize=1 << 10)(self._without_words)
+
+    @cached_property
+    def leaders(self) -> list[int]:
+        """For each phrase, those that it may follow."""
+        steps = range(len(self.phrases))
+        return [sum(1 << last for last, follows in enumerate(self.follows) if follows >> step & 1) for step in steps]
 
     def fields(self, record: Record, dropped: Collection[str] = ()) -> Fields:
         """Without its placeholders, and without keys that the file lacks, unless those tell its kind."""

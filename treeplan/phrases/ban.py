@@ -1,9 +1,12 @@
 """A phrasebook that cannot say certain words."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from treeplan.phrases.book import KeyStyle, Phrase, Phrasebook
+from treeplan.phrases.automaton import Automaton, members
+from treeplan.phrases.book import Claim, KeyStyle, Phrase, Phrasebook, Slot
+from treeplan.phrases.realize import space_before
 from treeplan.text.banned import banned_in
 
 
@@ -29,3 +32,26 @@ def without_words(book: Phrasebook, ban: Sequence[str]) -> Phrasebook:
         keys={key: style_without(style) for key, style in book.keys.items()},
         claims={words: on and not banned_in(words, ban) for words, on in book.claims.items()},
     )
+
+
+def without_joins(book: Phrasebook, ban: Sequence[str]) -> Automaton:
+    """An automaton to write with, in which no phrase follows one with which it could make a banned pair of words."""
+    automaton = Automaton(book)
+
+    def spelled(part: str | Slot | Claim) -> str:
+        return (
+            part.words * book.claims[part.words] if isinstance(part, Claim) else part if isinstance(part, str) else "\n"
+        )
+
+    def joints(last: Phrase, phrase: Phrase) -> Sequence[str]:
+        if phrase.section == "does":
+            return [""] if last.opens else [book.comma, book.conjunction, book.last_conjunction or book.conjunction]
+        return [book.stop if phrase.section == "sentences" else space_before(book, phrase)]
+
+    words = [re.sub(" +", " ", "".join(map(spelled, phrase.parts))) for phrase in automaton.phrases]
+    for last, phrase in enumerate(automaton.phrases):
+        for step in members(automaton.follows[last]):
+            pairs = (words[last] + joint + words[step] for joint in joints(phrase, automaton.phrases[step]))
+            if banned_in("\n".join(pairs), ban):
+                automaton.follows[last] ^= 1 << step
+    return automaton

@@ -55,11 +55,11 @@ class Shortener:
         everything, wanted = sum(self._bits.values()), self._required
         if steps := fitting(everything, _RARITY) or fitting(everything):
             return steps
-        if not fitting(wanted):
+        if wanted and not fitting(wanted):
             return self._shortest(wanted, 0)
         for bit in self._bits.values():
             wanted |= bit if fitting(wanted | bit) else 0
-        return fitting(wanted, _RARITY) or fitting(wanted)
+        return fitting(wanted, _RARITY) or self._shortest(wanted, 0)
 
     def _cost(self, step: int, fields: Fields, open_keys: Collection[str]) -> int:
         book, phrase = self._automaton.book, self._automaton.phrases[step]
@@ -84,7 +84,7 @@ class Shortener:
             if step in self._costs:
                 keys = sum(map(self._bits.__getitem__, automaton.marks[step]))
                 move = _Move(step, keys, self._costs[step] + rarity * ranks[phrase.section])
-                role = keys, automaton.follows[step], phrase.section, phrase.after, phrase.joins, phrase.keys
+                role = keys, automaton.follows[step], automaton.leaders[step], phrase.section, phrase.keys
                 cheapest[role] = min(cheapest.get(role, move), move, key=lambda each: each.cost)
         return sorted(cheapest.values())
 

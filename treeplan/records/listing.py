@@ -11,7 +11,7 @@ from treeplan import storage
 from treeplan.errors import UsageError
 
 
-def list_files(url: str) -> dict[str, str]:
+def list_files(url: str, *, may_be_empty: bool = False) -> dict[str, str]:
     """Each file's path by its name within the input, in order."""
     fs, root = storage.resolve(url)
     top = posixpath.dirname(re.split(r"[*?[]", root)[0]) if "*" in root else root
@@ -23,7 +23,7 @@ def list_files(url: str) -> dict[str, str]:
         else:
             paths = [path for match in (fs.glob(root) if "*" in root else [root]) for path in fs.find(match)]
     files = {name: path for path in sorted(paths) if _is_data(name := path.removeprefix(top).lstrip("/"))}
-    if not files:
+    if not files and not may_be_empty:
         raise UsageError(f"{url} holds no data files.", "Name a Parquet file, or a folder of them.")
     return files
 

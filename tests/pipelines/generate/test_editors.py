@@ -8,9 +8,11 @@ import pyarrow.parquet as pq
 import pytest
 
 import treeplan
+from tests.free_model import FREE_MODEL
 from tests.pipelines.generate.nights import Crash, changes, crash_after, published, run, write
 from tests.pipelines.generate.test_phrasebook import PACKAGED
 from treeplan.editing.marks import mark
+from treeplan.editing.tickets import Ticket, text_digest
 from treeplan.errors import GuardError, UsageError
 from treeplan.inference.card import read_card
 from treeplan.pipelines.generate.summary import summarise
@@ -123,6 +125,63 @@ def test_a_kept_text_must_pass_tonights_record_steering_and_limits(nights, recor
             model.describe([record], **steering)[0].description if model.check(record, old, **steering) else old
         )
     assert 10 < len(nights.changes) < 30
+
+
+def test_a_kept_row_says_what_it_leaves_out_and_spells_keys_as_tonight(nights, records):
+    first = nights(steering={"max_chars": 70, "require": ["name"]})
+    for record in records:
+        record["eat_type"] = record.pop("eatType")
+    second = nights(keep_text=True, steering={"require": ["name"]})
+    assert not nights.changes and any(row["issues"] for row in first.values())
+    for id, row in second.items():
+        assert row["issues"] == [issue.replace("eatType", "eat_type") for issue in first[id]["issues"]]
+        assert "eatType" not in str(row)
+
+
+def sheet(path, *rows):
+    """Each row is a record, the text that was shown, whose it is, and the verdict."""
+    table = [
+        {
+            "id": record["id"],
+            "description": "",
+            "text": text,
+            "verdict": verdict,
+            "facts": mark(read_values([record]), read_card("restaurants").keys)[0].as_py(),
+            "ticket": str(Ticket(record["id"], "random", ("a", "b"), (owner,), text_digest(text))),
+        }
+        for record, text, owner, verdict in rows
+    ]
+    return [str(write(path, table))]
+
+
+def test_a_half_judged_blind_pair_withdraws_only_the_bad_text(nights, records, tmp_path):
+    first, (a, b, c) = nights(), records[:3]
+    rows = [
+        row
+        for record, ours, other in [(a, "", "bad"), (b, "bad", ""), (c, "bad", "bad")]
+        for row in [(record, first[record["id"]]["description"], 0, ours), (record, "Another.", 1, other)]
+    ]
+    nights(overrides=sheet(tmp_path / "blind.parquet", *rows), keep_text=True)
+    assert nights.changes == {b["id"]: "withdrawn", c["id"]: "withdrawn"}
+
+
+def test_a_withdrawn_text_does_not_come_back(nights, records, tmp_path):
+    record = next(record for record in records if not record["near"])
+    edits = sheet(tmp_path / "s.parquet", (record, nights()[record["id"]]["description"], 0, "bad"))
+    for near, status in (None, "withdrawn"), ("N/A", "withdrawn"), ("Ely Abbey", "ok"):
+        record["near"] = near
+        assert nights(overrides=edits)[record["id"]]["status"] == status
+
+
+def test_free_wording_is_kept_beside_a_stale_override(records, tmp_path):
+    facts = mark(read_values([{"name": "Another"}]), {"name"})[0].as_py()
+    edits = overrides(tmp_path / "o.parquet", *({"id": r["id"], "description": "x", "facts": facts} for r in records))
+    table = write(tmp_path / "in.parquet", records)
+    run(FREE_MODEL, table, tmp_path / "1", overrides=edits)
+    run("restaurants", table, tmp_path / "2", overrides=edits, previous=str(tmp_path / "1"), keep_text=True)
+    old, new = published(tmp_path / "1"), published(tmp_path / "2")
+    kept = {id for id, row in old.items() if row["description"]}
+    assert kept and all(new[id] | {"fingerprint": ""} == old[id] | {"source": "kept", "fingerprint": ""} for id in kept)
 
 
 def test_a_guard_on_changes_is_answered_by_keeping_the_texts(night, nights, table, tmp_path):

@@ -117,17 +117,26 @@ class PartWriter:
             found.append((rows, table.select([*ROW_SCHEMA.names, "run_id"])))
             left[rows] = False
 
-        if overrides.COLUMN in block.column_names:
+        def override(rows: np.ndarray) -> None:
+            take(rows, overrides.overridden_rows(block[overrides.COLUMN].take(rows), card.model_id))
+
+        def offer(rows: np.ndarray, table: pa.Table) -> None:
+            if (
+                has_overrides
+                and (bad := overrides.called_bad(block[overrides.COLUMN].take(rows), table["description"])).any()
+            ):
+                override(rows[bad])
+                rows, table = rows[~bad], table.filter(~bad)
+            take(rows, table)
+
+        if has_overrides := overrides.COLUMN in block.column_names:
             applies, notes = overrides.judge(block[overrides.COLUMN], records, card.key_names)
-            take(
-                np.flatnonzero(applies),
-                overrides.overridden_rows(block[overrides.COLUMN].filter(applies), card.model_id),
-            )
+            override(np.flatnonzero(applies))
         if config.keeper and keep.COLUMN in block.column_names:
             for kept in config.keeper.keep(self._engine, block, left):
-                take(*kept)
+                offer(*kept)
         rest = records if left.all() else Records(records.table.filter(left))
-        take(np.flatnonzero(left), self._engine.describe(rest, config.settings.steering))
+        offer(np.flatnonzero(left), self._engine.describe(rest, config.settings.steering))
         table = pa.concat_tables(table for _, table in found)
         if len(found) > 1:
             table = table.take(np.argsort(np.concatenate([rows for rows, _ in found])))

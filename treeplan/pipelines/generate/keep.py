@@ -13,10 +13,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from treeplan import storage
+from treeplan.contracts.output import from_text, of_records
 from treeplan.errors import TreeplanError
 from treeplan.inference.shapes import Constraints
 from treeplan.pipelines.generate.commit import OutputFolder
-from treeplan.pipelines.generate.diff import Fingerprinter, Mask, to_text
+from treeplan.pipelines.generate.diff import Fingerprinter, Mask
+from treeplan.pipelines.generate.overrides import without_notes
 from treeplan.records.batch import Records
 from treeplan.records.infobox import Record, Rejection, canonical_key
 from treeplan.settings import Steering
@@ -92,18 +94,23 @@ class Keeper:
     def _checked(self, engine: "Engine", block: pa.Table, before: pa.Table) -> tuple[np.ndarray, pa.Table]:
         kept, checked = engine.recheck(Records(block), before["description"].to_pylist(), self.steering)  # type: ignore[attr-defined]
         rows = before.take(kept)
-        return kept, pa.table({name: (checked if name in _AS_CHECKED else rows)[name] for name in rows.column_names})
+        columns = {name: (checked if name in _AS_CHECKED else rows)[name] for name in rows.column_names}
+        respelled = pc.not_equal(*(pc.binary_join(each["mentioned"], "\0") for each in (rows, checked)))
+        if pc.any(respelled).as_py():  # The old plan has keys that tonight's input lacks.
+            columns |= {name: pc.if_else(respelled, checked[name], rows[name]) for name in ("plan", "tree")}
+        return kept, pa.table(columns)
 
     def _unchanged(self, engine: "Engine", block: pa.Table, before: pa.Table) -> tuple[np.ndarray, pa.Table]:
         """Free wording cannot be held to a phrasebook, and its own check misses too much to vouch for a new record."""
         records, limits = Records(block), Constraints.of(self.steering, ())
-        is_kept = np.array(pc.equal(to_text(self.then(block["id"], records)), before["fingerprint"]))
+        is_kept = of_records(self.then(block["id"], records)) == of_records(from_text(before["fingerprint"]))
         if self.steering != Steering():
             subject = engine.card.book.subject if engine.card.book else ""
             rows = zip(records, before["description"].to_pylist(), before["mentioned"].to_pylist(), strict=True)
             is_kept &= [_obeys(limits, subject, *row) for row in rows]
         rows = before.filter(is_kept)
-        return np.flatnonzero(is_kept), rows.drop_columns("source").append_column("source", pa.repeat(KEPT, len(rows)))
+        columns = {"issues": without_notes(rows["issues"]), "source": pa.repeat(KEPT, len(rows))}
+        return np.flatnonzero(is_kept), pa.table(dict(zip(rows.column_names, rows.columns, strict=True)) | columns)
 
 
 def _obeys(limits: Constraints, subject: str, record: Record | Rejection, text: str, mentioned: Sequence[str]) -> bool:

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from treeplan.contracts.output import OVERRIDE_BITS
 from treeplan.editing.marks import changed_keys
 from treeplan.editing.overrides import read_overrides
+from treeplan.editing.tickets import text_digest
 from treeplan.inference.rows import ROW_SCHEMA, Output
 from treeplan.pipelines.generate.diff import Fingerprints, digests, halves, id_digests, locate
 from treeplan.pipelines.progress import say
@@ -17,6 +18,7 @@ from treeplan.records.batch import Records
 
 COLUMN = "override"
 """Of a block: the row's override, or null."""
+_STALE = "stale_override:"
 
 
 class Overrides:
@@ -27,7 +29,9 @@ class Overrides:
         )
         ids = id_digests(table["id"])
         table, self._ids = table.take(np.argsort(ids)), np.sort(ids)
-        parts = table["facts"].fill_null(""), table["description"].fill_null("")
+        parts = (
+            table[name].cast(pa.string()).fill_null("") for name in ("facts", "bad_text", "only_that", "description")
+        )
         self._digests = digests(pc.binary_join_element_wise(*parts, "\n")) & OVERRIDE_BITS | 1
         self._table, self._is_used = table.append_column("digest", pa.array(self._digests)), np.zeros(len(ids), bool)
         self.digest = blake2b(self._ids.tobytes() + self._digests.tobytes(), digest_size=8).hexdigest()
@@ -59,7 +63,18 @@ def judge(overrides: pa.ChunkedArray, records: Records, keys: Mapping[str, str])
     """Which rows have an override that applies; and for each row, the note of one that is set aside."""
     stale = pa.array(changed_keys(pc.struct_field(overrides, "facts"), records, keys), pa.string())
     applies = np.asarray(overrides.is_valid()) & np.asarray(stale.is_null())
-    return applies, pc.binary_replace_slice(stale, 0, 0, "stale_override:")
+    applies &= ~np.asarray(pc.struct_field(overrides, "only_that").fill_null(False))
+    return applies, pc.binary_replace_slice(stale, 0, 0, _STALE)
+
+
+def called_bad(overrides: pa.ChunkedArray, texts: pa.ChunkedArray) -> np.ndarray:
+    """Which of these are the very texts that an editor withdrew. No change of the record brings one back."""
+    bad, found = pc.struct_field(overrides, "bad_text"), np.zeros(len(texts), bool)
+    rows = np.flatnonzero(pc.and_(bad.is_valid(), texts.is_valid()))
+    found[rows] = [
+        text_digest(t) == b for t, b in zip(texts.take(rows).to_pylist(), bad.take(rows).to_pylist(), strict=True)
+    ]
+    return found
 
 
 def overridden_rows(overrides: pa.ChunkedArray, model_id: str) -> pa.Table:
@@ -75,3 +90,10 @@ def with_notes(issues: pa.ChunkedArray, notes: pa.Array) -> pa.Array | pa.Chunke
         return issues
     both = zip(issues.to_pylist(), notes.to_pylist(), strict=True)
     return pa.array([[*own, note] if note else own for own, note in both], issues.type)
+
+
+def without_notes(issues: pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
+    """An earlier night's issues, less what `with_notes` added."""
+    if not pc.any(pc.starts_with(pc.list_flatten(issues), _STALE)).as_py():
+        return issues
+    return pa.array([[each for each in own if not each.startswith(_STALE)] for own in issues.to_pylist()], issues.type)
