@@ -2,6 +2,7 @@
 
 import logging
 import os
+import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from unittest import mock
@@ -39,6 +40,9 @@ def connect() -> Iterator[None]:
         context.raise_original_map_exception = True
         context.execution_options.label_selector = None  # An earlier job of this process may have left its own.
         logging.getLogger("ray.data").setLevel(logging.CRITICAL)  # It would log each error that it also raises.
+        stack.enter_context(warnings.catch_warnings())
+        # A task carries the overrides of its own rows, by design.
+        warnings.filterwarnings("ignore", "The serialized size of your read function")
         yield
 
 

@@ -32,9 +32,11 @@ from tests.pipelines.generate.nights import (
 )
 from treeplan import load, storage
 from treeplan.cli.app import main
+from treeplan.contracts.generate import GenerateJob
 from treeplan.contracts.stored import read_manifest
 from treeplan.inference.folder import load_model
 from treeplan.pipelines.generate import searches
+from treeplan.pipelines.generate.cluster import ray_workers
 from treeplan.pipelines.generate.commit import read_output
 from treeplan.pipelines.generate.job import Night
 
@@ -194,3 +196,24 @@ def test_bad_input_that_a_worker_finds_is_a_usage_error(records, tmp_path, capsy
     with pytest.raises(SystemExit, match="2"):
         generate("--input", table, "--output", tmp_path / "out")
     assert 'error: in.parquet has rows whose "id" is null.' in capsys.readouterr().err
+
+
+def test_each_item_is_reported_once_though_its_task_dies_midway(tmp_path):
+    def step(item, padding):
+        if item in (2, 40) and not (died := tmp_path / f"died-{item}").exists():
+            died.touch()
+            os.kill(os.getpid(), signal.SIGKILL)
+        return {"item": item, f"own-{item % 3}": len(padding)}
+
+    job = GenerateJob(model="restaurants", input=str(tmp_path), output=str(tmp_path / "out"))
+    with ray_workers(job, [], job.output) as workers:
+        found = sorted(workers.map(step, range(100), "abc"), key=lambda report: report["item"])
+    assert found == [{"item": item, f"own-{item % 3}": 3} for item in range(100)]
+    assert len(list(tmp_path.glob("died-*"))) == 2
+
+
+def test_a_large_task_draws_no_warning_from_ray(tmp_path, recwarn):
+    job = GenerateJob(model="restaurants", input=str(tmp_path), output=str(tmp_path / "out"))
+    with ray_workers(job, [], job.output) as workers:
+        assert list(workers.map(lambda item: {"size": len(item)}, [bytes(2 << 20)])) == [{"size": 2 << 20}]
+    assert not [each for each in recwarn if "serialized size" in str(each.message)]

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.pipelines.generate.nights import write
-from treeplan.pipelines.generate.cluster import BLOCK_BYTES, block_size
+from treeplan.pipelines.generate.cluster import BLOCK_BYTES, block_size, dealt
 from treeplan.pipelines.generate.diff import Fingerprinter, from_bytes
 from treeplan.pipelines.generate.infer import PendingRows
 from treeplan.pipelines.generate.scan import ScannedSplit, scan
@@ -86,3 +86,11 @@ def test_a_key_counts_once_in_a_row(tmp_path):
     [split] = make_splits(survey(str(tmp_path), Columns()))
     counts = scan(split, Fingerprinter(frozenset("a"), b""))["keys"].to_pylist()
     assert counts == [{"key": "a", "rows": 2}, {"key": "b", "rows": 1}]
+
+
+@given(st.integers(1, 3000), st.integers(1, 64))
+def test_tasks_hold_each_item_once_and_end_small(count, cores):
+    tasks = dealt(range(count), cores)
+    assert [item for task in tasks for item in task] == list(range(count))
+    assert {len(task) for task in tasks[-cores:]} == {1}
+    assert len(tasks) <= count // 16 + 20 * cores

@@ -29,6 +29,8 @@ BLOCK_BYTES = 8 << 20
 TASK_CPUS = 0.25
 """One task runs on each core. If they claimed half of the cores or more, Ray Data would ask for another node."""
 _LEAST_BLOCK_ROWS, _MOST_BLOCK_ROWS = 1000, 25_000
+_MOST_ITEMS = 16
+"""Of one task, which a lost worker costs."""
 _ACTORS_PER_READER = 8
 _MOST_READERS = 16
 _RESTARTS = 4
@@ -57,14 +59,16 @@ class RayWorkers:
             return
         stored = [ray.put(value) for value in shared]
         # No more tasks than the pool has cores now, so that no GPU node is started only to read files.
+        cores = min(self._placement.total("CPU") or 1, len(items))
         dataset = read_each(
-            lambda item: [to_block(step(item, *ray.get(stored)))],
-            items,
-            compute=ray.data.TaskPoolStrategy(size=min(self._placement.total("CPU") or 1, len(items))),
+            lambda own: (to_block(step(item, *ray.get(stored))) for item in own),
+            dealt(items, cores),
+            compute=ray.data.TaskPoolStrategy(size=cores),
             num_cpus=TASK_CPUS,
             label_selector=self._placement.labels,
             ray_remote_args={"max_retries": _RESTARTS},
         )
+        dataset.context.target_max_block_size = 1  # Each report leaves at once, and is never joined to another.
         yield from self._run(dataset)
 
     def describe(self, pending: Sequence[PendingRows], config: WriterConfig) -> Iterator[dict[str, Any]]:
@@ -146,6 +150,15 @@ class RayWorkers:
             f"No progress for {self._job.stall_minutes:g} minutes: {reason}.",
             f"See `ray status` and the workers' logs, or raise --stall-minutes. {_AGAIN}",
         )
+
+
+def dealt(items: Sequence[Any], cores: int) -> list[Sequence[Any]]:
+    """The items of each task. A core idles between two tasks, so they start large, and shrink to end together."""
+    tasks, at = [], 0
+    while at < len(items):
+        size = min(max((len(items) - at) // (4 * cores), 1), _MOST_ITEMS)
+        tasks.append(items[at : (at := at + size)])
+    return tasks
 
 
 def block_size(pending: Sequence[PendingRows], actors: int) -> int:

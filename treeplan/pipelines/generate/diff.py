@@ -148,7 +148,7 @@ class Ledger:
     """Every fingerprint of the input, sorted, and a tick for each that an admitted file holds."""
 
     def __init__(self, ordered: Fingerprints) -> None:
-        self.ordered = ordered
+        self.ordered, self._heads = ordered, _heads(ordered)
         self.ticked = np.zeros(len(ordered), bool)
         self.names: list[str] = []
 
@@ -158,8 +158,8 @@ class Ledger:
 
     def admit(self, name: str, fingerprints: Fingerprints) -> bool:
         """Tick a file's rows, unless one of them is foreign, or repeated in it or in an admitted file."""
-        places, found = locate(self.ordered, np.sort(fingerprints))
-        if not found.all() or self.ticked[places].any() or (places[1:] == places[:-1]).any():
+        places, found = self._locate(fingerprints)
+        if not found.all() or self.ticked[places].any() or not np.diff(np.sort(places)).all():
             return False
         self.ticked[places] = True
         self.names.append(name)
@@ -167,6 +167,20 @@ class Ledger:
 
     def lacks(self, fingerprints: Fingerprints) -> Mask:
         """Which of these are the input's, and in no file yet."""
-        places, found = locate(self.ordered, fingerprints)
+        places, found = self._locate(fingerprints)
         found[found] = ~self.ticked[places[found]]
         return found
+
+    def _locate(self, sought: Fingerprints) -> tuple[NDArray[np.intp], Mask]:
+        """As `locate`. Numbers in order are found several times as fast as bytes, so the first four are tried first."""
+        order = np.argsort(heads := _heads(sought))
+        places, found = np.empty(len(sought), np.intp), np.empty(len(sought), bool)
+        places[order], found[order] = locate(self._heads, heads[order])
+        found[found] = self.ordered[places[found]] == sought[found]
+        missed = np.flatnonzero(~found)
+        places[missed], found[missed] = locate(self.ordered, sought[missed])
+        return places, found
+
+
+def _heads(fingerprints: Fingerprints) -> NDArray[np.uint32]:
+    return np.ascontiguousarray(fingerprints).view(">u4")[::4].astype(np.uint32)

@@ -119,11 +119,12 @@ def carry(
         wanted &= pc.not_equal(table["source"].fill_null(""), KEPT).to_numpy()
     others = np.flatnonzero(~wanted)
     places, stays = locate_ids(ledger.ordered, fingerprints[others])
-    changing = table.take(others[stays])
+    rest = table.filter(~wanted)
+    changing = rest.filter(stays)
     return {
         "name": folder.stage(table.filter(wanted), carried=True) if wanted.any() else "",
         "fingerprints": fingerprints[wanted].tobytes(),
-        "removed": table["id"].take(others[~stays]).combine_chunks(),
+        "removed": rest["id"].filter(~stays).combine_chunks(),
         "rows_read": len(table),
         "published": published(changing, fingerprints[others[stays]]).tobytes(),
         "stretches": pa.array([]) if splits is None else hand_over(changing, splits[places[stays]], folder),
