@@ -6,6 +6,7 @@ Every part starts with a full night of --rows. With --release, another checkout'
 """
 
 import argparse
+import statistics
 import tempfile
 from pathlib import Path
 
@@ -23,6 +24,7 @@ from treeplan.settings import Columns
 
 MB = 1e6
 MODEL = "restaurants"
+TURNS = 3
 
 
 def night(title: str, input: Path, output: Path, *flags: str, checkout: str | None = None) -> Run:
@@ -35,8 +37,8 @@ def night(title: str, input: Path, output: Path, *flags: str, checkout: str | No
     return run
 
 
-def editors(folder: Path, full: Run) -> bool:
-    """A tenth of the rows have an override, with the mark of their facts."""
+def editors(folder: Path) -> bool:
+    """A tenth of the rows have an override, with the mark of their facts. Nights with and without them take turns."""
     table = pq.read_table(folder / "in")
     table = table.take(list(range(0, len(table), 10)))
     texts = pc.binary_join_element_wise(table["name"], "is a place that an editor has described in her own words.", " ")
@@ -44,10 +46,14 @@ def editors(folder: Path, full: Run) -> bool:
     pq.write_table(
         pa.table({"id": table["id"], "description": texts, "facts": facts}), edits := folder / "edits.parquet"
     )
-    edited = night(f"{len(table):,} overrides", folder / "in", folder / "edited", "--overrides", str(edits))
+    ratios = []
+    for turn in range(TURNS):
+        plain = night("No overrides", folder / "in", folder / f"plain{turn}")
+        edited = night(f"{len(table):,} overrides", folder / "in", folder / f"edited{turn}", "--overrides", str(edits))
+        ratios.append(edited.seconds / plain.seconds)
     keeping = "--previous", str(folder / "out"), "--keep-text", "--ban", "provides"
     night("A ban, with --keep-text", folder / "in", folder / "kept", *keeping)
-    return judge("with overrides to without", edited.seconds / full.seconds, most=1.2)
+    return judge("with overrides to without", statistics.median(ratios), most=1.2)
 
 
 def scale(folder: Path, few: Run, rows: int) -> bool:
@@ -90,7 +96,7 @@ def main() -> None:
         if options.release:
             old = night("The release", folder / "in", folder / "old", checkout=options.release)
             met.append(judge("the release's time to ours", old.seconds / full.seconds, least=4))
-        met += [editors(folder, full)] if "editors" in options.parts else []
+        met += [editors(folder)] if "editors" in options.parts else []
         met += [scale(folder, full, options.large)] if "scale" in options.parts else []
     raise SystemExit(0 if all(met) else 1)
 
