@@ -138,11 +138,63 @@ def test_a_broken_table_is_refused_and_nothing_is_written(tmp_path, content, mes
 
 
 def test_what_was_assumed_or_looks_odd_is_said(tmp_path, capsys):
-    rows = convert(tmp_path, ("Restaurants\n" + as_csv([*ROWS, ["Total", "", "13.70", ""]])).encode("cp1252"))
+    rows = convert(tmp_path, ("Restaurants\n" + as_csv([*ROWS, ["010", "", "13.70", ""]])).encode("cp1252"))
     notes = capsys.readouterr().err
     assert len(rows) == 4
     assert all(said in notes for said in ("Windows-1252", "Line 2 was taken as the header", "Line 7 is emptier"))
     assert "007,Café Zoë" in notes and "--encoding" in notes and "Lines 4 to 5 were read as one row" in notes
+
+
+SHOP = "id,name,brand,weight,price\n{}1,Moss,Norvik,2,10.50\n2,Teal,Ardent,1,20.25\n3,Fern,Norvik,4,5.00\n{}"
+
+
+@pytest.mark.parametrize(
+    ("what", "rows"),
+    [
+        ("totals", "Total,,,7,35.75"),
+        ("totals", ",Grand total:,,,99"),
+        ("totals", 'Summe (3),-,-,,"35,75 €"'),
+        ("totals", ",,,7,35.75"),
+        ("totals", "Yhteensä,,,,35.75"),
+        ("totals", "4,Total stock,all brands,7,"),
+        ("totals", "Subtotal,,,,35.75\nVAT,,,,7.15\nTotal,,,,42.90"),
+        ("totals", "Total,,,7,35.75\nPrices as of May,,,,"),
+        ("units", ",,,kg,EUR"),
+        ("units", ",,,,€"),
+        ("units", "-,-,-,stone,guineas"),
+        ("units", "no.,text,text,[kg],(USD)"),
+    ],
+)
+def test_units_and_totals_are_refused_until_a_flag_drops_or_keeps_them(tmp_path, what, rows):
+    products = convert(tmp_path, SHOP.format("", ""), drop_units=True, drop_totals=True)
+    content, line = (SHOP.format(f"{rows}\n", ""), 2) if what == "units" else (SHOP.format("", rows), 5)
+    with pytest.raises(UsageError, match=f"Line {line} .* looks like {what}.*\n.*--drop-{what} .* --keep-{what}"):
+        convert(tmp_path, content)
+    assert convert(tmp_path, content, **{f"drop_{what}": True}) == products and len(products) == 3
+    assert len(convert(tmp_path, content, **{f"drop_{what}": False})) == 3 + len(rows.splitlines())
+
+
+def test_units_and_totals_are_dropped_together(tmp_path):
+    content = SHOP.format(",,,kg,EUR\n", ",,,7,35.75")
+    assert convert(tmp_path, content, drop_units=True, drop_totals=True) == convert(tmp_path, SHOP.format("", ""))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        SHOP.format("", "4,Total,Fage,1,2.49"),
+        SHOP.format("", "4,Total,,,2.49"),
+        SHOP.format("", "6,Bundle,,7,35.75"),
+        SHOP.format("", "4,,,,"),
+        SHOP.format("", ",Rook,,,3.00"),
+        SHOP.format("A0,Rook,,NA,on request\n", ""),
+        SHOP.format("0,Rook,,,\n", ""),
+        "name,year\nUp,2009\nHeat,1995\nJaws,1975\nTotal Recall,1990",
+        "plan,price,seats\nBasic,Free,Unlimited\nPlus,5,5\nPro,5,5\nMax,10,10",
+    ],
+)
+def test_a_sparse_or_oddly_named_product_is_a_record(tmp_path, content):
+    assert len(convert(tmp_path, content, drop_units=True, drop_totals=True)) == 4
 
 
 @pytest.mark.parametrize(

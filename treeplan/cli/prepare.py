@@ -51,6 +51,9 @@ def table(
     sheet: str | None = None,
     quotes: Annotated[bool | None, Parameter(negative="--no-quotes")] = None,
     records: str | None = None,
+    id_column: str = "id",
+    drop_units: Annotated[bool | None, Parameter(negative="--keep-units")] = None,
+    drop_totals: Annotated[bool | None, Parameter(negative="--keep-totals")] = None,
 ) -> None:
     """Write a CSV, TSV or JSON file, or a workbook, as Parquet. Every cell stays as typed.
 
@@ -63,8 +66,12 @@ def table(
         sheet: The sheet to read, if a workbook has several.
         quotes: Whether quotation marks enclose cells, or are plain text, if it cannot be told.
         records: The key of the array that holds the records of a JSON file, such as data.items, if it cannot be told.
+        id_column: The column of ids. It is read even if a workbook hides it.
+        drop_units: Whether a first row that looks like units is left out, or kept as a record.
+        drop_totals: Whether a last row that looks like totals is left out, or kept as a record.
     """
     from treeplan import storage
+    from treeplan.records.grid import Trim
     from treeplan.records.streams import write_rows
     from treeplan.records.table import open_table
     from treeplan.reports.terminal import printable
@@ -84,6 +91,7 @@ def table(
         sheet=sheet,
         quotes=quotes,
         records=records,
+        trim=Trim(id_column, drop_units, drop_totals),
         note=note,
     ) as found:
         rows = write_rows(out, found.schema, found.rows())

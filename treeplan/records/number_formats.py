@@ -2,103 +2,170 @@
 
 import datetime as dt
 import re
+from dataclasses import dataclass, field
 from decimal import ROUND_HALF_UP, Context, Decimal
 from fractions import Fraction
 from functools import lru_cache
+
+from openpyxl.styles.numbers import BUILTIN_FORMATS
+from openpyxl.utils.datetime import from_excel
 
 from treeplan.records.values import spell
 
 DIGITS = 15
 """A spreadsheet shows and keeps no more."""
 
+BUILT_IN = (
+    BUILTIN_FORMATS
+    | dict.fromkeys([*range(27, 32), 36, *range(50, 55), 57, 58, *range(71, 75), 81], "yyyy-mm-dd")
+    | dict.fromkeys([34, 35, 55, 56, 77], "yyyy-mm-dd h:mm")  # A date in some languages, and a time in others.
+    | {32: "h:mm", 33: "h:mm:ss", 75: "h:mm", 76: "h:mm:ss", 78: "mm:ss", 79: "[h]:mm:ss"}
+    | {44: "General"}  # Its currency is that of whoever opens the file.
+)
+"""The formats that a file gives by number alone. openpyxl lacks the East Asian and Thai ones."""
+
 _TOKEN = re.compile(
-    r'"([^"]*)"|\\(.)|\[\$([^]-]*)[^]]*]|\[([<>=]+)(-?[\d.]+)]|\[[^]]*]|[_*].|(general|E[-+]0+|.)', re.I
+    r'"(?P<quoted>[^"]*)"|\\(?P<escaped>.)|\[\$(?P<currency>[^]-]*)[^]]*]'
+    r"|\[(?P<comparison><[=>]?|>=?|=)(?P<bound>-?\d+\.?\d*)]"
+    r"|\[(?:black|blue|cyan|green|magenta|red|white|yellow|color ?\d+)]|[_*]."  # Colours and padding are dropped.
+    r"|(?P<code>general|E\+0+|AM/PM|A/P|\[[^]]*]|[abdeghmnsy\d#?.,%/@;\"\[])|(?P<sign>.)",
+    re.IGNORECASE | re.ASCII,
 )
 _COMPARISONS = {"<": (-1,), "<=": (-1, 0), "=": (0,), ">=": (0, 1), ">": (1,), "<>": (-1, 1)}
+_NUMBER_CODES = re.compile(r"GENERAL|@|%*(([0#?]+(,[0#?]+)*,*)?(\.[0#?]*,*)?)%*|[0#](\.[0#]*)?E\+0+")
+_FRACTION = re.compile(r"([#0]+ +)?[?#0]+/([1-9]\d*|[?#0]+)")
+_DATE_CODES = re.compile(r"(?=.*[DMYHS])([ABDEGMYHS.,/]|AM/PM|A/P|\[\w+]|(?<=\.)0+(?!0))+")
 _PLACES = ("0", "#", "?")
 _WIDE = Context(prec=700, rounding=ROUND_HALF_UP)
 
-Token = tuple[bool, str]
-"""Whether it is literal text, and the text."""
 
+@dataclass
+class _Section:
+    """The part of a format between two semicolons."""
 
-def show_number(value: float, code: str) -> str:
-    """With a full stop as the decimal mark and a comma between thousands, as the file itself has them."""
-    number = Decimal(f"{value:.{DIGITS}g}")
-    sections = _sections(code)
-    if any(condition for condition, _ in sections):
-        fits = (each for test, each in sections if not test or number.compare(test[1]) in _COMPARISONS.get(test[0], ()))
-        tokens, signed = next(fits, sections[-1][1]), True
-    else:
-        chosen = 1 if number < 0 and sections[1:] else 2 if not number and sections[2:] else 0
-        tokens, signed = sections[chosen][1], not chosen
-    shown = _fill(abs(number), tokens).strip()
-    if not number and shown.endswith("-"):  # The accounting format. A dash would be taken for no value.
-        shown = _fill(number, sections[0][1]).strip()
-    return "-" * (signed and number < 0 and bool(re.search("[1-9]", shown))) + shown
+    condition: tuple[str, Decimal] | None = None
+    texts: list[str] = field(default_factory=list)
+    codes: list[str] = field(default_factory=list)
+    """For each of the texts: itself in capitals, or nothing if it is shown as it stands."""
 
+    def fits(self, number: Decimal) -> bool:
+        return not self.condition or number.compare(self.condition[1]) in _COMPARISONS[self.condition[0]]
 
-def show_date(value: dt.date | dt.time | dt.timedelta, code: str) -> str:
-    """In ISO order, since a cell's own order depends on who opens it, and no finer than the cell shows."""
-    letters = "".join(text for literal, text in _sections(code)[0][1] if not literal).lower()
-    has_time, seconds = "h" in letters or "s" in letters, "seconds" if "s" in letters else "minutes"
-    if isinstance(value, dt.timedelta):
-        minutes, rest = divmod(round(abs(value.total_seconds())), 60)
-        return f"{'-' * (value.days < 0)}{minutes // 60}:{minutes % 60:02}" + f":{rest:02}" * ("s" in letters)
-    if isinstance(value, dt.time):
-        return value.isoformat(seconds)
-    if has_time and isinstance(value, dt.datetime):
-        if "d" not in letters and "y" not in letters:
-            return value.time().isoformat(seconds)
-        return str(spell(value.replace(microsecond=0)))
-    return value.isoformat()[: 10 if "d" in letters or "y" not in letters else 7 if "m" in letters else 4]
+    def literals(self) -> set[str]:
+        return {text for text, code in zip(self.texts, self.codes, strict=True) if not code and text.strip()}
 
 
 @lru_cache(maxsize=1024)
-def _sections(code: str) -> list[tuple[tuple[str, Decimal] | None, list[Token]]]:
-    """The parts between semicolons, each with its condition. Colours and padding are dropped."""
-    sections: list = [[None, []]]
-    for quoted, escaped, currency, comparison, bound, other in _TOKEN.findall(code[:255]):
-        if other == ";":
-            sections.append([None, []])
-        elif comparison and re.fullmatch(r"-?\d+\.?\d*", bound):
-            sections[-1][0] = comparison, Decimal(bound)
-        elif text := quoted or escaped or currency or other:
-            sections[-1][1].append((not other, text))
-    return [(condition, tokens) for condition, tokens in sections]
+def is_date(code: str) -> bool:
+    return bool(_DATE_CODES.fullmatch(re.sub(r"\[DBNUM\d]", "", "".join(_sections(code)[0].codes))))
 
 
-def _fill(number: Decimal, tokens: list[Token]) -> str:
-    codes, texts = ["" if literal else text.upper() for literal, text in tokens], [text for _, text in tokens]
+def show_number(value: float, code: str) -> str:
+    """With a full stop as the decimal mark and a comma between thousands. A format in doubt gives the plain number."""
+    number = Decimal(f"{value:.{DIGITS}g}")
+    section = _section_for(number, code)
+    shown = _fill(abs(number), section)
+    if not number and shown and shown.endswith("-"):  # The accounting format. A dash would be taken for no value.
+        shown = _fill(number, _sections(code)[0])
+    if shown is None:
+        return str(spell(number))
+    if number >= 0 or not re.search("[1-9]", shown) or shown.startswith("-"):
+        return shown
+    # A section for negative numbers alone may have its own sign, such as brackets. A colour is no sign in a text.
+    positive = _section_for(-number, code)
+    is_for_negatives = section is not positive and section is not _section_for(Decimal("1e-99"), code)
+    return shown if is_for_negatives and section.literals() - positive.literals() else f"-{shown}"
+
+
+def show_date(value: float | dt.date | dt.time | dt.timedelta, code: str, epoch: dt.datetime) -> str:
+    """In ISO order, since a cell's own order depends on who opens it, and no finer than the cell shows."""
+    codes = _sections(code)[0].codes
+    letters = {each.strip("[")[0] for each in codes if re.fullmatch(r"[DMYHS]|\[[HMS]+]", each)}
+    is_duration = any(re.fullmatch(r"\[[HMS]+]", each) for each in codes)
+    has_time = is_duration or bool(letters & {"H", "S"})
+    has_date = not has_time or bool(letters & {"D", "Y"})
+    if isinstance(value, int | float):
+        if has_date and (value == 0 or (0 < value < 1 and not has_time)):  # What a formula makes of an empty cell.
+            return ""
+        value = from_excel(value, epoch, timedelta=is_duration)
+    if isinstance(value, dt.timedelta):
+        minutes, seconds = divmod(round(abs(value.total_seconds())), 60)
+        return f"{'-' * (value.days < 0)}{minutes // 60}:{minutes % 60:02}" + f":{seconds:02}" * ("S" in letters)
+    if isinstance(value, dt.datetime) and has_time:
+        if has_date:
+            return str(spell(value.replace(microsecond=0)))
+        value = value.time()
+    if isinstance(value, dt.time):
+        return value.isoformat("seconds" if "S" in letters else "minutes")
+    if "Y" in letters and "D" not in letters:
+        return f"{value:%Y-%m}" if "M" in letters else f"{value:%Y}"
+    return str(value)[:10]
+
+
+@lru_cache(maxsize=1024)
+def _sections(code: str) -> list[_Section]:
+    """The sections for numbers, each with its condition. By default they are for positive, negative and zero."""
+    sections = [_Section()]
+    for token in _TOKEN.finditer(code[:255]):
+        if token["code"] == ";":
+            sections.append(_Section())
+        elif token["comparison"]:
+            sections[-1].condition = token["comparison"], Decimal(token["bound"])
+        elif token.lastgroup:
+            sections[-1].texts.append(token[token.lastgroup])
+            sections[-1].codes.append((token["code"] or "").upper())
+    sections = sections[:1] + [section for section in sections[1:3] if "@" not in section.codes]
+    if len(sections) > 1 and not sections[0].condition:
+        sections[0].condition = ">" if len(sections) == 3 else ">=", Decimal(0)
+    if len(sections) == 3 and not sections[1].condition:
+        sections[1].condition = "<", Decimal(0)
+    return [*sections, _Section(None, ["General"], ["GENERAL"])]
+
+
+def _section_for(number: Decimal, code: str) -> _Section:
+    return next(section for section in _sections(code) if section.fits(number))
+
+
+def _fill(number: Decimal, section: _Section) -> str | None:
+    """The section with the number's digits in its places, or None if it is not fully understood."""
+    codes, texts = section.codes, list(section.texts)
+    if "/" in codes and (fraction := _FRACTION.search("".join(texts))):
+        if "".join(codes) != fraction[0].replace(" ", ""):
+            return None
+        return fraction.string.replace(fraction[0], _fraction(number, bool(fraction[1]), fraction[2])).strip()
+    if not _NUMBER_CODES.fullmatch("".join(codes)):
+        return None
     number = number.scaleb(2 * codes.count("%"))
-    places = [at for at, code in enumerate(codes) if code in _PLACES]
-    if not places:
-        return "".join(str(spell(number)) if c in ("GENERAL", "@") else t for c, t in zip(codes, texts, strict=True))
-    if fraction := re.search(r"([#0]+ +)?[?#0]+/([1-9]\d*|[?#0]+)", "".join(texts)) if "/" in codes else None:
-        return fraction.string.replace(fraction[0], _fraction(number, bool(fraction[1]), fraction[2]))
-    point = codes.index(".") if "." in codes else places[-1] + 1
-    whole, decimals = [at for at in places if at < point], [at for at in places if at > point]
-    commas = [at for at, code in enumerate(codes) if code == "," and at > places[0]]
-    for at in commas:
-        texts[at] = ""
-        if not any(at < place for place in whole):  # A comma after the digits counts in thousands.
-            number = number.scaleb(-3)
+    point = codes.index(".") if "." in codes else len(codes)
+    whole = [at for at, code in enumerate(codes[:point]) if code in _PLACES]
+    decimals = [at for at, code in enumerate(codes) if code in _PLACES and at > point]
+    is_grouped = False
     for at, code in enumerate(codes):
-        if code.startswith(("E+", "E-")):
+        if code in ("GENERAL", "@"):
+            texts[at] = str(spell(number))
+        elif code == "," and whole and at < whole[-1]:
+            texts[at], is_grouped = "", True
+        elif code == ",":  # A comma after the digits counts in thousands.
+            texts[at], number = "", number.scaleb(-3)
+        elif code.startswith("E+"):
+            number = Context(prec=len(decimals) + 1, rounding=ROUND_HALF_UP).plus(number)
             power = number.adjusted() if number else 0
-            number, texts[at] = number.scaleb(-power), f"E{power:+0{len(code) - 1}}"
+            texts[at], number = f"E{power:+0{len(code) - 1}}", number.scaleb(-power)
+
     head, _, tail = format(_WIDE.quantize(number, Decimal(1).scaleb(-len(decimals))), "f").partition(".")
-    head = head.lstrip("0").zfill(sum(codes[at] == "0" for at in whole))
-    tail = tail.rstrip("0").ljust(sum(codes[at] == "0" for at in decimals), "0")
-    for index, at in enumerate(decimals):
-        texts[at] = tail[index : index + 1]
+    head, tail = head.lstrip("0"), tail.rstrip("0")
+    for at in [*whole, *decimals]:  # A place that gets no digit shows nothing, unless it is a 0.
+        texts[at] = "0" if codes[at] == "0" else ""
+    for at, digit in [*zip(decimals, tail, strict=False), *zip(reversed(whole), reversed(head), strict=False)]:
+        texts[at] = digit
+    if whole:  # The first place takes all the digits that are left.
+        texts[whole[0]] = head[: -len(whole)] + texts[whole[0]]
+    if is_grouped:
+        digits = "".join(texts[whole[0] : whole[-1] + 1])
+        texts[whole[0] : whole[-1] + 1] = [re.sub(r"\B(?=(\d{3})+$)", ",", digits)] + [""] * (whole[-1] - whole[0])
     if "." in codes:
-        texts[point] = head * (not whole) + "." * bool(tail)
-    if head and whole and any(at < whole[-1] for at in commas):
-        head = f"{int(head):,}"
-    for at in reversed(whole):  # The first place takes all the digits that are left.
-        head, texts[at] = ("", head) if at == whole[0] else (head[:-1], head[-1:])
-    return "".join(texts)
+        texts[point] = ("" if whole else head) + ("." if any(texts[at] for at in decimals) else "")
+    return "".join(texts).strip()
 
 
 def _fraction(number: Decimal, mixed: bool, denominator: str) -> str:

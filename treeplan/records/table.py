@@ -9,7 +9,7 @@ from treeplan.errors import UsageError
 from treeplan.records.delimited import Delimited
 from treeplan.records.encodings import as_text, undecodable
 from treeplan.records.extras import needs_extra
-from treeplan.records.grid import Grid
+from treeplan.records.grid import Grid, Trim
 from treeplan.records.json_lines import JsonLines
 from treeplan.records.json_stream import find_records
 from treeplan.records.unpack import ZIP, local_copy
@@ -37,9 +37,13 @@ def open_table(
     sheet: str | None = None,
     quotes: bool | None = None,
     records: str | None = None,
+    trim: Trim | None = None,
     note: Callable[[str], object] = lambda message: None,
 ) -> Iterator[Grid | JsonLines]:
-    """The table's `.schema` and `.rows()`, checked from end to end. `note` hears of each thing that was assumed."""
+    """The table's `.schema` and `.rows()`, checked from end to end. `note` hears of each thing that was assumed.
+
+    Without `trim` every row and column is read, as a review sheet needs: its editor may hide columns.
+    """
     separator = "\t" if separator in _TAB_NAMES else separator
     if separator is not None and (len(separator) != 1 or separator in '"\r\n '):
         raise UsageError(f"--separator cannot be {separator!r}.", 'Give one character, such as ";", or the word tab.')
@@ -56,7 +60,7 @@ def open_table(
         if head.startswith(ZIP):
             with needs_extra("excel", f"{url} is a workbook"):
                 from treeplan.records.workbook import Sheet
-            table = Sheet(file, stack.enter_context(tempfile.TemporaryFile("w+")), url, sheet, header_line)
+            table = Sheet(file, stack.enter_context(tempfile.TemporaryFile("w+")), url, sheet, header_line, trim)
         elif sheet is not None:
             raise UsageError(f"{url} is not a workbook, so it has no sheets.", "Leave out --sheet.")
         else:
@@ -77,6 +81,6 @@ def open_table(
         if isinstance(table, Grid):
             if table.header_line > 1 and not header_line:
                 note(f"{table.unit} {table.header_line} was taken as the header, and what is above it was left out.")
-            for said in table.notes():
+            for said in [*table.notes(), *(table.trim(trim) if trim else ())]:
                 note(said)
         yield table

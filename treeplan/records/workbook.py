@@ -1,6 +1,7 @@
 """One sheet of an Excel workbook as text cells. openpyxl reads it, a row at a time."""
 
 import json
+import re
 import warnings
 import zlib
 from collections.abc import Callable, Iterator
@@ -11,7 +12,7 @@ from xml.etree.ElementTree import Element, iterparse
 from zipfile import BadZipFile, ZipFile
 
 from openpyxl.reader.excel import ExcelReader
-from openpyxl.styles.numbers import BUILTIN_FORMATS, BUILTIN_FORMATS_MAX_SIZE
+from openpyxl.styles.numbers import BUILTIN_FORMATS_MAX_SIZE
 from openpyxl.styles.stylesheet import apply_stylesheet
 from openpyxl.utils import get_column_letter, range_boundaries
 from openpyxl.utils.escape import unescape
@@ -19,13 +20,25 @@ from openpyxl.worksheet._reader import WorkSheetParser
 from openpyxl.xml.constants import SHARED_STRINGS, SHEET_MAIN_NS
 
 from treeplan.errors import UsageError
-from treeplan.records.grid import Grid, Line, filled, first_rows
-from treeplan.records.limits import MAX_ROW, MAX_SHARED_TEXT, MAX_UNPACKED, check_columns, check_unpacked, too_long
-from treeplan.records.number_formats import DIGITS, show_date, show_number
+from treeplan.records.grid import Grid, Line, Trim, filled, first_rows
+from treeplan.records.infobox import canonical_key
+from treeplan.records.limits import (
+    MAX_COLUMNS,
+    MAX_ROW,
+    MAX_SHARED_TEXT,
+    MAX_UNPACKED,
+    check_columns,
+    check_unpacked,
+    too_long,
+)
+from treeplan.records.number_formats import BUILT_IN, DIGITS, is_date, show_date, show_number
 
 _XML = f"{{{SHEET_MAIN_NS}}}"
 _LAST_ROW = 1 << 20
 _MOST_STYLES = 16 << 20
+_STRICT = b"http://purl.oclc.org/ooxml/spreadsheetml/main"
+_PICTURE_FORMULA = re.compile(r"(_xlfn\.)?(IMAGE|DISPIMG)\(", re.IGNORECASE)
+_TRUE = ("1", "true")
 
 
 class Sheet(Grid):
@@ -33,8 +46,11 @@ class Sheet(Grid):
 
     unit = "Row"
 
-    def __init__(self, file: IO[bytes], spool: IO[str], url: str, sheet: str | None, header_line: int | None) -> None:
+    def __init__(
+        self, file: IO[bytes], spool: IO[str], url: str, sheet: str | None, header_line: int | None, trim: Trim | None
+    ) -> None:
         self._spool, self._width = spool, 0
+        self._left_out: dict[int, str] = {}
         with _damage_named(url):
             self._book = _Book(file, url)
             title = self._book.choose(sheet)
@@ -47,22 +63,37 @@ class Sheet(Grid):
         sample = first_rows(self._lines(header_line or 1))
         if not sample:
             raise UsageError(f"There are no rows in {self.name} from row {header_line or 1} on.", "Give it some.")
-        self.header_line = (sample[0] if header_line else self._find_header(sample))[0]
+        self.header_line, header = sample[0] if header_line else self._find_header(sample)
+        if trim:
+            hidden = {place: header[place] for place in range(self._width) if place in self._book.hidden_columns}
+            id_key = canonical_key(trim.id_column)
+            self._left_out = {place: name for place, name in hidden.items() if canonical_key(name) != id_key}
+        for place, fault in self._book.hidden_faults.items():
+            if place < self._width and place not in self._left_out:
+                raise fault
+        if not next(self._lines(self.header_line), None):
+            raise UsageError(f"Every column of {self.name} is hidden.", "Unhide those that texts may state.")
         self._check()
 
     def notes(self) -> Iterator[str]:
-        if missing := self._book.missing:
-            more = f" and {len(missing) - 1:,} more" if missing[1:] else ""
-            yield f"Cells that show #N/A were read as empty: {missing[0]}{more}."
-        if self._book.hidden:
-            yield f"Hidden rows were read like the others: {self._book.hidden:,}."
+        for what, cells in self._book.emptied.items():
+            more = f" and {len(cells) - 1:,} more" if cells[1:] else ""
+            yield f"Cells that {what} were read as empty: {cells[0]}{more}."
+        if self._left_out:
+            names = ", ".join(name or get_column_letter(place + 1) for place, name in self._left_out.items())
+            yield f"Hidden columns were left out: {names}. Unhide one to read it, or name the ids with --id-column."
+        if self._book.hidden_rows:
+            yield f"Hidden rows were read like the others: {self._book.hidden_rows:,}."
         yield from super().notes()
 
     def _lines(self, first: int) -> Iterator[Line]:
         self._spool.seek(0)
         for number, cells in map(json.loads, self._spool):
-            if number >= first:
-                yield number, cells + [""] * (self._width - len(cells))
+            cells += [""] * (self._width - len(cells))
+            for place in self._left_out:
+                cells[place] = ""
+            if number >= first and any(map(str.strip, cells)):
+                yield number, cells
 
     def _from_header(self) -> Iterator[Line]:
         """A cell that is merged down over several rows stands in each."""
@@ -88,8 +119,17 @@ class _Book:
         self._reader.archive = self._archive = _Archive(file, url)
         self._reader.read_manifest()
         self._reader.read_workbook()
+        part = self._reader.parser.workbook_part_name
+        if _STRICT in self._archive.read(part):
+            raise UsageError(
+                f"{url} is a Strict Open XML Spreadsheet, which cannot be read.",
+                "In Excel, choose Save As and the type Excel Workbook (.xlsx).",
+            )
+        # Programs that cannot calculate store 0 for each formula, and ask Excel to calculate when it opens the file.
+        settings = self._archive.elements(part, _MOST_STYLES, "calcPr")
+        self._is_uncalculated = any(each.get("fullCalcOnLoad") in _TRUE for each in settings)
         apply_stylesheet(self._archive, book := self._reader.wb)
-        formats = BUILTIN_FORMATS | dict(enumerate(book._number_formats, BUILTIN_FORMATS_MAX_SIZE))  # type: ignore[attr-defined]
+        formats = BUILT_IN | dict(enumerate(book._number_formats, BUILTIN_FORMATS_MAX_SIZE))  # type: ignore[attr-defined]
         self._formats = [formats.get(style.numFmtId, "General") for style in book._cell_styles]  # type: ignore[attr-defined]
         self._sheets = {
             sheet.name: (link.target, sheet.state)
@@ -115,13 +155,22 @@ class _Book:
 
     def lines(self, title: str, show: Callable[[Any], str] | None = None) -> Iterator[Line]:
         """The rows that hold anything, each as far as its last filled cell."""
-        book: Any = self._reader.wb
-        parser: Any = WorkSheetParser(None, self._texts, True, book.epoch, book._date_formats, book._timedelta_formats)  # type: ignore[arg-type]
-        self._title, self.hidden = title, 0
-        self.missing: list[str] = []
+        parser: Any = WorkSheetParser(None, self._texts, data_only=True)  # type: ignore[arg-type]
+        self._title, self.hidden_rows = title, 0
+        self.hidden_columns: set[int] = set()
+        self.hidden_faults: dict[int, UsageError] = {}
+        """The first bad cell of each hidden column. It matters only if that column is read."""
+        self.emptied: dict[str, list[str]] = {}
+        """The cells that were read as empty, by what they hold."""
         self.merged: dict[int, list[tuple[int, int]]] = {}
         """By first row: the column and the last row of each merged range."""
-        for element in self._archive.elements(self._sheets[title][0], MAX_UNPACKED, "row", "mergeCell"):
+        for element in self._archive.elements(self._sheets[title][0], MAX_UNPACKED, "col", "row", "mergeCell"):
+            if element.tag == f"{_XML}col":
+                if element.get("hidden") in _TRUE or float(element.get("width", 1)) == 0:
+                    self.hidden_columns.update(
+                        range(MAX_COLUMNS)[int(element.attrib["min"]) - 1 : int(element.attrib["max"])]
+                    )
+                continue
             if element.tag == f"{_XML}mergeCell":
                 left, top, _, bottom = map(int, range_boundaries(element.attrib["ref"]))  # type: ignore[arg-type]
                 self.merged.setdefault(top, []).append((left - 1, bottom))
@@ -135,30 +184,49 @@ class _Book:
                 if (inline := each.find(f"{_XML}is")) is not None:
                     each.remove(inline)  # openpyxl is slow with it, and leaves its escapes.
                 cell = parser.parse_cell(each) | ({} if inline is None else {"value": _text(inline)})
-                if text := show(cell["value"] or "") if show else self._show(cell, each):
+                if text := show(cell["value"] or "") if show else self._show_or_defer(cell, each):
                     check_columns(cell["column"], self._url)
                     cells += [""] * (cell["column"] - len(cells))
                     cells[cell["column"] - 1] = text
             if filled(cells):
-                self.hidden += element.get("hidden") in ("1", "true")
+                self.hidden_rows += element.get("hidden") in _TRUE
                 yield parser.row_counter, cells
 
+    def _show_or_defer(self, cell: dict[str, Any], element: Element) -> str:
+        try:
+            return self._show(cell, element)
+        except UsageError as fault:
+            if cell["column"] - 1 not in self.hidden_columns:
+                raise
+            self.hidden_faults.setdefault(cell["column"] - 1, fault)
+            return "#"
+
     def _show(self, cell: dict[str, Any], element: Element) -> str:
-        value, kind = cell["value"], cell["data_type"]
+        value, kind, formula = cell["value"], cell["data_type"], element.findtext(f"{_XML}f")
+        # For programs that know no pictures, Excel stores an error, and points to the picture with `vm`.
+        if (kind == "e" and element.get("vm")) or _PICTURE_FORMULA.match(formula or ""):
+            self.emptied.setdefault("hold a picture or linked data", []).append(_address(cell))
+            return ""
+        lacks_result = value is None and kind != "str"  # A formula may give an empty text.
+        if formula is not None and (lacks_result or (self._is_uncalculated and kind != "b" and value in (0, "0"))):
+            raise self._bad(cell, "holds a formula with no result", "Open the workbook in Excel and save it.")
         if value is None:
-            if element.find(f"{_XML}f") is not None and kind != "str":  # A formula may give an empty text.
-                raise self._bad(cell, "holds a formula with no result", "Open the workbook in Excel and save it.")
             return ""
         if kind == "e":
             if value != "#N/A":
                 raise self._bad(cell, f"shows the error {value:.20}", "Correct or clear the cell.")
-            self.missing.append(_address(cell))
+            self.emptied.setdefault("show #N/A", []).append(_address(cell))
             return ""
-        if isinstance(value, str | bool):
-            return value if isinstance(value, str) else str(value).lower()
+        if isinstance(value, str):
+            return _unescaped(value) if element.get("t") == "str" else value
+        if isinstance(value, bool):
+            return str(value).lower()
         code = self._formats[cell["style_id"] or 0]
-        if kind == "d":
-            return show_date(value, code)
+        if kind == "d" or is_date(code):
+            try:
+                return show_date(value, code, self._reader.wb.epoch)
+            except (OverflowError, ValueError):
+                raise self._bad(cell, f"shows {value} as a date, which it cannot be", "Correct its format.") from None
         if abs(value) >= 10**DIGITS and "E+" not in code.upper():
             raise self._bad(
                 cell,
@@ -213,10 +281,12 @@ class _Archive(ZipFile):
 def _text(item: Element) -> str:
     """A text with its runs of formatting joined, and without the guide to its pronunciation."""
     runs = (item, *item.iterfind(f"{_XML}r"))
-    text = "".join(run.findtext(f"{_XML}t") or "" for run in runs)
-    if "_x" in text:  # Excel writes a control character as _x000D_, and other programs also half an emoji.
-        text = unescape(text).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-    return text
+    return _unescaped("".join(run.findtext(f"{_XML}t") or "" for run in runs))
+
+
+def _unescaped(text: str) -> str:
+    """Excel writes a control character as _x000D_, and other programs also half an emoji."""
+    return unescape(text).encode("utf-16", "surrogatepass").decode("utf-16", "replace") if "_x" in text else text
 
 
 def _address(cell: dict[str, Any]) -> str:
