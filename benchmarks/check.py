@@ -18,10 +18,10 @@ from benchmarks.slot_errors import slot_errors
 from treeplan.align.aligner import align
 from treeplan.align.check import check
 from treeplan.inference.open import open_engine
-from treeplan.records.e2e import parse_meaning
 from treeplan.records.examples import load_examples
 from treeplan.reports.predictions import read_predictions
 from treeplan.settings import Columns
+from treeplan.tables.e2e import parse_meaning
 
 
 def is_sound(record, text):

@@ -205,11 +205,11 @@ def _role(key: str, before: str, slots: Mapping[str, str]) -> str:
 
 
 def _read(predictions: str, records: str | None, ok_only: bool) -> Iterator[tuple[Record, str]]:
-    from treeplan.records.e2e import parse_meaning
     from treeplan.records.infobox import Rejection
     from treeplan.records.parquet import survey
     from treeplan.reports.predictions import read_predictions
     from treeplan.settings import Columns
+    from treeplan.tables.e2e import parse_meaning
 
     known = {str(id): record for id, record in survey(records, Columns()).records()} if records else {}
     for id, prediction in read_predictions(predictions).items():

@@ -18,7 +18,7 @@ from treeplan.demo.catalogue import KEYS, make_restaurants
 _MEASURE = """
 import re, sys, time, openpyxl, pyarrow
 from treeplan.cli.prepare import table
-from treeplan.records import table as _
+from treeplan.tables import table as _
 pyarrow.array([0])
 began = time.process_time()
 table(*sys.argv[1:])

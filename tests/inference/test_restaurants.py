@@ -8,7 +8,7 @@ import treeplan
 from benchmarks.slot_errors import slot_error_rate, slot_errors
 from treeplan.demo.catalogue import make_restaurants
 from treeplan.metrics.bleu import bleu
-from treeplan.records.e2e import open_split, parse_meaning
+from treeplan.tables.e2e import open_split, parse_meaning
 
 RECORD = {
     "name": "Vrellik Oszmund Works",

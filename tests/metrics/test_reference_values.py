@@ -7,8 +7,8 @@ import pytest
 from benchmarks.slot_errors import slot_error_rate
 from treeplan.cli import prepare
 from treeplan.cli.app import main
-from treeplan.records.e2e import parse_meaning
 from treeplan.reports.predictions import read_predictions
+from treeplan.tables.e2e import parse_meaning
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from pyarrow.fs import FSSpecHandler, PyFileSystem
 from tests.faulty_s3 import BUCKET, DROP
 from treeplan import storage
 from treeplan.errors import TreeplanError
-from treeplan.records.streams import read_chunks
+from treeplan.tables.streams import read_chunks
 
 CONTENT = bytes(range(256)) * 40
 

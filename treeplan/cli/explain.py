@@ -12,7 +12,7 @@ from treeplan.records.infobox import Record, Rejection
 from treeplan.settings import Columns
 
 if TYPE_CHECKING:
-    from treeplan.records.keys import ModelKeys
+    from treeplan.records.model_keys import ModelKeys
 
 
 def explain(

@@ -21,7 +21,7 @@ def e2e(source: str, dir: str, /) -> None:
         source: The folder or URL that holds trainset.csv, devset.csv and testset_w_refs.csv.
         dir: The folder to write to.
     """
-    from treeplan.records.e2e import open_split
+    from treeplan.tables.e2e import open_split
 
     _write_splits(open_split, source, dir)
 
@@ -34,7 +34,7 @@ def wikibio(source: str, dir: str, /) -> None:
         source: The folder or URL that holds train.box, or train/train.box, and the other files.
         dir: The folder to write to.
     """
-    from treeplan.records.wikibio import open_split
+    from treeplan.tables.wikibio import open_split
 
     _write_splits(open_split, source, dir)
 
@@ -71,10 +71,10 @@ def table(
         drop_totals: Whether a last row that looks like totals is left out, or kept as a record.
     """
     from treeplan import storage
-    from treeplan.records.grid import Trim
-    from treeplan.records.streams import write_rows
-    from treeplan.records.table import open_table
     from treeplan.reports.terminal import printable
+    from treeplan.tables.grid import Trim
+    from treeplan.tables.streams import write_rows
+    from treeplan.tables.table import open_table
 
     file, out = storage.expand(file), storage.expand(out)
     if storage.absolute(file) == storage.absolute(out):
@@ -102,7 +102,7 @@ def table(
 
 def _write_splits(open_split: Callable[[str, str], Iterator[dict[str, object]]], origin: str, folder: str) -> None:
     from treeplan import storage
-    from treeplan.records.streams import EXAMPLE_SCHEMA, write_rows
+    from treeplan.tables.streams import EXAMPLE_SCHEMA, write_rows
 
     origin, folder = storage.expand(origin), storage.expand(folder)
     splits = {split: open_split(origin, split) for split in ("train", "valid", "test")}

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from treeplan import storage
 from treeplan.demo.catalogue_texts import write_text
-from treeplan.records.streams import write_rows
+from treeplan.tables.streams import write_rows
 
 PART_ROWS = 100_000
 

@@ -17,8 +17,8 @@ from treeplan.editing.tickets import Ticket, text_digest
 from treeplan.errors import UsageError
 from treeplan.records.infobox import canonical_key
 from treeplan.records.listing import list_files
-from treeplan.records.table import open_table
 from treeplan.records.values import spell
+from treeplan.tables.table import open_table
 
 Note = Callable[[str], object]
 

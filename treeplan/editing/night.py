@@ -20,7 +20,7 @@ from treeplan.records.arrow import read_records
 from treeplan.records.batch import Records
 from treeplan.records.ids import read_ids
 from treeplan.records.infobox import canonical_key
-from treeplan.records.keys import ModelKeys
+from treeplan.records.model_keys import ModelKeys
 from treeplan.records.parquet import InputTable, survey
 from treeplan.settings import ModelSettings
 

@@ -2,7 +2,7 @@
 
 from treeplan.inference.card import ModelCard
 from treeplan.records.infobox import canonical_key
-from treeplan.records.keys import ModelKeys
+from treeplan.records.model_keys import ModelKeys
 from treeplan.settings import Steering
 
 

@@ -15,7 +15,7 @@ from treeplan.records.contents import Contents, Snapshot
 from treeplan.records.formats import find_contents
 from treeplan.records.ids import optional_ids
 from treeplan.records.infobox import Record, Rejection, canonical_key
-from treeplan.records.keys import ModelKeys
+from treeplan.records.model_keys import ModelKeys
 from treeplan.records.parquet_file import Footer, TableFile, fits_int64, read_batches, read_footer
 from treeplan.records.values import EMPTY
 from treeplan.settings import Columns

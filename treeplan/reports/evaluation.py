@@ -12,7 +12,7 @@ from treeplan.errors import GuardError, UsageError
 from treeplan.metrics.scores import Scores
 from treeplan.records.examples import merge_examples, read_examples, record_digest
 from treeplan.records.infobox import Example, Rejection
-from treeplan.records.keys import ModelKeys
+from treeplan.records.model_keys import ModelKeys
 from treeplan.records.parquet import survey
 from treeplan.records.partitions import unstated_partitions
 from treeplan.reports.predictions import Prediction

@@ -10,10 +10,10 @@ from treeplan.errors import UsageError
 from treeplan.inference.rows import Row, Span
 from treeplan.records.formats import ICEBERG_METADATA
 from treeplan.records.parquet import read_batches, read_footers
-from treeplan.records.table import TABLE_NAME, open_table
 from treeplan.records.values import spell
 from treeplan.reports.terminal import printable
 from treeplan.settings import Columns
+from treeplan.tables.table import TABLE_NAME, open_table
 
 _DETAILS = ("status", "issues", "plan", "mentioned", "spans")
 

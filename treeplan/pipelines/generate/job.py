@@ -32,7 +32,7 @@ from treeplan.pipelines.generate.scan import KeyCounter, ScannedSplit, scan, sor
 from treeplan.pipelines.generate.splits import make_splits
 from treeplan.pipelines.generate.verify import Report, tally, total, verify_part
 from treeplan.pipelines.progress import Meter, say
-from treeplan.records.keys import ModelKeys
+from treeplan.records.model_keys import ModelKeys
 from treeplan.records.parquet import InputTable, survey
 
 _NAMED_IDS = 100

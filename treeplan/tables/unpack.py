@@ -14,8 +14,8 @@ from fsspec.compression import compr
 
 from treeplan import storage
 from treeplan.errors import UsageError
-from treeplan.records.limits import check_unpacked
-from treeplan.records.streams import read_chunks
+from treeplan.tables.limits import check_unpacked
+from treeplan.tables.streams import read_chunks
 
 ZIP = b"PK\x03\x04"
 _PACKED = {

@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 
 from treeplan.cli import prepare
 from treeplan.errors import UsageError
-from treeplan.records import e2e, wikibio
 from treeplan.records.examples import load_examples
 from treeplan.records.infobox import Example
 from treeplan.settings import Columns
+from treeplan.tables import e2e, wikibio
 
 QUICK = settings(derandomize=True, database=None, deadline=None, max_examples=80)
 SPLITS = ("train", "valid", "test")

@@ -11,11 +11,11 @@ import pyarrow as pa
 from treeplan.errors import UsageError
 from treeplan.records.flatten import Flattener
 from treeplan.records.infobox import Rejection
-from treeplan.records.json_stream import read_json
-from treeplan.records.limits import MAX_ROW, check_columns
 from treeplan.records.python import JsonObject, split_values
-from treeplan.records.streams import in_groups
 from treeplan.records.values import spell
+from treeplan.tables.json_stream import read_json
+from treeplan.tables.limits import MAX_ROW, check_columns
+from treeplan.tables.streams import in_groups
 
 _TEXTS = pa.list_(pa.string())
 _PAIRS = pa.map_(pa.string(), pa.string())

@@ -7,7 +7,7 @@ from itertools import islice, repeat
 from treeplan import storage
 from treeplan.errors import UsageError
 from treeplan.records.infobox import Record
-from treeplan.records.streams import read_lines
+from treeplan.tables.streams import read_lines
 
 _BRACKETS = {"-lrb-": "(", "-rrb-": ")", "-lsb-": "[", "-rsb-": "]", "-lcb-": "{", "-rcb-": "}"}
 _BRACKET = re.compile("|".join(_BRACKETS))

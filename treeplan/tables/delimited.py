@@ -10,8 +10,8 @@ from itertools import islice
 from typing import IO
 
 from treeplan.errors import UsageError
-from treeplan.records.grid import Grid, Line, first_rows
-from treeplan.records.limits import MAX_ROW, too_long
+from treeplan.tables.grid import Grid, Line, first_rows
+from treeplan.tables.limits import MAX_ROW, too_long
 
 _SEPARATORS = ",;\t|"
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\n', re.IGNORECASE)

@@ -11,10 +11,10 @@ import pyarrow as pa
 
 from treeplan.errors import UsageError
 from treeplan.records.layout import PANDAS_INDEX
-from treeplan.records.limits import MAX_ROW, check_columns
-from treeplan.records.streams import in_groups
-from treeplan.records.totals import is_totals, is_units
 from treeplan.records.values import clean_text
+from treeplan.tables.limits import MAX_ROW, check_columns
+from treeplan.tables.streams import in_groups
+from treeplan.tables.totals import is_totals, is_units
 
 _SAMPLE_ROWS = 200
 _FOOTER_ROWS = 4

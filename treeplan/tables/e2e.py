@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from treeplan import storage
 from treeplan.errors import UsageError
 from treeplan.records.infobox import Record
-from treeplan.records.streams import read_lines
+from treeplan.tables.streams import read_lines
 
 _FILES = {"train": "trainset.csv", "valid": "devset.csv", "test": "testset_w_refs.csv"}
 _SLOT = re.compile(r"\s*([^\[\],\s][^\[\],]*)\[([^\[\]]*)\]\s*(?:,|\Z)")

@@ -7,8 +7,8 @@ from typing import IO, Any
 
 from treeplan.errors import UsageError
 from treeplan.records.layout import PAIR_NAMES
-from treeplan.records.limits import MAX_ROW, check_columns, too_long
 from treeplan.records.python import JsonObject, json_fraction
+from treeplan.tables.limits import MAX_ROW, check_columns, too_long
 
 WHOLE = "."
 """As `--records`: there is no wrapper."""

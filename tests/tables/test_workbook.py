@@ -13,7 +13,7 @@ from openpyxl.styles.numbers import BUILTIN_FORMATS
 
 from treeplan.cli import prepare
 from treeplan.errors import UsageError
-from treeplan.records.table import open_table
+from treeplan.tables.table import open_table
 
 
 def book(*rows, formats=None):

@@ -20,9 +20,9 @@ from openpyxl.worksheet._reader import WorkSheetParser
 from openpyxl.xml.constants import SHARED_STRINGS, SHEET_MAIN_NS
 
 from treeplan.errors import UsageError
-from treeplan.records.grid import Grid, Line, Trim, filled, first_rows
 from treeplan.records.infobox import canonical_key
-from treeplan.records.limits import (
+from treeplan.tables.grid import Grid, Line, Trim, filled, first_rows
+from treeplan.tables.limits import (
     MAX_COLUMNS,
     MAX_ROW,
     MAX_SHARED_TEXT,
@@ -31,7 +31,7 @@ from treeplan.records.limits import (
     check_unpacked,
     too_long,
 )
-from treeplan.records.number_formats import BUILT_IN, DIGITS, is_date, show_date, show_number
+from treeplan.tables.number_formats import BUILT_IN, DIGITS, is_date, show_date, show_number
 
 _XML = f"{{{SHEET_MAIN_NS}}}"
 _LAST_ROW = 1 << 20

@@ -6,13 +6,13 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
 from treeplan.errors import UsageError
-from treeplan.records.delimited import Delimited
-from treeplan.records.encodings import as_text, undecodable
 from treeplan.records.extras import needs_extra
-from treeplan.records.grid import Grid, Trim
-from treeplan.records.json_lines import JsonLines
-from treeplan.records.json_stream import find_records
-from treeplan.records.unpack import ZIP, local_copy
+from treeplan.tables.delimited import Delimited
+from treeplan.tables.encodings import as_text, undecodable
+from treeplan.tables.grid import Grid, Trim
+from treeplan.tables.json_lines import JsonLines
+from treeplan.tables.json_stream import find_records
+from treeplan.tables.unpack import ZIP, local_copy
 
 _PACKED = r"(\.(gz|bz2|xz|zst|lz4|zip))?$"
 TABLE_NAME = re.compile(rf"\.(csv|tsv|txt|jsonl?|ndjson|xlsx|xlsm){_PACKED}", re.IGNORECASE)
@@ -59,7 +59,7 @@ def open_table(
         table: Grid | JsonLines
         if head.startswith(ZIP):
             with needs_extra("excel", f"{url} is a workbook"):
-                from treeplan.records.workbook import Sheet
+                from treeplan.tables.workbook import Sheet
             table = Sheet(file, stack.enter_context(tempfile.TemporaryFile("w+")), url, sheet, header_line, trim)
         elif sheet is not None:
             raise UsageError(f"{url} is not a workbook, so it has no sheets.", "Leave out --sheet.")
