@@ -14,7 +14,9 @@ from treeplan.inference.card import ModelCard
 from treeplan.inference.free_engine import FreeEngine
 from treeplan.inference.phrase_engine import PhraseEngine
 from treeplan.model.network import TreePlan
-from treeplan.phrases.language import PhraseLanguage
+from treeplan.phrases.automaton import Automaton
+from treeplan.phrases.file import parse_phrasebook
+from treeplan.phrases.language import PhraseLanguage, new_token_table
 from treeplan.records.infobox import Example
 from treeplan.settings import PRESETS, SearchSettings, TrainSettings
 from treeplan.text.vocabulary import END, SPECIALS, Vocabulary
@@ -57,7 +59,9 @@ def paper_phrase_engine(device="cpu"):
     settings, keys = PRESETS["paper"][0], [f"key{key}" for key in range(1, 12)]
     does = [f"has t{wording} {{{key}}}" for key in keys for wording in range(8)]
     toml = f'subject = "key0"\nsentences = ["{{key0}} <does>", "It <does>"]\ndoes = {json.dumps(does)}'
-    language = PhraseLanguage(toml, [], len(keys) + 1)
+    language = PhraseLanguage(
+        toml, new_token_table(Automaton(parse_phrasebook(toml, "biographies")), []), len(keys) + 1
+    )
     network, book = TreePlan(settings, language).eval().requires_grad_(False), language.automaton.book
     return PhraseEngine(ModelCard("random", settings, book.names, {}, book), language, network.to(device), reuse=False)
 

@@ -44,7 +44,7 @@ def test_another_vocabulary_of_the_same_size_is_refused(folder):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda card: card.update(format_version=3), "newer release"),
+        (lambda card: card.update(format_version=99), "newer release"),
         (lambda card: card["settings"].update(heads=4), "changed after training"),
         (lambda card: card.pop("checksums"), "not a model's card"),
     ],

@@ -1,6 +1,7 @@
 import itertools
 import math
 import random
+from dataclasses import replace
 
 import pytest
 import torch
@@ -139,3 +140,12 @@ def test_more_pairs_get_fewer_epochs_and_more_steps():
     assert dict(few.stages)["joint"] > dict(many.stages)["joint"]
     assert few.total_steps < many.total_steps
     assert few.dropout > many.dropout
+
+
+def test_a_checkpoint_is_refused_by_a_trainer_with_other_tokens_of_the_same_number(tmp_path):
+    language, pairs = study_phrases(lodge_examples(60), TINY.max_attributes)
+    other = replace(language, tokens=language.tokens._replace(phrases=language.tokens.phrases[::-1]))
+    one, other = (Trainer(each, TINY, SHORT, pairs, len(pairs), (), torch.device("cpu")) for each in (language, other))
+    one.save_checkpoint(str(tmp_path))
+    with pytest.raises(UsageError, match="other tokens"):
+        other.load_checkpoint(str(tmp_path))

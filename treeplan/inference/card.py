@@ -15,7 +15,7 @@ from treeplan.phrases.file import parse_phrasebook, read_text
 from treeplan.records.infobox import canonical_key
 from treeplan.settings import ModelSettings, Steering
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 """Of a model with a phrasebook. One of free wording is written in format 1."""
 PHRASES = "phrases.toml"
 CARD, LANGUAGE, CUES, WEIGHTS = "model.json", "language.json", "language.safetensors", "weights.safetensors"
@@ -50,6 +50,7 @@ class ModelCard:
     """None in free wording."""
     edits_digest: str | None = None
     """Of what the edits say, if there are any. Comments and layout are no part of it."""
+    format_version: int = FORMAT_VERSION
 
     def edited(self, edits: Edits) -> "ModelCard":
         if edits.toml is None and edits.null_values is None:
@@ -144,11 +145,13 @@ def read_files(model: str) -> tuple[ModelCard, dict[str, bytes]]:
                 f"{storage.join(folder, name)} is damaged, or belongs to another model.",
                 fix + " To edit phrases, use a copy and --phrases." * (name == PHRASES),
             )
+    version = stored["format_version"]
     if PHRASES in contents:
         book = parse_phrasebook(contents[PHRASES].decode(), storage.join(folder, PHRASES))
-        return ModelCard(model_id, settings, book.names, training, book), contents
+        return ModelCard(model_id, settings, book.names, training, book, format_version=version), contents
     keys = json.loads(contents[LANGUAGE])["lexicon"]["keys"]
-    return ModelCard(model_id, settings, {key: profile["name"] for key, profile in keys.items()}, training), contents
+    names = {key: profile["name"] for key, profile in keys.items()}
+    return ModelCard(model_id, settings, names, training, format_version=version), contents
 
 
 def _find(model: str) -> str:

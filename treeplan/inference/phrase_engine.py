@@ -53,7 +53,8 @@ class PhraseEngine(Engine):
         self.card, self.language, self._reuse = card, language, reuse
         self.automaton = Automaton(card.book) if card.book and card.edits_digest else language.automaton
         self._writing = without_joins(self.automaton.book, ban) if ban else self.automaton
-        self.runner, self.gaps = PhraseRunner(network, language, self._writing), Gaps(self.automaton, language.values)
+        self.runner = PhraseRunner(network, language, self._writing)
+        self.gaps = Gaps(self.automaton, language.tokens.values)
         self.device, self.sources = self.runner.device.type, [self.network_source, self.plain_source]
         self._memo, self._in_batches = Memo(), InBatches(self.runner.device)
         self._write_plainly = lru_cache(maxsize=1 << 14)(

@@ -16,7 +16,7 @@ from treeplan.model.linear import standard_rows
 from treeplan.model.network import TreePlan
 from treeplan.model.planner import FREE
 from treeplan.phrases.automaton import Automaton, Field, Fields
-from treeplan.phrases.language import PhraseLanguage, successors, value_token
+from treeplan.phrases.language import PhraseLanguage, value_token
 from treeplan.text.vocabulary import END, START, UNKNOWN
 
 _SHED = 0.8
@@ -48,8 +48,7 @@ class PhraseRunner:
     def __init__(self, network: TreePlan, language: PhraseLanguage, automaton: Automaton) -> None:
         self.network, self.language, self.automaton = network, language, automaton
         self.device = network.words.weight.device
-        trained = language.automaton.phrases
-        steps = list(range(len(trained))) if automaton is language.automaton else successors(trained, automaton.phrases)
+        steps = language.steps_in(automaton)
         self.mask = StepMask(automaton, steps, self.device)
         self.known = sum(1 << step for step in steps if step is not None)
         """The phrases that the network has a token for."""
@@ -95,9 +94,12 @@ class PhraseRunner:
         parts = (tokens_BT, plan_BT, components(ties_BLAA), total_B)
         written = []
         for tokens, plan, layers, total in zip(*(part.tolist() for part in parts), strict=True):
-            steps = tuple(step for token in tokens if (step := self.mask.steps[token]) is not None)
+            steps = self.steps_of(tokens)
             written.append(Written(steps, [choice - 1 for choice in plan if choice], layers, total / (len(steps) + 1)))
         return written
+
+    def steps_of(self, tokens: Sequence[int]) -> tuple[int, ...]:
+        return tuple(step for token in tokens if (step := self.mask.steps[token]) is not None)
 
     def write(
         self, requests: Sequence[PhraseRequest], temperature: float = 0.0

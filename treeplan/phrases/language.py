@@ -1,4 +1,4 @@
-"""What a network with a phrasebook was trained on: the file, and a token for each of its phrases."""
+"""What a network with a phrasebook was trained on: the file, and the table of its tokens."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -8,15 +8,15 @@ from functools import cached_property
 from treeplan.phrases.automaton import Automaton
 from treeplan.phrases.book import Phrase
 from treeplan.phrases.file import parse_phrasebook
+from treeplan.phrases.token_table import PhraseName, TokenTable
 from treeplan.phrases.values import TRUTH
-from treeplan.text.vocabulary import SPECIALS, Vocabulary
+from treeplan.text.vocabulary import Vocabulary
 
 
 @dataclass(frozen=True, eq=False)
 class PhraseLanguage:
     toml: str
-    values: list[str]
-    """The values that the network can tell apart, each as its key, a space and itself. It sees no other."""
+    tokens: TokenTable
     most_keys: int
     """That a training text stated, the subject included."""
     examples: dict[str, tuple[int, str]] = field(default_factory=dict)
@@ -32,18 +32,32 @@ class PhraseLanguage:
 
     @cached_property
     def vocabulary(self) -> Vocabulary:
-        steps = [f"<step {step}>" for step in range(len(self.automaton.phrases))]
-        keys = [
-            key
-            for key, phrases in self.automaton.stating.items()
-            if key and (phrases or key == self.automaton.book.subject)
-        ]
-        return Vocabulary(SPECIALS + steps + self.values, len(SPECIALS) + len(steps), ["", *keys])
+        return self.tokens.vocabulary()
+
+    def steps_in(self, automaton: Automaton) -> list[int | None]:
+        """For each phrase of the token table, its step in the model's own automaton or in an edited one, or None."""
+        own = self.tokens.places_among(list(map(_name, self.automaton.phrases)))
+        if automaton is self.automaton:
+            return own
+        found = [step for step in own if step is not None]
+        edited = iter(successors([self.automaton.phrases[step] for step in found], automaton.phrases))
+        return [None if step is None else next(edited) for step in own]
 
     @property
     def max_words(self) -> int:
         """Steps: an opening and a phrase for each key at the most, and the end."""
         return 2 * self.most_keys + 2
+
+
+def new_token_table(automaton: Automaton, values: list[str]) -> TokenTable:
+    """For a network that is yet to be trained. Its tokens are in the automaton's order."""
+    keys = [key for key, phrases in automaton.stating.items() if key and (phrases or key == automaton.book.subject)]
+    return TokenTable(list(map(_name, automaton.phrases)), values, keys)
+
+
+def _name(phrase: Phrase) -> PhraseName:
+    conditions = {name: getattr(phrase, name) for name in ("when", "unless", "has", "lacks", "after")}
+    return PhraseName.of(phrase.section, phrase.say, conditions)
 
 
 def value_token(key: str, value: str) -> str:

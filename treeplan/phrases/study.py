@@ -14,7 +14,7 @@ from treeplan.phrases.automaton import Automaton
 from treeplan.phrases.book import NULL_VALUES, Claim, Phrasebook
 from treeplan.phrases.draft import draft
 from treeplan.phrases.file import parse_phrasebook
-from treeplan.phrases.language import PhraseLanguage, value_token
+from treeplan.phrases.language import PhraseLanguage, new_token_table, value_token
 from treeplan.phrases.mining.mine import Mined, mine
 from treeplan.phrases.plain import write_plainly
 from treeplan.phrases.realize import realize
@@ -31,6 +31,7 @@ _COLUMNS = {
     "pair_hash": pa.int64(),
 }
 PAIR_SCHEMA = pa.unify_schemas([SCHEMA, pa.schema(_COLUMNS)])
+"""A step is stored as the place of its phrase in the token table."""
 
 _LEAST_PAIRS = 400
 """Where the texts give fewer, the plain writer makes up the rest."""
@@ -87,7 +88,8 @@ def study_phrases(
         cause = f"No phrase of {given[0] if given else 'the mined phrasebook'} fits any training record."
         raise UsageError(cause, "Check the subject and the keys against `treeplan inspect`.")
     longest = max(len(automaton.stated(steps)) for _, _, steps in lessons)
-    return PhraseLanguage(toml, _seen_values(automaton, records), longest, examples_of, summary), _table(lessons)
+    tokens = new_token_table(automaton, _seen_values(automaton, records))
+    return PhraseLanguage(toml, tokens, longest, examples_of, summary), _table(lessons)
 
 
 def _with_mined(toml: str, book: Phrasebook, mined: Mined) -> str:

@@ -13,7 +13,7 @@ JOINT = "\t"
 """Joins the tokens of a phrase. No training text holds one."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Vocabulary:
     words: list[str]
     """`SPECIALS`, the tokens and phrases that the decoder may write, then the folded words that it can only copy."""

@@ -1,56 +1,90 @@
-"""A checkpoint: safetensors and JSON, so that resuming never unpickles."""
+"""A checkpoint: safetensors, JSON and TOML, so that resuming never unpickles."""
 
 import json
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
 
 import safetensors.torch
 import torch
 from safetensors import SafetensorError
 
 from treeplan import storage
+from treeplan.align.language import Language
 from treeplan.errors import UsageError
+from treeplan.inference.card import checksum
+from treeplan.inference.folder import language_files, read_language
+from treeplan.phrases.language import PhraseLanguage
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _TENSORS, _POSITION = "state.safetensors", "position.json"
 
 
 def saved_step(folder: str) -> int | None:
     """The step of the checkpoint in `folder`, or None if a file is missing or torn. A storage fault is raised."""
-    if not storage.listing(folder).keys() >= {_TENSORS, _POSITION}:
+    names = storage.listing(folder).keys()
+    if not names >= {_TENSORS, _POSITION}:
         return None
-    position, tensors = (storage.read_bytes(storage.join(folder, name)) for name in (_POSITION, _TENSORS))
+    contents = {name: storage.read_bytes(storage.join(folder, name)) for name in names}
     try:
-        safetensors.deserialize(tensors)
-        return int(json.loads(position)["step"])
-    except (SafetensorError, ValueError, KeyError, TypeError):
+        safetensors.deserialize(contents[_TENSORS])
+        position = json.loads(contents[_POSITION])
+        is_whole = all(checksum(contents[name]) == own for name, own in position.get("checksums", {}).items())
+        return int(position["step"]) if is_whole else None
+    except (SafetensorError, ValueError, KeyError, TypeError, AttributeError):
         return None
 
 
-class Checkpoint(NamedTuple):
-    modules: dict[str, torch.nn.Module]
-    optimizer: torch.optim.Optimizer
+def write_checkpoint(
+    folder: str,
+    language: Language | PhraseLanguage,
+    modules: Mapping[str, torch.nn.Module],
+    optimizer: torch.optim.Optimizer,
+    position: dict[str, Any],
+) -> None:
+    """The language is stored as in a model folder."""
+    parts = {name: module.state_dict() for name, module in modules.items()}
+    parts |= {str(index): state for index, state in optimizer.state_dict()["state"].items()}
+    tensors = {f"{part}/{name}": tensor.cpu() for part, state in parts.items() for name, tensor in state.items()}
+    model_format, files = language_files(language)
+    for name, content in (files | {_TENSORS: safetensors.torch.save(tensors)}).items():
+        storage.write_bytes(storage.join(folder, name), content)
+    versions = {"format_version": FORMAT_VERSION, "model_format": model_format}
+    checksums = {name: checksum(content) for name, content in files.items()}
+    storage.write_json(storage.join(folder, _POSITION), versions | {"checksums": checksums} | position)
 
-    def save(self, folder: str, position: dict[str, Any]) -> None:
-        parts = {name: module.state_dict() for name, module in self.modules.items()}
-        parts |= {str(index): state for index, state in self.optimizer.state_dict()["state"].items()}
-        tensors = {f"{part}/{name}": tensor.cpu() for part, state in parts.items() for name, tensor in state.items()}
-        storage.write_bytes(storage.join(folder, _TENSORS), safetensors.torch.save(tensors))
-        storage.write_json(storage.join(folder, _POSITION), {"format_version": FORMAT_VERSION} | position)
 
-    def load(self, folder: str) -> dict[str, Any]:
-        position: dict[str, Any] = storage.read_json(storage.join(folder, _POSITION))
-        if position.get("format_version") != FORMAT_VERSION:
+@dataclass(frozen=True)
+class Checkpoint:
+    folder: str
+    position: dict[str, Any]
+
+    @classmethod
+    def open(cls, folder: str) -> "Checkpoint":
+        position = storage.read_json(storage.join(folder, _POSITION))
+        if position.get("format_version") not in (1, FORMAT_VERSION):
             raise UsageError(f"The checkpoint in {folder} is from a newer release.", "Upgrade treeplan.")
+        return cls(folder, position)
+
+    def language(self) -> Language | PhraseLanguage | None:
+        """None in format 1, which stored none."""
+        if self.position["format_version"] == 1:
+            return None
+        files = {name: storage.read_bytes(storage.join(self.folder, name)) for name in self.position["checksums"]}
+        return read_language(self.position["model_format"], files)
+
+    def restore(self, modules: Mapping[str, torch.nn.Module], optimizer: torch.optim.Optimizer | None = None) -> None:
+        content = storage.read_bytes(storage.join(self.folder, _TENSORS))
         parts: dict[str, dict[str, torch.Tensor]] = {}
         try:
-            for path, tensor in safetensors.torch.load(storage.read_bytes(storage.join(folder, _TENSORS))).items():
+            for path, tensor in safetensors.torch.load(content).items():
                 part, _, name = path.partition("/")
                 parts.setdefault(part, {})[name] = tensor
-            for name, module in self.modules.items():
+            for name, module in modules.items():
                 module.load_state_dict(parts.pop(name))
         except (SafetensorError, RuntimeError, KeyError) as error:
-            cause = f"The checkpoint in {folder} is damaged, or is of another model: {error}"
+            cause = f"The checkpoint in {self.folder} is damaged, or is of another model: {error}"
             raise UsageError(cause, "Train into a new --output.") from error
-        state = {int(index): tensors for index, tensors in parts.items()}
-        self.optimizer.load_state_dict(self.optimizer.state_dict() | {"state": state})
-        return position
+        if optimizer:
+            state = {int(index): tensors for index, tensors in parts.items()}
+            optimizer.load_state_dict(optimizer.state_dict() | {"state": state})

@@ -18,7 +18,7 @@ from treeplan.phrases.language import PhraseLanguage
 from treeplan.phrases.realize import realize
 from treeplan.records.batch import Records
 from treeplan.text.tokens import folded_words
-from treeplan.text.vocabulary import END, SPECIALS, START, UNKNOWN
+from treeplan.text.vocabulary import END, START, UNKNOWN
 from treeplan.training.batches import HOST, TrainingBatch, pad
 from treeplan.training.reinforce import FAULT, ROLLOUTS, TEMPERATURE, References, with_rewards
 
@@ -40,11 +40,15 @@ class PhraseLessons:
     polish_records = 20
 
     def __init__(self, language: PhraseLanguage, table: pa.Table, network: TreePlan) -> None:
+        self._steps = language.steps_in(language.automaton)
+        if lost := {place for place, step in enumerate(self._steps) if step is None}:
+            table = table.filter([lost.isdisjoint(places) for places in table["steps"].to_pylist()])
         self._table, self._automaton = table.combine_chunks(), language.automaton
         self._record_hashes = table["record_hash"].to_numpy()
         self._runner = PhraseRunner(network, language, language.automaton)
         # A runner makes its tensors where its network is. Batches are made on the host, so as not to wait for a GPU.
         self._on_host = PhraseRunner(copy.deepcopy(network).to(HOST), language, language.automaton)
+        self._tokens = {step: token for token, step in enumerate(self._runner.mask.steps)}
         self.slots = self.lengths = pc.list_value_length(table["steps"]).to_numpy()
         self.unpolished = copy.deepcopy(network).eval().requires_grad_(False)
 
@@ -68,7 +72,7 @@ class PhraseLessons:
             )
             requests.append(request._replace(values=values))
             plans.append(self._plan(request, steps))
-            targets.append([*(len(SPECIALS) + step for step in steps), END])
+            targets.append([*(self._tokens[step] for step in steps), END])
         plan_BT = pad(plans, 0, HOST)
         return self._batch(requests, plan_BT, pad(targets, END, HOST), plan_BT)
 
@@ -82,10 +86,7 @@ class PhraseLessons:
         plan_BT, target_BT = plan_BT.to(HOST), target_BT.to(HOST)
         references, rewards = [References([folded_words(pair.text) for pair in group]) for group in groups], []
         for row, tokens in enumerate(target_BT.tolist()):
-            fields, steps = (
-                groups[row // ROLLOUTS][0].fields,
-                [token - len(SPECIALS) for token in tokens if token != END],
-            )
+            fields, steps = groups[row // ROLLOUTS][0].fields, runner.steps_of(tokens)
             is_short = len(automaton.stated(steps)) < len(requests[row].keys)
             rewards.append(
                 references[row // ROLLOUTS].bleu(folded_words(realize(automaton, steps, fields)[0])) - FAULT * is_short
@@ -99,9 +100,8 @@ class PhraseLessons:
     def _take(self, indices: Sequence[int] | np.ndarray) -> list[PhrasePair]:
         rows = self._table.take(np.asarray(indices))
         records: Any = Records(rows)
-        return list(
-            map(PhrasePair, map(self._automaton.fields, records), rows["steps"].to_pylist(), rows["text"].to_pylist())
-        )
+        steps: list[Any] = [[self._steps[place] for place in places] for places in rows["steps"].to_pylist()]
+        return list(map(PhrasePair, map(self._automaton.fields, records), steps, rows["text"].to_pylist()))
 
     def _same_record(self, index: int) -> list[PhrasePair]:
         near = np.arange(max(0, index - _NEIGHBOURS), min(len(self), index + _NEIGHBOURS + 1))

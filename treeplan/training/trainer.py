@@ -22,7 +22,7 @@ from treeplan.phrases.language import PhraseLanguage
 from treeplan.records.infobox import Example
 from treeplan.settings import ModelSettings, TrainSettings
 from treeplan.training.batches import TrainingBatch, plan_epoch, prefetched
-from treeplan.training.checkpoint import Checkpoint
+from treeplan.training.checkpoint import Checkpoint, write_checkpoint
 from treeplan.training.free_lessons import FreeLessons
 from treeplan.training.loss import Objective, Stage
 from treeplan.training.phrase_lessons import PhraseLessons
@@ -198,19 +198,24 @@ class Trainer:
         self.epoch_loss.zero_()
         return metrics
 
-    def _checkpoint(self) -> Checkpoint:
-        modules = {"network": self.network, "average": self.average, "best": self.best}
-        return Checkpoint(modules | {"unpolished": self.pairs.unpolished}, self.optimizer)
+    def _modules(self) -> dict[str, torch.nn.Module]:
+        modules: dict[str, torch.nn.Module] = {"network": self.network, "average": self.average, "best": self.best}
+        return modules | {"unpolished": self.pairs.unpolished}
 
-    def save_checkpoint(self, folder: str) -> None:
+    def save_checkpoint(self, folder: str, **notes: object) -> None:
+        """`notes` are stored with the position, for whoever resumes the run."""
         place = self.schedule.place(max(0, self.step - 1))
         position = {"stage": place.stage, "epoch": place.epoch, "step": self.step, "epoch_loss": self.epoch_loss.item()}
-        self._checkpoint().save(folder, position | {"history": self.history})
+        notes["history"] = self.history
+        write_checkpoint(folder, self.language, self._modules(), self.optimizer, position | notes)
 
     def load_checkpoint(self, folder: str) -> None:
-        position = self._checkpoint().load(folder)
-        self.step, self.history = position["step"], position["history"]
-        self.epoch_loss.fill_(position["epoch_loss"])
+        checkpoint = Checkpoint.open(folder)
+        if (stored := checkpoint.language()) and stored.vocabulary != self.language.vocabulary:
+            raise UsageError(f"The checkpoint in {folder} has other tokens.", "Train into a new --output.")
+        checkpoint.restore(self._modules(), self.optimizer)
+        self.step, self.history = checkpoint.position["step"], checkpoint.position["history"]
+        self.epoch_loss.fill_(checkpoint.position["epoch_loss"])
 
     def save_best(self, run: str) -> None:
         if self.rank == 0:

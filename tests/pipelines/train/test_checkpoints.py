@@ -103,3 +103,10 @@ def test_on_s3_a_failed_upload_is_not_the_newest_and_a_failed_read_is_not_damage
     s3_faults.refuse(method="GET", path=f"{before}/{file}")
     with pytest.raises(TreeplanError, match="Cannot read"):
         newest(s3_bucket)
+
+
+def test_a_checkpoint_whose_tokens_are_torn_is_passed_over(save, tmp_path):
+    save(Checkpoints(str(tmp_path)), 1, 2)
+    older, newer = sorted(tmp_path.iterdir())
+    (newer / "language.json").write_bytes((newer / "language.json").read_bytes()[:-9])
+    assert newest(tmp_path) == older.name

@@ -26,10 +26,10 @@ class Checkpoints:
         self._newest = max(((step, name) for name, step in steps.items() if step is not None), default=(0, ""))[1]
         return self._newest
 
-    def save(self, trainer: Trainer) -> None:
+    def save(self, trainer: Trainer, **notes: object) -> None:
         """Only once the new checkpoint is stored are those deleted that came before the last whole one."""
         name = f"{_PREFIX}step_{trainer.step:09}"
-        trainer.save_checkpoint(storage.join(self.url, name))
+        trainer.save_checkpoint(storage.join(self.url, name), **notes)
         for old in self._names():
             if old < min(self._newest, name):
                 storage.remove_folder(storage.join(self.url, old))

@@ -2,7 +2,7 @@
 
 DIR/run.json         the data and the settings
 DIR/metrics.jsonl    one line for each epoch
-DIR/checkpoints/     the last two checkpoints
+DIR/checkpoints/     the last two checkpoints; a run that had to start again goes on in checkpoints-2/
 DIR/_pairs/          the coded pairs, until the run is finished
 DIR/model/           written last, but for this:
 DIR/phrases.toml     a copy of the model's phrasebook, to edit
@@ -70,9 +70,13 @@ class RunFolder:
     def pairs(self) -> str:
         return storage.join(self.url, "_pairs")
 
-    @property
-    def checkpoints(self) -> str:
-        return storage.join(self.url, _CHECKPOINTS)
+    def checkpoints(self, *, afresh: bool = False) -> str:
+        """The folder of the latest start's checkpoints; or, `afresh`, of a start that is yet to be made."""
+        names, start = storage.listing(self.url), 1
+        while f"{_CHECKPOINTS}-{start + 1}" in names:
+            start += 1
+        start += afresh
+        return storage.join(self.url, _CHECKPOINTS if start == 1 else f"{_CHECKPOINTS}-{start}")
 
     def has_same_files(self) -> bool:
         """If not, the data may be the same all the same: only `claim` can tell."""

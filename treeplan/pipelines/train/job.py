@@ -19,6 +19,7 @@ from treeplan.pipelines.runtime import connect
 from treeplan.pipelines.train.corpus import Corpus
 from treeplan.pipelines.train.folder import RunFolder
 from treeplan.pipelines.train.launcher import Launcher
+from treeplan.pipelines.train.leftovers import Leftovers
 from treeplan.pipelines.train.worker import WorkerConfig, run_and_watch
 from treeplan.records.infobox import Example
 from treeplan.records.parquet import survey
@@ -41,10 +42,11 @@ def train_model(job: TrainJob) -> str:
             launcher.check_gpus()
             check_storage(placement, read=urls, write=folder.url)
             say(f"Reading and studying {inputs[0].rows:,} rows.")
-            corpus = Corpus.read(*inputs, learn=partial(_learn, job, folder.wording, toml))
+            left = Leftovers.find(folder)
+            corpus = Corpus.read(*inputs, learn=partial(_learn, job, folder.wording, toml, left))
             folder.claim(corpus.digest)
             if not folder.is_finished():
-                _train(job, corpus, folder, launcher)
+                _train(job, corpus, left, folder, launcher)
                 return folder.url
     folder.tidy()  # The run may have been stopped just after it wrote the model.
     say(f"The run in {folder.url} is already finished.")
@@ -52,23 +54,32 @@ def train_model(job: TrainJob) -> str:
 
 
 def _learn(
-    job: TrainJob, wording: Wording, toml: str | None, examples: list[Example]
+    job: TrainJob, wording: Wording, toml: str | None, left: Leftovers, examples: list[Example]
 ) -> tuple[Language | PhraseLanguage, pa.Table | None]:
+    if left.language and left.pairs:
+        return left.language, None
     if wording == "free":
         return study(examples, job.model), None
     given = None if toml is None else (job.phrases or "", toml)
     return study_phrases(examples, job.model.max_attributes, given, job.subject, job.null_values)
 
 
-def _train(job: TrainJob, corpus: Corpus, folder: RunFolder, launcher: Launcher) -> None:
+def _train(job: TrainJob, corpus: Corpus, left: Leftovers, folder: RunFolder, launcher: Launcher) -> None:
     say(corpus.summary())
     if isinstance(corpus.language, Language):
         say(understanding(corpus.language))
     else:
         say(f"The phrasebook has {len(corpus.language.automaton.phrases):,} phrases that are on.")
-    pairs = corpus.code(job.model, folder.pairs)
+    pairs, checkpoints = left.pairs or corpus.code(job.model, folder.pairs), folder.checkpoints()
+    if left.checkpoint and not left.matches(corpus, pairs, job.model):
+        say(
+            f"Training starts again, since {left.checkpoint.folder} cannot be shown to match what this release "
+            "finds in the texts. That checkpoint is kept."
+        )
+        checkpoints = folder.checkpoints(afresh=True)
     say(f"Training on {launcher}.")
-    run_and_watch(WorkerConfig(job.model, job.training, corpus.language, pairs, corpus.valid, folder), launcher)
+    config = WorkerConfig(job.model, job.training, corpus.language, pairs, corpus.valid, folder, checkpoints)
+    run_and_watch(config, launcher)
     folder.tidy()
     for part in verdict(open_engine(folder.url), corpus.valid, folder.url):
         say(part)

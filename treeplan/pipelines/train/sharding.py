@@ -4,7 +4,9 @@ Ray Train's own shards differ from one start to the next, and a resumed run must
 """
 
 import hashlib
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -32,6 +34,17 @@ class StagedPairs:
     """Those that this run wrote. Whatever else an earlier run left in their folder is never read."""
     count: int
 
+    def to_json(self) -> dict[str, object]:
+        """Without the folder, since a run may be moved."""
+        return {"files": [url.rpartition("/")[2] for url in self.files], "count": self.count}
+
+    @classmethod
+    def find(cls, stored: dict[str, Any], folder: str) -> "StagedPairs | None":
+        """The pairs that `to_json` named, if all their files are in `folder`."""
+        if storage.listing(folder).keys() >= set(stored["files"]):
+            return cls(tuple(storage.join(folder, name) for name in stored["files"]), stored["count"])
+        return None
+
     def shard(self, rank: int, workers: int) -> pa.Table:
         """An equal part of the pairs in order of hash, whichever files they are in. Those of a record are together."""
         hashes = [_read(url, list(_ORDER)) for url in self.files]
@@ -41,6 +54,11 @@ class StagedPairs:
         masks = np.split(mine, np.cumsum(list(map(len, hashes)))[:-1])
         parts = (_read(url).filter(mask) for url, mask in zip(self.files, masks, strict=True))
         return pa.concat_tables(parts).sort_by(list(_ORDER.items()))
+
+
+def read_pairs(files: Iterable[str]) -> pa.Table:
+    """All of them, in order of hash."""
+    return pa.concat_tables(map(_read, files)).sort_by(list(_ORDER.items()))
 
 
 def _read(url: str, columns: list[str] | None = None) -> pa.Table:

@@ -34,6 +34,7 @@ class WorkerConfig:
     pairs: StagedPairs
     valid: list[Example]
     folder: RunFolder
+    checkpoints: str
 
 
 def run_and_watch(config: WorkerConfig, launcher: Launcher) -> None:
@@ -65,7 +66,7 @@ def _train(config: WorkerConfig, queue: Queue) -> None:
     context, device, folder = ray.train.get_context(), ray.train.torch.get_device(), config.folder
     shard, leads = config.pairs.shard(context.get_world_rank(), context.get_world_size()), not context.get_world_rank()
     trainer = Trainer(config.language, config.model, config.training, shard, config.pairs.count, config.valid, device)
-    checkpoints = Checkpoints(folder.checkpoints)
+    checkpoints = Checkpoints(config.checkpoints)
     resumed = broadcast_from_rank_zero(checkpoints.find_newest(queue.put) if leads else None)
     if resumed:
         trainer.load_checkpoint(storage.join(checkpoints.url, resumed))
@@ -78,7 +79,7 @@ def _train(config: WorkerConfig, queue: Queue) -> None:
                 f"Resumed from the last checkpoint: {progress.stage} epoch {progress.epoch}, step {progress.step}."
             )
         if progress.checkpoint_due:
-            checkpoints.save(trainer)
+            checkpoints.save(trainer, pairs=config.pairs.to_json())
         if progress.metrics:
             folder.write_metrics(trainer.history)
         if progress.metrics or told is None or time.monotonic() - told > _PROGRESS_SECONDS:

@@ -1,0 +1,123 @@
+"""A model is read by its table of tokens, in whatever order and number the parser gives the phrases."""
+
+import json
+import random
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+import torch
+
+import treeplan
+from tests.lodges import TINY
+from tests.phrases.books import INNS, automaton_of, examples, inns, study, untrained
+from treeplan.demo.catalogue import make_restaurants
+from treeplan.inference.folder import load_model
+from treeplan.older.model_folder import token_table_of_format_2
+from treeplan.phrases import language as phrase_language
+from treeplan.phrases.book import Phrase
+from treeplan.phrases.language import new_token_table
+from treeplan.phrases.study import study_phrases
+from treeplan.phrases.token_table import PhraseName
+from treeplan.settings import TrainSettings
+from treeplan.training.trainer import Trainer
+
+RELEASE = Path(__file__).parents[1] / "releases/730f5d1"
+ODD = """
+subject = "Name"
+stop = "! "
+sentences = ["{name} <does>", { say = "{{Note}}: {name}  has {Bed Count|number} beds!", has = ["Spa"] }]
+does = [
+  { say = "is [very] old,", when = { age = [100, "Old"], spa = true } },
+  { say = "is very new", when = { built = 2020 } },
+  { say = "has {view}", on = false },
+  "has {{{code}}}",
+  "has {{{code}}}",
+  "has a {view} and a {spa}",
+]
+[claims]
+very = false
+[keys.code]
+case = "lower"
+"""
+
+
+@pytest.fixture
+def change_parser(monkeypatch):
+    """From then on, a model's phrases come shuffled, with one more that fits no record, and its keys reversed."""
+    parse = phrase_language.parse_phrasebook
+
+    def changed(*given):
+        book = parse(*given)
+        phrases = [*book.phrases, Phrase("does", "is nameless", lacks=(book.subject,))]
+        random.Random(0).shuffle(phrases)
+        return replace(book, phrases=tuple(phrases), keys=dict(reversed(book.keys.items())))
+
+    return lambda: monkeypatch.setattr(phrase_language, "parse_phrasebook", changed)
+
+
+def written(model, records):
+    rows = treeplan.load(model).describe(records)
+    return [(row.description, pytest.approx(row.score, abs=1e-4)) for row in rows if row.source == "model"]
+
+
+def test_a_model_names_each_token(tmp_path):
+    untrained(tmp_path, study(inns(100), INNS))
+    assert json.loads((tmp_path / "model/model.json").read_text())["format_version"] == 3
+    tokens = json.loads((tmp_path / "model/language.json").read_text())["tokens"]
+    assert tokens["phrases"][0] == ["sentences", "{name} <does>", ""]
+    assert ["does", "takes no pets", 'when {"pets": [false]}'] in tokens["phrases"]
+    assert "kind inn" in tokens["values"] and tokens["keys"][:3] == ["name", "kind", "town"]
+
+
+@pytest.mark.parametrize("format", [2, 3])
+def test_a_changed_parser_changes_no_text(format, tmp_path, change_parser):
+    model = RELEASE / "model" if format == 2 else untrained(tmp_path, study(inns(100), INNS))
+    records = list(make_restaurants(40)) if format == 2 else inns(40, 1)
+    before = written(model, records)
+    change_parser()
+    assert len(before) > 30 and written(model, records) == before
+
+
+def test_scrambled_tokens_would_show(tmp_path):
+    language = study(inns(100), INNS)
+    before = written(untrained(tmp_path / "right", language), inns(40, 1))
+    for part, tokens in language.tokens._asdict().items():
+        scrambled = replace(language, tokens=language.tokens._replace(**{part: tokens[::-1]}))
+        assert written(untrained(tmp_path / part, scrambled), inns(40, 1)) != before
+
+
+def test_a_changed_parser_changes_no_loss_of_a_resumed_run(change_parser):
+    language, pairs = study_phrases(examples(inns(100)), TINY.max_attributes, ("inns.toml", INNS))
+
+    def first_loss():
+        trainer = Trainer(replace(language), TINY, TrainSettings(1, 0), pairs, len(pairs), (), torch.device("cpu"))
+        return next(trainer.run()).loss
+
+    before = first_loss()
+    change_parser()
+    assert first_loss() == before
+
+
+def test_the_table_of_format_2_is_frozen():
+    table = token_table_of_format_2(ODD, ["spa True"])
+    assert table.keys == ["name", "code", "spa", "bedcount", "age", "view"]
+    assert table.phrases[1:4] == [
+        PhraseName("sentences", "{{Note}}: {name} has {Bed Count|number} beds", 'has ["spa"]'),
+        PhraseName("does", "is [very] old", 'when {"age": ["100", "old"], "spa": [true]}'),
+        PhraseName("does", "has {{{code}}}", ""),
+    ]
+    assert table.places_among(table.phrases[::-1]) == [5, 4, 3, 1, 2, 0]
+
+
+@pytest.mark.parametrize("toml", [ODD, INNS, RELEASE / "edited.toml"], ids=["odd", "inns", "edited"])
+def test_the_parser_finds_every_phrase_and_key_of_a_frozen_table(toml):
+    toml = toml if isinstance(toml, str) else toml.read_text()
+    frozen, today = token_table_of_format_2(toml, []), new_token_table(automaton_of(toml), [])
+    assert None not in frozen.places_among(today.phrases) and sorted(frozen.keys) == sorted(today.keys)
+
+
+@pytest.mark.parametrize("model", ["restaurants", RELEASE / "model"], ids=["packaged", "release"])
+def test_every_token_of_a_stored_model_has_its_phrase(model):
+    language = load_model(str(model))[1]
+    assert None not in language.steps_in(language.automaton)

@@ -1,0 +1,37 @@
+"""A checkpoint of format 1 holds weights, but not what their tokens stand for. That must be shown another way."""
+
+from collections.abc import Callable, Sequence
+
+from treeplan.align.language import Language
+from treeplan.errors import UsageError
+from treeplan.model.network import TreePlan
+from treeplan.phrases.language import PhraseLanguage
+from treeplan.records.infobox import Example
+from treeplan.settings import ModelSettings
+from treeplan.training.checkpoint import Checkpoint
+from treeplan.training.validation import merit, validate
+
+
+def matches_format_1(
+    checkpoint: Checkpoint,
+    language: Language | PhraseLanguage,
+    model: ModelSettings,
+    valid: Sequence[Example],
+    has_same_pairs: Callable[[], bool],
+) -> bool:
+    """Whether the checkpoint was trained with the tokens of a language that has just been studied.
+
+    Free wording studies the same data alike in every release. A phrasebook must retell the texts in the same steps,
+    and the best weights, read by its tokens, must score exactly what the run recorded for them.
+    """
+    if not isinstance(language, PhraseLanguage):
+        return True
+    recorded: dict[str, float] = max(reversed(checkpoint.position["history"]), key=merit, default={})
+    if not recorded.get("bleu") or not has_same_pairs():
+        return False
+    best = TreePlan(model, language).eval()
+    try:
+        checkpoint.restore({"best": best})
+    except UsageError:  # The number of tokens differs.
+        return False
+    return validate(best, model, language, valid).items() <= recorded.items()
