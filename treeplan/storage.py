@@ -53,7 +53,7 @@ def join(url: str, *names: str) -> str:
     return "/".join([url.removesuffix("/"), *names])
 
 
-def resolve(url: str) -> tuple[AbstractFileSystem, str]:
+def resolve(url: str, **options: Any) -> tuple[AbstractFileSystem, str]:
     """The file system of a path or URL, and the path within it. Listings are fresh, since other processes write."""
     if not url.strip() or "\0" in url:
         raise UsageError(f"{url!r} is not a path.", "Give a path or a URL.")
@@ -63,7 +63,7 @@ def resolve(url: str) -> tuple[AbstractFileSystem, str]:
     protocol = url.partition("://")[0]
     try:
         with reaching(url):
-            fs, path = fsspec.core.url_to_fs(url)
+            fs, path = fsspec.core.url_to_fs(url, **options)
     except UsageError:
         raise
     except ImportError as error:
