@@ -5,6 +5,7 @@ import struct
 import uuid
 import zlib
 from pathlib import Path
+from urllib.parse import quote, unquote
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -19,6 +20,12 @@ def iceberg_table(folder, schema, location=None, **properties):
     return catalog.create_table("shop.pubs", schema, location=location)
 
 
+def configure_catalog(monkeypatch, table):
+    """Make a table's catalog known as users do, and give the table's name as an input."""
+    monkeypatch.setenv("PYICEBERG_CATALOG__TEST__URI", table.catalog.properties["uri"])
+    return "iceberg://test/shop.pubs"
+
+
 def delta_commit(folder, change):
     """`change` gets the newest action of each kind, and gives those of a new commit."""
     commits = sorted(Path(folder, "_delta_log").glob("*.json"))
@@ -26,6 +33,32 @@ def delta_commit(folder, change):
         k: v for commit in commits for line in commit.read_text().splitlines() for k, v in json.loads(line).items()
     }
     Path(folder, f"_delta_log/{len(commits):020}.json").write_text("\n".join(map(json.dumps, change(newest))))
+
+
+def delta_features(folder, *features):
+    protocol = {"minReaderVersion": 3, "minWriterVersion": 7, "readerFeatures": features}
+    protocol["writerFeatures"] = [*features, "inCommitTimestamp"]
+    delta_commit(
+        folder,
+        lambda newest: [
+            {"commitInfo": {"timestamp": 1, "inCommitTimestamp": 1}},
+            {"protocol": protocol},
+            {"metaData": newest["metaData"] | {"configuration": {"delta.enableInCommitTimestamps": "true"}}},
+        ],
+    )
+
+
+def delta_move(folder, to):
+    """Put the file that was added last in another folder, as another writer would have."""
+
+    def change(newest):
+        old = newest["add"]["path"]
+        new = f"{to}/{Path(old).name}"
+        Path(folder, to).mkdir(exist_ok=True)
+        Path(folder, unquote(old)).rename(Path(folder, new))
+        return [{"remove": {"path": old, "dataChange": False}}, {"add": newest["add"] | {"path": quote(new, "/=")}}]
+
+    delta_commit(folder, change)
 
 
 def delta_rename(folder, old, new):
@@ -40,9 +73,11 @@ def delta_deletion_vector(folder, positions):
     """For the file that was added last, as Databricks deletes."""
     from pyroaring import BitMap64
 
-    bitmap, path = struct.pack("<I", 1681511377) + BitMap64(positions).serialize(), Path(folder, "deleted.bin")
+    bitmap = struct.pack("<I", 1681511377) + BitMap64(positions).serialize()
+    path = Path(folder, f"deletion_vector_{uuid.UUID(int=0)}.bin")
     path.write_bytes(b"\1" + struct.pack(">I", len(bitmap)) + bitmap + struct.pack(">I", zlib.crc32(bitmap)))
-    vector = {"storageType": "p", "pathOrInlineDv": path.as_uri(), "offset": 1, "sizeInBytes": len(bitmap)}
+    # "u" names the file by its UUID, in Z85.
+    vector = {"storageType": "u", "pathOrInlineDv": "0" * 20, "offset": 1, "sizeInBytes": len(bitmap)}
     vector["cardinality"] = len(positions)
     delta_commit(
         folder,
@@ -51,6 +86,15 @@ def delta_deletion_vector(folder, positions):
             {"add": newest["add"] | {"deletionVector": vector}},
         ],
     )
+    return path
+
+
+def iceberg_failed_commit(table, rows):
+    """A writer that dies after it has written its metadata file, before it has told the catalog."""
+    committed = table.metadata_location
+    table.append(rows)
+    table.catalog.drop_table(table.name())
+    return table.catalog.register_table(table.name(), committed)
 
 
 def iceberg_delete_file(table, positions, equality=False):

@@ -2,55 +2,100 @@
 
 import posixpath
 import re
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
-from urllib.parse import unquote
-
-from fsspec.utils import glob_translate
+from contextlib import suppress
+from typing import Literal
 
 from treeplan import storage
 from treeplan.errors import UsageError
 from treeplan.records.contents import Contents, DataFile
 from treeplan.records.extras import needs_extra
 from treeplan.records.listing import list_files
+from treeplan.records.partition_folders import hive_values, names_partitions, select_partition
 from treeplan.records.view import View
 
+_CATALOG_SCHEME = "iceberg://"
 ICEBERG_METADATA = (".metadata.json", ".metadata.json.gz")
-_NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
-_PARTITION_FOLDERS = re.compile(r"(/[^/=]+=[^/]*)+$")
+
+Format = Literal["delta", "iceberg"]
+
+
+def is_catalog_name(url: str) -> bool:
+    """Whether an input is `iceberg://CATALOG/NAMESPACE.TABLE`, which is not a place in any file system."""
+    return url.startswith(_CATALOG_SCHEME)
 
 
 def find_contents(url: str) -> Contents:
-    """A partition's folder, or a pattern, within a table gives that part of the table's snapshot."""
     url = storage.absolute(storage.expand(url))
+    if is_catalog_name(url):
+        with needs_extra("iceberg", f"{url} is an Iceberg table"):
+            from treeplan.records.iceberg_catalog import read_catalog_table
+        return read_catalog_table(url)
     if url.endswith(ICEBERG_METADATA) and "*" not in url:
-        return _iceberg(url.rsplit("/", 2)[0], url)
+        with needs_extra("iceberg", f"{url} is an Iceberg table"):
+            from treeplan.records.iceberg import read_metadata_file
+        return read_metadata_file(url)
+
     top = posixpath.dirname(re.split(r"[*?[]", url)[0]) if "*" in url else url
-    above = _PARTITION_FOLDERS.sub("", top)
-    for folder in dict.fromkeys([top, above, above.removesuffix("/data")]):
-        if contents := _table(folder, asked=folder == url):
-            return contents if folder == url else _part(contents, url)
+    for folder in _upwards(top):
+        if format := _format(folder):
+            return _read_table(folder, format) if folder == url else _within_table(url, folder, format)
+        if _has(folder, ".hoodie"):
+            raise UsageError(f"{folder} is a Hudi table, which cannot be read.", "Export its snapshot as Parquet.")
     files = list_files(url)
     _refuse_tables_below(top, list(files))
-    return Contents([DataFile(name, path, View(values=_partition(name))) for name, path in files.items()])
+    return _plain_files(url, files)
 
 
-def _table(folder: str, asked: bool) -> Contents | None:
+def _upwards(url: str) -> Iterator[str]:
+    """The place itself, then each folder above it."""
+    while url and not url.endswith(("/", ":")):
+        yield url
+        url = url.rpartition("/")[0]
+
+
+def _format(folder: str) -> Format | None:
     if _is_delta(folder):
-        with needs_extra("delta", f"{folder} is a Delta table"):
-            from treeplan.records.delta import read_delta
-        return read_delta(folder)
-    if _has(folder, "metadata") and any(map(_is_metadata, storage.listing(storage.join(folder, "metadata")))):
-        return _iceberg(folder, None)
-    if asked and _has(folder, ".hoodie"):
-        raise UsageError(f"{folder} is a Hudi table, which cannot be read.", "Export its snapshot as Parquet.")
+        return "delta"
+    with suppress(UsageError):  # As in `_has`.
+        if _has(folder, "metadata") and any(map(_is_metadata, storage.listing(storage.join(folder, "metadata")))):
+            return "iceberg"
     return None
 
 
-def _iceberg(folder: str, metadata: str | None) -> Contents:
+def _read_table(folder: str, format: Format) -> Contents:
+    if format == "delta":
+        with needs_extra("delta", f"{folder} is a Delta table"):
+            from treeplan.records.delta import read_delta
+        return read_delta(folder)
     with needs_extra("iceberg", f"{folder} is an Iceberg table"):
-        from treeplan.records.iceberg import read_iceberg
-    return read_iceberg(folder, metadata)
+        from treeplan.records.iceberg import read_metadata_file
+        from treeplan.records.iceberg_folder import current_metadata
+    return read_metadata_file(current_metadata(storage.join(folder, "metadata")))
+
+
+def _within_table(url: str, table: str, format: Format) -> Contents:
+    """A table may keep a file anywhere, so no path below its folder says which rows are meant, but for a partition."""
+    names = url.removeprefix(f"{table}/").split("/")
+    is_among_data = format == "delta" or names[0] == "data"
+    if format == "iceberg" and is_among_data:
+        names = names[1:]
+    if names_partitions(names):
+        return select_partition(_read_table(table, format), names, url)
+    files = list_files(url)
+    paths = set(files.values())
+    is_one_file = storage.resolve(url)[1] in paths
+    if is_among_data and not is_one_file and any(file.path in paths for file in _read_table(table, format).files):
+        raise UsageError(
+            f"{url} holds only some of the files of the table {table}.",
+            "Name the table's own folder, or a partition below it as KEY=VALUE.",
+        )
+    return _plain_files(url, files)
+
+
+def _plain_files(url: str, files: dict[str, str]) -> Contents:
+    return Contents(url, [DataFile(name, path, View(values=hive_values(name))) for name, path in files.items()])
 
 
 def _is_delta(folder: str) -> bool:
@@ -71,15 +116,6 @@ def _has(folder: str, name: str) -> bool:
         return False
 
 
-def _part(contents: Contents, url: str) -> Contents:
-    path = storage.resolve(url)[1]
-    wanted = re.compile(glob_translate(path).removesuffix("\\Z") if "*" in path else re.escape(path)).pattern
-    files = [file for file in contents.files if re.match(f"{wanted}(/|$)", file.path)]
-    if not files:
-        raise UsageError(f"The table has no data files at {url}.", "Check the path, or name the table's own folder.")
-    return replace(contents, files=files)
-
-
 def _refuse_tables_below(top: str, names: list[str]) -> None:
     """Read as plain files, a table would give the rows that it has deleted or replaced."""
     paths = (name.split("/")[:-1] for name in names)
@@ -90,17 +126,3 @@ def _refuse_tables_below(top: str, names: list[str]) -> None:
     tables += [storage.join(top, name).rsplit("/", 2)[0] for name in names if _is_metadata(name)]
     if tables:
         raise UsageError(f"The input holds the table {tables[0]}.", "Name that folder itself as the input.")
-
-
-def _partition(name: str) -> dict[str, object]:
-    """The values in the Hive folders on the way to a file."""
-    pairs = (folder.partition("=") for folder in name.split("/")[:-1])
-    return {
-        _unescaped(key): None if value == _NULL_PARTITION else _unescaped(value)
-        for key, equals, value in pairs
-        if key and equals
-    }
-
-
-def _unescaped(text: str) -> str:
-    return unquote(text).encode(errors="replace").decode()  # A file's name need not be Unicode.

@@ -1,21 +1,25 @@
-"""The current snapshot of an Iceberg table, as `pyiceberg` plans it. No catalog is asked."""
+"""The current snapshot in an Iceberg table's metadata, as `pyiceberg` plans it."""
 
 import gzip
 import io
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from pyiceberg.io import FileIO, InputFile
 from pyiceberg.io.pyarrow import _read_all_delete_files, schema_to_pyarrow
+from pyiceberg.manifest import DataFile as LoggedFile
 from pyiceberg.manifest import FileFormat
-from pyiceberg.schema import index_by_id
-from pyiceberg.table import DataScan
-from pyiceberg.table.metadata import TableMetadataUtil
+from pyiceberg.schema import Schema, index_by_id
+from pyiceberg.table import DataScan, FileScanTask
+from pyiceberg.table.metadata import TableMetadata, TableMetadataUtil
 from pyiceberg.table.name_mapping import MappedField
-from pyiceberg.transforms import IdentityTransform
+from pyiceberg.transforms import IdentityTransform, VoidTransform
+from pyiceberg.typedef import EMPTY_DICT, Properties
+from pyiceberg.utils.properties import get_first_property_value, property_as_bool
 
 from treeplan import storage
 from treeplan.errors import TreeplanError, UsageError
@@ -23,80 +27,99 @@ from treeplan.records import layout
 from treeplan.records.contents import Contents, DataFile, Snapshot
 from treeplan.records.view import TableSchema, View, pack_deleted
 
-_NUMBERED = re.compile(r"v?(\d+)[-.].*metadata\.json(\.gz)?")
-_NAME_IT = "Give the current one as the input. The table's catalog has it as metadata_location."
+_EXPORT = "Export a snapshot as Parquet."
 
 
-def read_iceberg(folder: str, metadata: str | None) -> Contents:
-    metadata = metadata or _current_metadata(storage.join(folder, "metadata"))
+def read_metadata_file(url: str) -> Contents:
+    """The metadata has whole paths, but a table that was copied or mounted elsewhere is read where it now is."""
+    with decoding(url):
+        metadata = TableMetadataUtil.parse_raw(unpacked(storage.read_bytes(url)).decode())
+    folder, parent, _ = url.rsplit("/", 2)
+    return read_snapshot(metadata, url, StorageIO(moved=(metadata.location, folder) if parent == "metadata" else None))
+
+
+def read_snapshot(metadata: TableMetadata, url: str, files: "StorageIO") -> Contents:
+    """`url` is that of the metadata file."""
+    url = storage.absolute(_plain(url))
+    options = files.options(url)
+    fs = storage.resolve(url, **options)[0]
+    root = fs._strip_protocol(files.locate(storage.join(metadata.location, "")))
+    with decoding(url):
+        schema, defaults = _table_schema(metadata), _defaults(metadata.schema(), url)
+        tasks = _plan(metadata, url, files)
+        deletes, partitions, found = _read_all_delete_files(files, tasks), _Partitions(metadata), []
+        for file in (task.file for task in tasks):
+            if file.file_format != FileFormat.PARQUET:
+                raise UsageError(f"{file.file_path} is {file.file_format.name}, and only Parquet can be read.", _EXPORT)
+            columns = _identity_columns(metadata, file.spec_id)
+            values = defaults | {name: file.partition[place] for name, place in columns.items()}
+            gone = np.concatenate([np.zeros(0, int), *(each.to_numpy() for each in deletes.get(file.file_path, ()))])
+            view = View(schema, values, pack_deleted(gone[(gone >= 0) & (gone < file.record_count)]))
+            path = fs._strip_protocol(files.locate(file.file_path))
+            found.append(DataFile(path.removeprefix(storage.join(root, "")), path, view, partitions.of(file)))
+    version = metadata.current_snapshot_id
+    snapshot = Snapshot("iceberg", None if version is None else str(version), metadata.current_schema_id)
+    return Contents(url, sorted(found, key=lambda file: file.name), snapshot, schema, storage_options=options)
+
+
+def unpacked(content: bytes) -> bytes:
+    return gzip.decompress(content) if content.startswith(b"\x1f\x8b") else content
+
+
+@contextmanager
+def decoding(url: str) -> Iterator[None]:
+    """pyiceberg has no kind of error of its own for what it cannot decode."""
     try:
-        return _read(folder, metadata)
+        yield
     except (TreeplanError, MemoryError):
         raise
-    except Exception as error:  # It has no kind of its own for what it cannot decode.
-        reason = " ".join(str(error).split())[:400].rstrip(".") or type(error).__name__
+    except Exception as error:
         raise UsageError(
-            f"pyiceberg cannot read {metadata}: {reason}.",
-            "For equality deletes, run rewrite_data_files on the table. Otherwise export a snapshot as Parquet.",
+            f"{url}, or a file that it lists, is damaged or too new for pyiceberg: {reason_of(error)}.",
+            "Restore the table's metadata, or export a snapshot as Parquet.",
         ) from None
 
 
-def _current_metadata(folder: str) -> str:
-    """The hint is written after the commit and may lag, so the highest number counts."""
-    numbered: dict[int, list[str]] = {}
-    for name in storage.listing(folder):
-        if match := _NUMBERED.fullmatch(name):
-            numbered.setdefault(int(match[1]), []).append(name)
-    if not numbered:
-        raise UsageError(f"The metadata files in {folder} are not numbered.", _NAME_IT)
-    # A commit that failed leaves a twin of the one that won, and a table that was made again starts a second series.
-    if len(newest := numbered[max(numbered)]) > 1 or len(firsts := numbered.get(0, [])) > 1:
-        twins = newest if newest[1:] else firsts
-        raise UsageError(f"{folder} has both {twins[0]} and {twins[1]}, so the current file cannot be told.", _NAME_IT)
-    return storage.join(folder, newest[0])
+def reason_of(error: Exception) -> str:
+    """On one line, and without the password of any URL in it."""
+    reason = re.sub(r"://[^/\s:]*:\S*@", "://", " ".join(str(error).split()))
+    return reason[:400].rstrip(".") or type(error).__name__
 
 
-def _read(folder: str, url: str) -> Contents:
-    content = storage.read_bytes(url)
-    metadata = TableMetadataUtil.parse_raw(
-        (gzip.decompress(content) if content[:2] == b"\x1f\x8b" else content).decode()
-    )
-    files, schema = (
-        _Files(metadata.location, folder if url.rsplit("/", 2)[1] == "metadata" else None),
-        metadata.schema(),
-    )
-    tasks = list(DataScan(metadata, files).plan_files())
-    deletes = _read_all_delete_files(files, tasks)
+def _plan(metadata: TableMetadata, url: str, files: FileIO) -> list[FileScanTask]:
+    try:
+        return list(DataScan(metadata, files).plan_files())
+    except ValueError as error:
+        if "equality deletes" not in str(error):
+            raise
+        raise UsageError(
+            f"The table of {url} has equality deletes, which cannot be read.", "Run rewrite_data_files on the table."
+        ) from None
 
-    columns = {each.field_id: each for each in schema.fields}
-    defaults = {each.name: each.initial_default for each in schema.fields if each.initial_default is not None}
+
+def _table_schema(metadata: TableMetadata) -> TableSchema:
+    keys = _identity_columns(metadata, metadata.default_spec_id)
+    fields = (layout.as_partition(each) if each.name in keys else each for each in schema_to_pyarrow(metadata.schema()))
+    return TableSchema(pa.schema(fields), by_id=True, names=dict(_mapped_names(metadata.name_mapping() or ())))
+
+
+def _defaults(schema: Schema, url: str) -> dict[str, object]:
+    """The values of columns in the files that were written before those columns were added."""
+    columns = {each.field_id for each in schema.fields}
     for id, each in index_by_id(schema).items():
         if id not in columns and each.initial_default is not None:
-            raise NotImplementedError(f'the nested field "{each.name}" has a default value')
-    identities = {
-        spec.spec_id: {
-            columns[each.source_id].name: place
-            for place, each in enumerate(spec.fields)
-            if isinstance(each.transform, IdentityTransform) and each.source_id in columns
-        }
-        for spec in metadata.partition_specs
-    }
-    keys = identities[metadata.default_spec_id]
-    fields = (layout.as_partition(each) if each.name in keys else each for each in schema_to_pyarrow(schema))
-    table = TableSchema(pa.schema(fields), by_id=True, names=dict(_mapped_names(metadata.name_mapping() or ())))
+            raise UsageError(f'The nested field "{each.name}" in {url} has a default, which cannot be read.', _EXPORT)
+    return {each.name: each.initial_default for each in schema.fields if each.initial_default is not None}
 
-    found, root = [], storage.resolve(folder)[1]
-    for file in (task.file for task in tasks):
-        if file.file_format != FileFormat.PARQUET:
-            raise NotImplementedError(f"{file.file_path} is {file.file_format.name}, and only Parquet can be read")
-        values = defaults | {name: file.partition[place] for name, place in identities[file.spec_id].items()}
-        positions = np.concatenate([np.zeros(0, int), *(each.to_numpy() for each in deletes.get(file.file_path, ()))])
-        path = storage.resolve(folder)[0]._strip_protocol(files.locate(file.file_path))
-        view = View(table, values, pack_deleted(positions[(positions >= 0) & (positions < file.record_count)]))
-        found.append(DataFile(path.removeprefix(f"{root}/"), path, view))
-    version = metadata.current_snapshot_id
-    snapshot = Snapshot("iceberg", None if version is None else str(version), schema.schema_id)
-    return Contents(sorted(found, key=lambda file: file.name), snapshot, table)
+
+def _identity_columns(metadata: TableMetadata, spec_id: int) -> dict[str, int]:
+    """The columns whose values a partition spec logs unchanged, with their places in it."""
+    names = {each.field_id: each.name for each in metadata.schema().fields}
+    return {
+        names[each.source_id]: place
+        for place, each in enumerate(metadata.specs()[spec_id].fields)
+        if isinstance(each.transform, IdentityTransform) and each.source_id in names
+    }
 
 
 def _mapped_names(fields: Iterable[MappedField]) -> Iterator[tuple[bytes, list[str]]]:
@@ -105,22 +128,68 @@ def _mapped_names(fields: Iterable[MappedField]) -> Iterator[tuple[bytes, list[s
         yield from _mapped_names(each.fields)
 
 
-class _Files(FileIO):
-    """The table's files through fsspec, so that it has the credentials and the retries of every other input."""
+class _Partitions:
+    """A file's partition values, under each name that a folder of the table has had for them."""
 
-    def __init__(self, location: str, folder: str | None) -> None:
-        super().__init__()
-        self._location, self._folder = _plain(location).rstrip("/") + "/", folder
+    def __init__(self, metadata: TableMetadata) -> None:
+        self._specs, self._columns = metadata.specs(), index_by_id(metadata.schema())
+        self._fields = {  # Where a name has been used for two things, today's wins.
+            each.name: each
+            for spec in (*metadata.partition_specs, metadata.spec())
+            for each in spec.fields
+            if each.source_id in self._columns and not isinstance(each.transform, VoidTransform)
+        }
+
+    def of(self, file: LoggedFile) -> dict[str, object]:
+        fields = self._specs[file.spec_id].fields
+        logged = {(each.source_id, str(each.transform)): file.partition[place] for place, each in enumerate(fields)}
+        values: dict[str, object] = {}
+        for name, each in self._fields.items():
+            if (source := (each.source_id, str(each.transform))) in logged:
+                kind = self._columns[each.source_id].field_type
+                if isinstance(each.transform, IdentityTransform):
+                    values[name] = pa.scalar(logged[source], schema_to_pyarrow(kind)).as_py()
+                else:
+                    values[name] = each.transform.to_human_string(kind, logged[source])
+        return values
+
+
+class StorageIO(FileIO):
+    """A table's files through `storage`, so that they have the credentials and the retries of every other input."""
+
+    def __init__(self, properties: Properties = EMPTY_DICT, moved: tuple[str, str] | None = None) -> None:
+        """`properties` are a catalog's. `moved` is the folder that the metadata names, and the one that it lies in."""
+        super().__init__(properties)
+        self._moved = moved
 
     def locate(self, url: str) -> str:
-        """The metadata has whole paths. A table that was copied or mounted elsewhere is read where it now is."""
         url = _plain(url)
-        if self._folder and url.startswith(self._location):
-            return storage.join(self._folder, url.removeprefix(self._location))
+        if self._moved and url.startswith(old := storage.join(_plain(self._moved[0]), "")):
+            return storage.join(self._moved[1], url.removeprefix(old))
         return url
 
+    def options(self, url: str) -> dict[str, Any]:
+        """The catalog's settings for S3, as s3fs names them."""
+        if not url.startswith("s3://"):
+            return {}
+
+        def setting(name: str) -> str | None:
+            return get_first_property_value(self.properties, f"s3.{name}", f"client.{name}")
+
+        options = {
+            "endpoint_url": setting("endpoint"),
+            "key": setting("access-key-id"),
+            "secret": setting("secret-access-key"),
+            "token": setting("session-token"),
+            "profile": setting("profile-name"),
+            "anon": property_as_bool(self.properties, "s3.anonymous", False),
+            "client_kwargs": setting("region") and {"region_name": setting("region")},
+        }
+        return {name: value for name, value in options.items() if value}
+
     def new_input(self, location: str) -> InputFile:
-        return _Input(self.locate(location))
+        url = self.locate(location)
+        return _Input(url, self.options(url))
 
     def new_output(self, location: str) -> Any:
         raise NotImplementedError
@@ -130,14 +199,19 @@ class _Files(FileIO):
 
 
 class _Input(InputFile):
+    def __init__(self, url: str, options: dict[str, Any]) -> None:
+        super().__init__(url)
+        self._fs, self._path = storage.resolve(url, **options)
+
     def __len__(self) -> int:
-        return len(storage.read_bytes(self.location))
+        return self._fs.size(self._path)
 
     def exists(self) -> bool:
-        return storage.exists(self.location)
+        return self._fs.exists(self._path)
 
     def open(self, seekable: bool = True) -> Any:
-        return io.BytesIO(storage.read_bytes(self.location))
+        with storage.reaching(self.location):
+            return io.BytesIO(self._fs.cat_file(self._path))
 
 
 def _plain(url: str) -> str:

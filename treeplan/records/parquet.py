@@ -45,6 +45,8 @@ class InputTable:
     """The columns beside a column of attributes that the model knows, or with no model all."""
     partitions: tuple[str, ...] = ()
     """The partition keys that are read."""
+    location: str | None = None
+    """A path or URL that every node must see. None if it takes a catalog's settings to reach the files."""
 
     @property
     def rows(self) -> int:
@@ -106,7 +108,7 @@ def survey(
     With a model's `keys`, only the columns that it needs are read, or with `every_column` also the others that can be.
     """
     contents = find_contents(url)
-    footers = _read_footers(url, contents, lambda column: bool(keys and not keys.reads(column)))
+    footers = _read_footers(contents, lambda column: bool(keys and not keys.reads(column)))
     footers = _with_usual_names(footers, columns, keys)
     # Writers give an empty part whatever schema they please, and it has no row to misread.
     filled = [footer for footer in footers if footer.file.rows]
@@ -149,9 +151,18 @@ def survey(
                 "Store it as a JSON string.",
             )
         files.append(replace(file, view=replace(file.view, unread=frozenset(skipped), id_digits=id_digits)))
-    kind, used = pa.string() if id_digits else kind, keys.used if keys else None
     return InputTable(
-        url, columns, tuple(files), kind, texts, used, contents.snapshot, dict(unread), (*ignored,), (*partitions,)
+        url,
+        columns,
+        tuple(files),
+        id_type=pa.string() if id_digits else kind,
+        texts=texts,
+        used=keys.used if keys else None,
+        snapshot=contents.snapshot,
+        unread=dict(unread),
+        ignored=tuple(ignored),
+        partitions=tuple(partitions),
+        location=None if contents.storage_options else contents.location,
     )
 
 
@@ -162,12 +173,12 @@ def _listed(names: Collection[str]) -> str:
 
 def read_footers(url: str) -> list[tuple[TableFile, pa.Schema]]:
     """Every data file at a URL, in order of name, with its schema."""
-    return [(file, schema) for file, schema, _ in _read_footers(url, find_contents(url), lambda column: False)]
+    return [(file, schema) for file, schema, _ in _read_footers(find_contents(url), lambda column: False)]
 
 
-def _read_footers(url: str, contents: Contents, counted: Callable[[pa.Field], bool]) -> list[Footer]:
+def _read_footers(contents: Contents, counted: Callable[[pa.Field], bool]) -> list[Footer]:
     with ThreadPoolExecutor(_FOOTER_READERS) as pool:
-        return list(pool.map(lambda file: read_footer(url, file, counted), contents.files))
+        return list(pool.map(lambda file: read_footer(contents, file, counted), contents.files))
 
 
 def _with_usual_names(footers: list[Footer], columns: Columns, keys: ModelKeys | None) -> list[Footer]:

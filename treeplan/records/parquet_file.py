@@ -1,7 +1,7 @@
 """One Parquet file of an input: its footer, and its rows a batch at a time."""
 
 import platform
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from itertools import accumulate, pairwise
@@ -11,11 +11,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
+from fsspec import AbstractFileSystem
 
 from treeplan import storage
 from treeplan.errors import TreeplanError, UsageError
 from treeplan.records import layout
-from treeplan.records.contents import DataFile
+from treeplan.records.contents import Contents, DataFile
 from treeplan.records.ids import as_digits
 from treeplan.records.view import FIELD_ID, Column, View, keep_rows
 from treeplan.settings import Columns
@@ -28,7 +29,7 @@ _READ_BUFFER = 1 << 20
 @dataclass(frozen=True)
 class TableFile:
     root: str
-    """The URL of the input that it belongs to."""
+    """A path or URL in its file system."""
     path: str
     """As the file system names it, with no protocol."""
     name: str
@@ -41,6 +42,11 @@ class TableFile:
     ctimes: dict[str, object] = field(default_factory=dict, compare=False)
     """As the host that made the survey saw it, under that host's name."""
     view: View = field(default=View(), compare=False)
+    storage_options: Mapping[str, Any] = field(default_factory=dict, compare=False, repr=False)
+
+    @property
+    def fs(self) -> AbstractFileSystem:
+        return storage.resolve(self.root, **self.storage_options)[0]
 
     @property
     def rows(self) -> int:
@@ -48,7 +54,7 @@ class TableFile:
 
     @property
     def url(self) -> str:
-        return storage.resolve(self.root)[0].unstrip_protocol(self.path).removeprefix("file://")
+        return self.fs.unstrip_protocol(self.path).removeprefix("file://")
 
 
 class Footer(NamedTuple):
@@ -103,16 +109,17 @@ def read_batches(
     yield from held
 
 
-def read_footer(root: str, listed: DataFile, counted: Callable[[pa.Field], bool]) -> Footer:
+def read_footer(contents: Contents, listed: DataFile, counted: Callable[[pa.Field], bool]) -> Footer:
     """`counted` says for which columns the nulls are wanted."""
-    fs, _ = storage.resolve(root)
-    name, path, view = listed
+    root, options = contents.location, contents.storage_options
+    fs, _ = storage.resolve(root, **options)
+    name, path, view, _ = listed
     with storage.reaching(fs.unstrip_protocol(path).removeprefix("file://")):
         info = fs.info(path)
     if info["size"] == 0:
         raise UsageError(f"{name} has zero bytes: its writer did not finish.", "Write it again, or remove it.")
     ctimes = {platform.node(): info.get("created")}
-    file = TableFile(root, path, name, info["size"], storage.version(info), (), ctimes, view)
+    file = TableFile(root, path, name, info["size"], storage.version(info), (), ctimes, view, options)
     with _open(file) as parquet:
         stored, table = parquet.schema_arrow, view.schema
         if table and table.by_id and not table.names and not any(FIELD_ID in (each.metadata or ()) for each in stored):
@@ -165,9 +172,8 @@ def _filled(parquet: pq.ParquetFile, leaves: dict[str, int], column: Column) -> 
 def _open(file: TableFile) -> Iterator[pq.ParquetFile]:
     # Arrow takes turns among the columns of a large group, so what is read ahead would be fetched again and again.
     cache = "readahead" if file.size < _READ_BUFFER * len(file.row_groups) else "none"
-    fs, _ = storage.resolve(file.root)
     try:
-        with storage.reaching(file.url), fs.open(file.path, block_size=_READ_BUFFER, cache_type=cache) as stream:
+        with storage.reaching(file.url), file.fs.open(file.path, block_size=_READ_BUFFER, cache_type=cache) as stream:
             try:
                 # In nanoseconds, the default, a Spark timestamp outside 1677 to 2262 wraps round to another date.
                 yield pq.ParquetFile(
@@ -210,9 +216,8 @@ class _Stream:
 def _check_unchanged(file: TableFile) -> None:
     if storage.is_uploaded(file.path):  # Each node's copy has its own times.
         return
-    fs, _ = storage.resolve(file.root)
     with storage.reaching(file.url), suppress(FileNotFoundError):
-        info = fs.info(file.path)
+        info = file.fs.info(file.path)
         # A copy may keep the original's mtime, but not its ctime. Another node may have a copy of its own.
         touched = file.ctimes.get(platform.node(), info.get("created")) != info.get("created")
         if (info["size"], storage.version(info)) == (file.size, file.version) and not touched:

@@ -31,7 +31,7 @@ class TableSchema:
         id = own.get(_DELTA_ID) or own.get(FIELD_ID, b"")
         if self.by_id and any(ids := [(each.metadata or {}).get(FIELD_ID) for each in stored]):
             return ids.index(id) if id in ids else None
-        names = self.names.get(id) or [own[_DELTA_NAME].decode() if _DELTA_NAME in own else column.name]
+        names = self.names.get(id) or [stored_name(column)]
         for spelled in str, str.lower:
             found = [spelled(each.name) for each in stored]
             if places := [found.index(name) for name in map(spelled, names) if name in found]:
@@ -53,6 +53,11 @@ class TableSchema:
         if types.is_timestamp(kind) and types.is_timestamp(stored):  # Spark's INT96 has lost its time zone.
             return array.view(pa.timestamp(stored.unit, kind.tz))
         return array
+
+
+def stored_name(column: pa.Field) -> str:
+    """With Delta's column mapping, a column keeps one name in the files, whatever the table calls it."""
+    return (column.metadata or {}).get(_DELTA_NAME, column.name.encode()).decode()
 
 
 class Column(NamedTuple):
