@@ -44,7 +44,7 @@ class GenerateJob(Job):
     model: Location
     """A training run's folder, or `restaurants`."""
     input: Location
-    """A Parquet file, or a folder of them."""
+    """Parquet files, a Delta or Iceberg table's folder, or iceberg://CATALOG/NAMESPACE.TABLE."""
     output: Location
     """The folder for the descriptions. Give each night its own, with {date}."""
     previous: OptionalLocation = None

@@ -13,6 +13,7 @@ from fsspec.utils import glob_translate
 from treeplan import storage
 from treeplan.errors import TreeplanError, UsageError
 from treeplan.pipelines.placement import Placement
+from treeplan.records.formats import is_catalog_name
 from treeplan.records.listing import is_hidden
 
 _DRIVER = Path("/proc/driver/nvidia/version")
@@ -31,6 +32,8 @@ def lasting_output(url: str) -> str:
 
 def refuse_output_in_input(output: str, input: str, written: str) -> None:
     """Refuse an output if a later run would find its file `written` in `input`: a file, a folder or a glob."""
+    if is_catalog_name(input):  # The catalog says which files are read.
+        return
     pattern = _spelled(input)
     root = pattern.partition("*")[0].rpartition("/")[0] if "*" in pattern else pattern
     wanted = re.compile(glob_translate(pattern.removeprefix(root).lstrip("/") or "*"))

@@ -7,6 +7,7 @@ import time
 from contextlib import suppress
 from importlib.resources import files
 
+import pyarrow as pa
 import pytest
 import ray
 from ray._private import state
@@ -30,6 +31,7 @@ from tests.pipelines.generate.nights import (
     treeplan,
     write,
 )
+from tests.records import lakehouse
 from treeplan import load, storage
 from treeplan.cli.app import main
 from treeplan.contracts.generate import GenerateJob
@@ -76,6 +78,15 @@ def test_two_nights_on_s3_and_the_second_starts_no_actor(s3_bucket, tmp_path, ca
     assert not any("near" in plan for plan in first["plan"].to_pylist())
     assert read_manifest(f"{s3_bucket}/dt=2026-03-01").timings.start_actors > 0
     assert "0 generated, 30 carried, 0 removed" in capsys.readouterr().out
+
+
+def test_only_the_driver_needs_to_know_a_table_s_catalog(s3_bucket, s3_server, tmp_path, monkeypatch):
+    rows = pa.Table.from_pylist(restaurants(30))
+    through_s3fs = {"py-io-impl": "pyiceberg.io.fsspec.FsspecFileIO", "s3.endpoint": s3_server}
+    table = lakehouse.iceberg_table(tmp_path, rows.schema, f"{s3_bucket}/pubs", **through_s3fs)
+    table.append(rows)
+    generate("--input", lakehouse.configure_catalog(monkeypatch, table), "--output", tmp_path / "out")
+    assert sorted(published(tmp_path / "out")) == sorted(rows["id"].to_pylist())
 
 
 def test_an_editors_week(tmp_path, monkeypatch):

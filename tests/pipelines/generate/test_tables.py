@@ -1,7 +1,10 @@
 """Nights on tables as users keep them: in a lakehouse, in partitions, and as a warehouse exports them."""
 
 import json
+import socket
+import sys
 from decimal import Decimal
+from pathlib import Path
 
 import openpyxl
 import pyarrow as pa
@@ -9,13 +12,18 @@ import pyarrow.csv
 import pyarrow.parquet
 import pytest
 from deltalake import DeltaTable, write_deltalake
+from s3fs import S3FileSystem
 
 import treeplan
 from tests.pipelines.generate.nights import InProcess, manifest_of, published, restaurants, texts, write
 from tests.records import lakehouse
+from treeplan import storage
 from treeplan.cli.app import main
 from treeplan.errors import GuardError, UsageError
 from treeplan.pipelines.generate.summary import summarise
+from treeplan.records.parquet import survey
+from treeplan.s3 import PatientS3
+from treeplan.settings import Columns
 
 POINT = bytes.fromhex("0101000000B81E85EB51B8BEBF0000000000C04940")
 PUBS = [{"name": "Otter", "food": "Thai", "area": "riverside"}, {"name": "Heron", "food": "French", "area": None}]
@@ -75,6 +83,99 @@ def test_a_lakehouse_on_s3_gives_the_same_texts(night, changed, s3_bucket, s3_se
     for name, url in {"delta": delta, "iceberg": iceberg}.items():
         assert night(url, tmp_path / name).snapshot.format == name
         assert texts(tmp_path / name) == texts(tmp_path / "plain")
+
+
+def upload(folder, url):
+    fs, root = storage.resolve(url)
+    for file in filter(Path.is_file, folder.rglob("*")):
+        fs.pipe_file(f"{root}/{file.relative_to(folder)}", file.read_bytes())
+    return url
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["my%20pubs", "é 5%"])
+def test_delta_on_s3_is_read_from_a_path_with_a_percent_sign(night, pub_texts, s3_bucket, tmp_path, name):
+    rows = pa.Table.from_pylist(with_ids(PUBS * 2))
+    write_deltalake(tmp_path / "in", rows, configuration={"delta.enableDeletionVectors": "true"})
+    lakehouse.delta_deletion_vector(tmp_path / "in", [2, 3])
+    night(upload(tmp_path / "in", f"{s3_bucket}/{name}"), tmp_path / "out")
+    assert texts(tmp_path / "out") == pub_texts
+
+
+class GoogleOnS3(S3FileSystem):
+    """In place of gcsfs, whose JSON protocol the local server lacks."""
+
+    protocol = ("gs", "gcs")
+
+
+@pytest.mark.slow
+def test_delta_is_read_at_both_spellings_of_google_s_storage(s3_server, tmp_path, monkeypatch):
+    """deltalake's own client for Google speaks the XML protocol, which the local S3 server answers."""
+    write_deltalake(tmp_path, pa.Table.from_pylist(with_ids(PUBS)))
+    fs, _ = storage.resolve("s3://google")
+    fs.mkdir("google")
+    url = upload(tmp_path, "s3://google/pubs")
+    for path in fs.find(url):
+        fs.chmod(path, "public-read")
+    key = {
+        "gcs_base_url": s3_server,
+        "disable_oauth": True,
+        "client_email": "",
+        "private_key": "",
+        "private_key_id": "",
+    }
+    monkeypatch.setenv("GOOGLE_SERVICE_ACCOUNT_KEY", json.dumps(key))
+    monkeypatch.setenv("GOOGLE_ALLOW_HTTP", "true")
+    for scheme in GoogleOnS3.protocol:
+        monkeypatch.setitem(sys.modules["fsspec.registry"]._registry, scheme, GoogleOnS3)
+        assert survey(url.replace("s3", scheme, 1), Columns()).rows == 2
+
+
+@pytest.mark.slow
+def test_a_catalog_s_settings_for_s3_reach_the_files_and_stay_out_of_the_output(
+    night, pub_texts, s3_bucket, s3_server, tmp_path, monkeypatch
+):
+    rows = pa.Table.from_pylist(with_ids(PUBS))
+    settings = {"s3.endpoint": s3_server, "s3.access-key-id": "test", "s3.secret-access-key": "unspeakable"}
+    through_s3fs = {"py-io-impl": "pyiceberg.io.fsspec.FsspecFileIO"}
+    table = lakehouse.iceberg_table(tmp_path, rows.schema, f"{s3_bucket}/pubs", **settings, **through_s3fs)
+    table.append(rows)
+    for name, value in settings.items():
+        monkeypatch.setenv(f"PYICEBERG_CATALOG__TEST__{name.replace('.', '__').replace('-', '_').upper()}", value)
+    monkeypatch.setenv("TREEPLAN_RETRY_SECONDS", "0")
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{closed.getsockname()[1]}")
+        PatientS3.clear_instance_cache()
+        night(lakehouse.configure_catalog(monkeypatch, table), tmp_path / "out")
+    assert texts(tmp_path / "out") == pub_texts
+    assert "unspeakable" not in json.dumps(manifest_of(tmp_path / "out"))
+
+
+def test_one_name_in_a_catalog_serves_every_night_and_every_command(night, records, tmp_path, monkeypatch, capsys):
+    rows = pa.Table.from_pylist([row | {"text": f"{row['name']} is a place."} for row in records])
+    table = lakehouse.iceberg_table(tmp_path / "lake", rows.schema)
+    name = lakehouse.configure_catalog(monkeypatch, table)
+    table.append(rows[:38])
+    night(name, tmp_path / "1")
+    table.append(rows[38:])
+    second = night(name, tmp_path / "2", previous=str(tmp_path / "1"))
+    assert (second.counts.generated, second.counts.carried) == (2, 38)
+    assert second.snapshot.version == str(table.current_snapshot().snapshot_id)
+
+    def output_of(*arguments):
+        capsys.readouterr()
+        main(list(map(str, arguments)))
+        return capsys.readouterr().out
+
+    last = records[-1]
+    assert "40 rows" in output_of("inspect", name)
+    assert last["name"] in output_of("explain", "--model", "restaurants", "--input", name, "--id", last["id"])
+    assert "BLEU" in output_of("evaluate", "--input", name, "--predictions", tmp_path / "2")
+    output_of("phrases", "--input", name, "--output", tmp_path / "draft.toml")
+    assert "{food}" in (tmp_path / "draft.toml").read_text()
+    output_of("review", tmp_path / "2", "--input", name, "--output", tmp_path / "sheet.csv", "--ids", last["id"])
+    assert last["name"] in (tmp_path / "sheet.csv").read_text(encoding="utf-8-sig")
 
 
 def test_a_night_after_an_update_and_a_compaction_generates_just_the_updated_rows(night, tmp_path):

@@ -150,7 +150,7 @@ class Night:
         keeps = self.previous.manifest.run_id if self.previous and self._keeper else ""
         self.folder = commit.OutputFolder.claim(self.output, trial=self._job.limit is not None, keeps=keeps)
         self._seconds["survey"] = time.monotonic() - self._began
-        places = self._input.url, self._model.path, self.previous.url if self.previous else None
+        places = self._input.location, self._model.path, self.previous.url if self.previous else None
         reads = [url for url in places if url and url != PACKAGED]
         try:
             with ExitStack() as stack:

@@ -40,7 +40,7 @@ def train_model(job: TrainJob) -> str:
             placement = Placement.choose(job)
             launcher = Launcher.sized(placement, job.workers)
             launcher.check_gpus()
-            check_storage(placement, read=urls, write=folder.url)
+            check_storage(placement, read=[input.location for input in inputs if input.location], write=folder.url)
             say(f"Reading and studying {inputs[0].rows:,} rows.")
             left = Leftovers.find(folder)
             corpus = Corpus.read(*inputs, learn=partial(_learn, job, folder.wording, toml, left))
