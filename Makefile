@@ -2,7 +2,7 @@ PYTHON ?= python3.11
 VENV := .venv
 BIN := $(VENV)/bin
 
-.PHONY: setup demo quick test lint bench restaurants
+.PHONY: setup demo quick test lowest lint bench restaurants
 
 setup: $(VENV)/installed
 
@@ -19,13 +19,27 @@ demo: setup
 	$(BIN)/treeplan demo
 
 # The tests start hundreds of processes, and each would compile the package again.
-quick test: export PYTHONDONTWRITEBYTECODE :=
+quick test lowest: export PYTHONDONTWRITEBYTECODE :=
 
 quick: setup
 	$(BIN)/pytest -n 2 -m "not ray and not slow"
 
 test: setup
 	$(BIN)/pytest -n 2
+
+# The quick tests, with every dependency but torch at exactly its lower bound in pyproject.toml.
+LOWEST ?= build/lowest
+lowest: $(LOWEST)/installed
+	$(LOWEST)/bin/pytest -m "not ray and not slow"
+
+# pip would download dozens of boto3's releases to find one that fits the oldest aiobotocore, so uv installs.
+$(LOWEST)/installed: pyproject.toml
+	test -x $(LOWEST)/bin/python || $(PYTHON) -m venv $(LOWEST)
+	$(LOWEST)/bin/pip install --quiet --no-compile --constraint constraints.txt torch uv
+	sed -n '/^dependencies/,/^dev = /p' pyproject.toml | grep -oE '"[^" ]+>=[0-9.]+' | grep -v '"torch>' \
+		| sed -E 's/"//; s/\[.*\]//; s/>=/==/' > $(LOWEST)/pins.txt
+	$(LOWEST)/bin/uv pip install --quiet --python $(LOWEST) --constraint $(LOWEST)/pins.txt --editable '.[dev,gcs,bench]'
+	touch $@
 
 lint: setup
 	$(BIN)/ruff check .

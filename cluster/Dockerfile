@@ -15,7 +15,7 @@ RUN pip install --no-cache-dir -c constraints.txt torch "ray[data,train,default]
 COPY pyproject.toml README.md ./
 COPY treeplan treeplan
 # The autoscaler on the head starts EC2 instances through boto3.
-RUN pip install --no-cache-dir -c constraints.txt ".[s3,delta,iceberg,excel]" boto3
+RUN pip install --no-cache-dir -c constraints.txt ".[s3,gcs,delta,iceberg,excel]" boto3
 
 COPY jobs jobs
 ENV RAY_AUTH_MODE=token RAY_USAGE_STATS_ENABLED=0

@@ -5,12 +5,14 @@ import itertools
 import re
 import shlex
 import subprocess
+import tomllib
 from types import SimpleNamespace
 
 import pytest
 import yaml
 from jsonschema import Draft4Validator as Validator
 from jsonschema import ValidationError
+from packaging.requirements import Requirement
 
 from tests.cluster.files import JOBS, KUBERNETES, ROOT, load, parse
 
@@ -209,3 +211,25 @@ def test_the_image_copies_only_what_exists():
     copies = re.findall(r"^COPY (.+) \S+$", (ROOT / "cluster/Dockerfile").read_text(), re.MULTILINE)
     names = " ".join(copies).split()
     assert {"treeplan", "jobs"} <= set(names) and all((ROOT / name).exists() for name in names)
+
+
+@pytest.fixture(scope="module")
+def requirements():
+    """What users install: the dependencies under "", and each extra under its name."""
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    groups = {"": project["dependencies"]} | project["optional-dependencies"]
+    return {name: list(map(Requirement, group)) for name, group in groups.items() if name not in ("dev", "bench")}
+
+
+def test_the_image_reads_every_storage_and_table_format_with_pinned_packages(requirements):
+    installed = re.search(r'"\.\[(.+)\]"', (ROOT / "cluster/Dockerfile").read_text())[1].split(",")
+    assert {"s3", "gcs", "delta", "iceberg", "excel"} <= set(installed)
+    pins = dict(re.findall(r"^(\S+)==(\S+)", (ROOT / "constraints.txt").read_text().lower(), re.MULTILINE))
+    for extra in "", *installed:
+        assert all(pins[each.name] in each.specifier for each in requirements[extra])
+
+
+def test_every_requirement_has_a_lower_bound_that_leaves_out_the_versions_known_to_fail(requirements):
+    allowed = {each.name: each.specifier for group in requirements.values() for each in group}
+    assert [name for name, versions in allowed.items() if ">=" not in str(versions)] == []
+    assert "23.0.1" not in allowed["pyarrow"] and "2.26.0" not in allowed["aiobotocore"]
