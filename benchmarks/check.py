@@ -15,9 +15,9 @@ from collections import defaultdict
 from pathlib import Path
 
 from benchmarks.slot_errors import slot_errors
-from treeplan.align.aligner import align
-from treeplan.align.check import check
 from treeplan.inference.open import open_engine
+from treeplan.paper.align.aligner import align
+from treeplan.paper.align.check import check
 from treeplan.records.examples import load_examples
 from treeplan.reports.predictions import read_predictions
 from treeplan.settings import Columns

@@ -16,9 +16,9 @@ from pathlib import Path
 
 import torch
 
-from treeplan.align.study import study
 from treeplan.inference.open import open_engine
 from treeplan.metrics.scores import score
+from treeplan.paper.study import study
 from treeplan.records.examples import load_examples
 from treeplan.records.infobox import canonical_key
 from treeplan.settings import PRESETS, Columns

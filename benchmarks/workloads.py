@@ -8,12 +8,12 @@ import time
 
 import torch
 
-from treeplan.align.language import Language
 from treeplan.demo.catalogue import make_restaurants
 from treeplan.inference.card import ModelCard
 from treeplan.inference.free_engine import FreeEngine
 from treeplan.inference.phrase_engine import PhraseEngine
 from treeplan.model.network import TreePlan
+from treeplan.paper.language import Language
 from treeplan.phrases.automaton import Automaton
 from treeplan.phrases.file import parse_phrasebook
 from treeplan.phrases.language import PhraseLanguage, new_token_table

@@ -49,7 +49,7 @@ def public_data():
 @pytest.fixture(scope="session")
 def lodge_language():
     from tests.lodges import TINY, lodge_examples
-    from treeplan.align.study import study
+    from treeplan.paper.study import study
 
     return study(lodge_examples(500), TINY)
 

@@ -4,7 +4,6 @@ import pytest
 import torch
 
 from tests.lodges import lodge_records
-from treeplan.align.check import NGRAM
 from treeplan.inference import batching, graphs
 from treeplan.inference.decoding import State, beam_search, greedy
 from treeplan.inference.folder import load_model
@@ -12,6 +11,7 @@ from treeplan.inference.graphs import FixedSteps
 from treeplan.inference.open import make_engine, open_engine
 from treeplan.inference.tree import components, groups
 from treeplan.model.decoder import Memory
+from treeplan.paper.align.check import NGRAM
 from treeplan.text.vocabulary import END, START
 
 STEPS = 40

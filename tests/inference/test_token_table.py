@@ -13,11 +13,11 @@ from tests.lodges import TINY
 from tests.phrases.books import INNS, automaton_of, examples, inns, study, untrained
 from treeplan.demo.catalogue import make_restaurants
 from treeplan.inference.folder import load_model
+from treeplan.mining.study import study_phrases
 from treeplan.older.model_folder import token_table_of_format_2
 from treeplan.phrases import language as phrase_language
 from treeplan.phrases.book import Phrase
 from treeplan.phrases.language import new_token_table
-from treeplan.phrases.study import study_phrases
 from treeplan.phrases.token_table import PhraseName
 from treeplan.settings import TrainSettings
 from treeplan.training.trainer import Trainer

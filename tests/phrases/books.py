@@ -8,12 +8,12 @@ import torch
 
 from tests.lodges import TINY
 from treeplan.inference.folder import save_model
+from treeplan.mining.study import study_phrases
 from treeplan.model.network import TreePlan
 from treeplan.phrases.automaton import Automaton
 from treeplan.phrases.file import parse_phrasebook
 from treeplan.phrases.plain import write_plainly
 from treeplan.phrases.realize import realize
-from treeplan.phrases.study import study_phrases
 from treeplan.records.infobox import Example
 from treeplan.records.python import read_values
 

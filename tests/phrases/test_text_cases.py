@@ -7,7 +7,7 @@ import re
 import pytest
 
 from tests.phrases.books import CASES, INNS, plainly, study
-from treeplan.phrases.study import study_phrases
+from treeplan.mining.study import study_phrases
 from treeplan.records.examples import load_examples
 from treeplan.settings import Columns
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from treeplan.inference.rows import Group, Span
 from treeplan.reports.breakdowns import agreement
 from treeplan.reports.curves import curves
-from treeplan.reports.marks import segments
+from treeplan.reports.highlights import segments
 from treeplan.reports.terminal import printable
 from treeplan.reports.tree import draw, nest
 

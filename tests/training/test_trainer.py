@@ -10,7 +10,7 @@ from torch.utils._pytree import tree_map_only
 from tests.lodges import TINY, finish, lodge_examples
 from treeplan.errors import TreeplanError, UsageError
 from treeplan.inference.open import open_engine
-from treeplan.phrases.study import study_phrases
+from treeplan.mining.study import study_phrases
 from treeplan.settings import Steering, TrainSettings
 from treeplan.training.dataset import code_pairs
 from treeplan.training.schedule import Schedule

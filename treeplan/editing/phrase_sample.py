@@ -20,7 +20,7 @@ from treeplan.phrases.ban import without_words
 from treeplan.phrases.book import Phrasebook
 from treeplan.phrases.parse import parses
 from treeplan.records.infobox import Rejection, canonical_key
-from treeplan.reports.marks import segments
+from treeplan.reports.highlights import segments
 
 FREE_ROWS = 100
 """Free wording has no end of phrases."""

@@ -6,7 +6,7 @@ from itertools import chain
 
 from treeplan.inference.rows import Span
 from treeplan.records.infobox import canonical_key
-from treeplan.reports.marks import segments
+from treeplan.reports.highlights import segments
 from treeplan.text.tokens import piece, tokenize
 
 Change = tuple[str, str]

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from treeplan.align.check import Fault
 from treeplan.inference.rows import Group, Span
 from treeplan.inference.shapes import Shapes
+from treeplan.paper.align.check import Fault
 
 Template = tuple[Any, ...]
 """With a phrasebook, the steps. In free wording, text, then in turn a fact's index and more text."""

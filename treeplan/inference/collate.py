@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from treeplan.align.facts import Fact, Facts
-from treeplan.align.language import Language
 from treeplan.inference.candidates import Template
 from treeplan.inference.shapes import Constraints
 from treeplan.model.batch import MAX_NTH, Batch
+from treeplan.paper.align.facts import Fact, Facts
+from treeplan.paper.language import Language
 from treeplan.settings import ModelSettings
 from treeplan.text.articles import agree, article_for
 from treeplan.text.banned import banned_in

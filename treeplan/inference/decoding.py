@@ -5,11 +5,11 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from treeplan.align.check import NGRAM
 from treeplan.model.decoder import Memory
 from treeplan.model.layers import NEVER, Cursor, argmax, bias
 from treeplan.model.linear import standard_rows
 from treeplan.model.network import TreePlan
+from treeplan.paper.align.check import NGRAM
 from treeplan.text.vocabulary import END, GRADES, START, UNKNOWN
 
 _SHED = 0.8

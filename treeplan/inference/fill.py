@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from treeplan.align.facts import Facts
-from treeplan.align.lexicon import Lexicon
 from treeplan.inference.candidates import Template
+from treeplan.paper.align.facts import Facts
+from treeplan.paper.align.lexicon import Lexicon
 from treeplan.text.articles import agree
 
 

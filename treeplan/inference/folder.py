@@ -9,7 +9,6 @@ import safetensors.torch
 import torch
 
 from treeplan import storage
-from treeplan.align.language import Language
 from treeplan.inference.card import (
     CARD,
     CUES,
@@ -24,6 +23,7 @@ from treeplan.inference.card import (
 )
 from treeplan.model.network import TreePlan
 from treeplan.older.model_folder import token_table_of_format_2
+from treeplan.paper.language import Language
 from treeplan.phrases.language import PhraseLanguage
 from treeplan.phrases.token_table import TokenTable
 from treeplan.settings import ModelSettings

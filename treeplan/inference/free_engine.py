@@ -2,11 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 
-from treeplan.align.aligner import align, stated_keys
-from treeplan.align.check import check
-from treeplan.align.facts import Facts
-from treeplan.align.language import Language
-from treeplan.align.lexicon import Lexicon
 from treeplan.inference.batching import Search
 from treeplan.inference.candidates import Candidate, Choices, Offers, Source, Verdict
 from treeplan.inference.card import ModelCard
@@ -18,6 +13,11 @@ from treeplan.inference.rows import Span
 from treeplan.inference.runner import Runner
 from treeplan.inference.shapes import Constraints, Shapes, find_shapes
 from treeplan.model.network import TreePlan
+from treeplan.paper.align.aligner import align, stated_keys
+from treeplan.paper.align.check import check
+from treeplan.paper.align.facts import Facts
+from treeplan.paper.align.lexicon import Lexicon
+from treeplan.paper.language import Language
 from treeplan.records.batch import Records
 from treeplan.records.infobox import Record
 from treeplan.settings import SearchSettings, Steering

@@ -2,7 +2,6 @@
 
 import torch
 
-from treeplan.align.language import Language
 from treeplan.errors import UsageError
 from treeplan.inference.card import Edits, ModelCard
 from treeplan.inference.engine import Engine
@@ -10,6 +9,7 @@ from treeplan.inference.folder import load_model
 from treeplan.inference.free_engine import FreeEngine
 from treeplan.inference.phrase_engine import PhraseEngine
 from treeplan.model.network import TreePlan
+from treeplan.paper.language import Language
 from treeplan.phrases.language import PhraseLanguage
 from treeplan.settings import Device, SearchSettings
 

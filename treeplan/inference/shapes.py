@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from treeplan.align.facts import Fact
-from treeplan.align.lexicon import Lexicon
+from treeplan.paper.align.facts import Fact
+from treeplan.paper.align.lexicon import Lexicon
 from treeplan.records.batch import Records, by_row
 from treeplan.records.infobox import canonical_key
 from treeplan.settings import Steering

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from treeplan.align.language import Language
 from treeplan.model.batch import Batch
 from treeplan.model.decoder import Decoder, Memory, Mixture
 from treeplan.model.encoder import Encoded, ValueEncoder
 from treeplan.model.layers import Cursor, Embedding
 from treeplan.model.planner import Planner, ranks
 from treeplan.model.tuner import Tuner
+from treeplan.paper.language import Language
 from treeplan.phrases.language import PhraseLanguage
 from treeplan.settings import ModelSettings
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Sequence
 
-from treeplan.align.language import Language
 from treeplan.errors import UsageError
 from treeplan.model.network import TreePlan
+from treeplan.paper.language import Language
 from treeplan.phrases.language import PhraseLanguage
 from treeplan.records.infobox import Example
 from treeplan.settings import ModelSettings

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from treeplan.records.infobox import Rejection
-from treeplan.reports import breakdowns, marks
+from treeplan.reports import breakdowns, highlights
 from treeplan.reports.curves import curves
 from treeplan.reports.evaluation import METRIC_NAMES, Evaluation
 from treeplan.reports.pages import render
@@ -46,8 +46,8 @@ def _sample(evaluation: Evaluation, row: int) -> dict[str, Any]:
         "id": id,
         "attributes": () if isinstance(record, Rejection) else record,
         "prediction": prediction,
-        "pieces": marks.segments(prediction.text, prediction.spans),
-        "hues": marks.hues(span.key for span in prediction.spans),
+        "pieces": highlights.segments(prediction.text, prediction.spans),
+        "hues": highlights.hues(span.key for span in prediction.spans),
         "references": references,
         "parent": evaluation.scores.by_text["parent"][row],
     }

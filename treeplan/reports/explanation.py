@@ -9,7 +9,7 @@ from rich.text import Text
 from rich.tree import Tree
 
 from treeplan.records.infobox import Record
-from treeplan.reports import marks, tree
+from treeplan.reports import highlights, tree
 from treeplan.reports.pages import render
 from treeplan.reports.predictions import Prediction
 from treeplan.reports.terminal import plain, printable, table
@@ -31,8 +31,8 @@ class Account:
         self.plan = list(dict.fromkeys(self.row.plan))
         given = list(dict.fromkeys([*self.plan, *explanation.keys]))
         self.keys = list(dict.fromkeys([*given, *self.values]))
-        self.hues = marks.hues([*self.plan, *(span.key for span in self.row.spans)])
-        self.pieces = marks.segments(Prediction.of(self.row).text, self.row.spans)
+        self.hues = highlights.hues([*self.plan, *(span.key for span in self.row.spans)])
+        self.pieces = highlights.segments(Prediction.of(self.row).text, self.row.spans)
         self.layers = len(explanation.ties)
         self.root = tree.nest(self.row.tree, given, self.layers)
 

@@ -11,10 +11,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from treeplan.align.facts import Fact
-from treeplan.align.quotes import Mention
 from treeplan.inference.collate import Coded, Collator
 from treeplan.model.batch import Batch
+from treeplan.paper.align.facts import Fact
+from treeplan.paper.align.quotes import Mention
 from treeplan.text.vocabulary import END, START
 from treeplan.training.dataset import Dataset, Pair
 from treeplan.training.excerpts import Excerpts

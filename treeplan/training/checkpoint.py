@@ -10,10 +10,10 @@ import torch
 from safetensors import SafetensorError
 
 from treeplan import storage
-from treeplan.align.language import Language
 from treeplan.errors import UsageError
 from treeplan.inference.card import checksum
 from treeplan.inference.folder import language_files, read_language
+from treeplan.paper.language import Language
 from treeplan.phrases.language import PhraseLanguage
 
 FORMAT_VERSION = 2

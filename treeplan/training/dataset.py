@@ -9,15 +9,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from treeplan.align.aligner import align
-from treeplan.align.check import check, unsupported_words
-from treeplan.align.facts import Facts
-from treeplan.align.language import Language
-from treeplan.align.lexicon import Lexicon
-from treeplan.align.quotes import Alignment, Mention
-from treeplan.align.repair import repair
-from treeplan.align.study import usable_pairs
 from treeplan.inference.collate import Collator
+from treeplan.paper.align.aligner import align
+from treeplan.paper.align.check import check, unsupported_words
+from treeplan.paper.align.facts import Facts
+from treeplan.paper.align.lexicon import Lexicon
+from treeplan.paper.align.quotes import Alignment, Mention
+from treeplan.paper.align.repair import repair
+from treeplan.paper.language import Language
+from treeplan.paper.study import usable_pairs
 from treeplan.records.batch import SCHEMA, Records, by_row, explode
 from treeplan.records.examples import record_digest
 from treeplan.records.infobox import Example, Record

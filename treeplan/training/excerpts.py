@@ -4,8 +4,8 @@ import random
 from collections import Counter
 from collections.abc import Sequence
 
-from treeplan.align.language import Language
-from treeplan.align.quotes import Mention
+from treeplan.paper.align.quotes import Mention
+from treeplan.paper.language import Language
 from treeplan.text.vocabulary import UNKNOWN
 from treeplan.training.dataset import Pair, Token
 

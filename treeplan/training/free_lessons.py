@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 import pyarrow as pa
 
-from treeplan.align.language import Language
 from treeplan.inference.collate import Collator
 from treeplan.model.network import TreePlan
+from treeplan.paper.language import Language
 from treeplan.settings import ModelSettings
 from treeplan.training.batches import HOST, Batcher, TrainingBatch
 from treeplan.training.dataset import Dataset

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import torch
 
-from treeplan.align.language import Language
-from treeplan.align.study import study
+from treeplan.mining.study import study_phrases
+from treeplan.paper.language import Language
+from treeplan.paper.study import study
 from treeplan.phrases.language import PhraseLanguage
-from treeplan.phrases.study import study_phrases
 from treeplan.records.infobox import Example
 from treeplan.settings import ModelSettings, TrainSettings, Wording
 from treeplan.training.dataset import code_pairs

@@ -14,10 +14,10 @@ import torch
 import torch.distributed as dist
 from torch.nn.parallel import DistributedDataParallel
 
-from treeplan.align.language import Language
 from treeplan.errors import TreeplanError, UsageError
 from treeplan.inference.folder import save_model
 from treeplan.model.network import TreePlan
+from treeplan.paper.language import Language
 from treeplan.phrases.language import PhraseLanguage
 from treeplan.records.infobox import Example
 from treeplan.settings import ModelSettings, TrainSettings

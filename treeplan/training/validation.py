@@ -3,11 +3,11 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from treeplan.align.language import Language
 from treeplan.inference.card import ModelCard
 from treeplan.inference.open import make_engine
 from treeplan.metrics.bleu import bleu
 from treeplan.model.network import TreePlan
+from treeplan.paper.language import Language
 from treeplan.phrases.language import PhraseLanguage
 from treeplan.records.infobox import Example
 from treeplan.settings import ModelSettings, SearchSettings

@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from treeplan.align.facts import MAX_COPIED
 from treeplan.contracts.manifest import ModelInfo, Settings
 from treeplan.contracts.output import output_schema
+from treeplan.paper.align.facts import MAX_COPIED
 from treeplan.pipelines.generate.commit import decode_part
 from treeplan.pipelines.generate.diff import Fingerprinter, Ledger, has_id, sharing_an_id, to_text
 from treeplan.records.batch import Records

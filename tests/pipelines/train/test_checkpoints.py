@@ -8,8 +8,8 @@ import torch
 
 from tests.lodges import TINY, lodge_examples
 from tests.pipelines.commands import ROOT
-from treeplan.align.study import study
 from treeplan.errors import TreeplanError
+from treeplan.paper.study import study
 from treeplan.pipelines.train.checkpoints import Checkpoints
 from treeplan.settings import TrainSettings
 from treeplan.training.dataset import code_pairs

@@ -5,9 +5,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from treeplan.align.study import study
 from treeplan.demo.catalogue import make_restaurants
 from treeplan.errors import UsageError
+from treeplan.paper.study import study
 from treeplan.pipelines.train.corpus import Corpus
 from treeplan.records.parquet import survey
 from treeplan.settings import Columns, ModelSettings

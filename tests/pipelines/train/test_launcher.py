@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from tests.lodges import TINY, lodge_examples
-from treeplan.align.study import study
+from treeplan.paper.study import study
 from treeplan.settings import TrainSettings
 from treeplan.training.dataset import code_pairs
 from treeplan.training.trainer import Trainer

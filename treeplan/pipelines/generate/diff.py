@@ -13,9 +13,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from treeplan.align.facts import MAX_COPIED
 from treeplan.contracts.manifest import ModelInfo, Settings
 from treeplan.contracts.output import FINGERPRINT_DTYPE
+from treeplan.paper.align.facts import MAX_COPIED
 from treeplan.records.batch import Records
 from treeplan.records.infobox import canonical_key
 

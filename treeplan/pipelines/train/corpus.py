@@ -17,9 +17,9 @@ import pyarrow.compute as pc
 import ray
 import ray.data
 
-from treeplan.align.language import Language
-from treeplan.align.study import SAMPLE_PAIRS
 from treeplan.errors import UsageError
+from treeplan.paper.language import Language
+from treeplan.paper.study import SAMPLE_PAIRS
 from treeplan.phrases.language import PhraseLanguage
 from treeplan.pipelines import ray_compat
 from treeplan.pipelines.datasets import own_errors, read_each, reports, to_block

@@ -5,13 +5,13 @@ from functools import partial
 import pyarrow as pa
 
 from treeplan import storage
-from treeplan.align.language import Language
-from treeplan.align.study import study, understanding
 from treeplan.contracts.train import TrainJob
 from treeplan.inference.open import open_engine
+from treeplan.mining.study import study_phrases
+from treeplan.paper.language import Language
+from treeplan.paper.study import study, understanding
 from treeplan.phrases.file import parse_phrasebook, read_text
 from treeplan.phrases.language import PhraseLanguage
-from treeplan.phrases.study import study_phrases
 from treeplan.pipelines.placement import Placement
 from treeplan.pipelines.preflight import check_storage
 from treeplan.pipelines.progress import say

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from treeplan import storage
-from treeplan.align.language import Language
 from treeplan.older.checkpoint import matches_format_1
+from treeplan.paper.language import Language
 from treeplan.phrases.language import PhraseLanguage
 from treeplan.pipelines.train.checkpoints import Checkpoints
 from treeplan.pipelines.train.corpus import Corpus

@@ -11,8 +11,8 @@ from ray.train.collective import broadcast_from_rank_zero
 from ray.util.queue import Empty, Queue
 
 from treeplan import storage
-from treeplan.align.language import Language
 from treeplan.errors import TreeplanError, UsageError
+from treeplan.paper.language import Language
 from treeplan.phrases.language import PhraseLanguage
 from treeplan.pipelines.progress import Meter, say
 from treeplan.pipelines.train.checkpoints import Checkpoints
