@@ -90,7 +90,6 @@ def test_a_table_reads_as_the_clean_file(tmp_path, saved):
 @pytest.mark.parametrize(
     ("content", "message", "options", "expected"),
     [
-        ("name\nМосква\n".encode("cp1251"), "does not read as", {"encoding": "cp1251"}, {"name": "Москва"}),
         ("name\n東京タワー\n".encode("shift_jis"), "does not read as", {"encoding": "sjis"}, {"name": "東京タワー"}),
         ('a,b\nx,"y\nz,w"\n', "Lines 2 to 3", {"quotes": True}, {"a": "x", "b": "y\nz,w"}),
         ('{"a": [{"x": 1}], "b": {"c": [{"y": 2}]}}', '"a", "b.c"', {"records": "b.c"}, {"y": 2}),
@@ -128,7 +127,11 @@ def test_what_is_ambiguous_is_named_and_a_flag_settles_it(tmp_path, content, mes
         ('{"a": 1}\n7\n', "line 2 is not a JSON object"),
         ('{"a": 1}\n{"a": {"b": 1}}\n', "object in some rows"),
         ('{"a": "\\ud800"}\n', "surrogate"),
+        ('{"a": "\\ud800\\u0041"}\n', "surrogate"),
         ('{"a": 1e999}\n', "infinite"),
+        ('{"a": -Infinity}\n', "infinite"),
+        pytest.param('{"a": ' + "1" * 5000 + "}", "too long", id="a huge integer"),
+        pytest.param('{"a": ' + "[" * 5000, "nested too deeply", id="deep nesting"),
     ],
 )
 def test_a_broken_table_is_refused_and_nothing_is_written(tmp_path, content, message):
@@ -202,6 +205,7 @@ def test_a_sparse_or_oddly_named_product_is_a_record(tmp_path, content):
     [
         ("name\nCafé\n".encode() + "Café\n".encode("cp1252"), "CafÃ©"),
         ("name\nPlzeň a Brno\n".encode("cp1250"), "Plzeò"),
+        ("name\nМосква\n".encode("cp1251"), "Ìîñêâà"),
     ],
 )
 def test_a_wrong_guess_shows_in_its_note(tmp_path, capsys, content, shown):
@@ -248,7 +252,7 @@ def test_unicode_is_never_taken_for_another_encoding(tmp_path_factory, rows, utf
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
 def test_the_first_accent_may_come_late(tmp_path, encoding):
-    rows = convert(tmp_path, ("a,b\n" + f"x,{'y' * 999}\n" * 900 + "Café,Zoë\n").encode(encoding))
+    rows = convert(tmp_path, ("a,b\n" + f"x,{'y' * 999}\n" * 1100 + "Café,Zoë\n").encode(encoding))
     assert rows[-1] == {"a": "Café", "b": "Zoë"}
 
 
@@ -298,6 +302,13 @@ def test_json_gives_the_records_that_its_objects_are(tmp_path, shape, file):
     convert(tmp_path, file % tuple(shape % numbered for numbered in enumerate(LINES)))
     examples = load_examples(str(tmp_path / "out.parquet"), Columns())
     assert examples == [(id, read_record(f"{{{line}}}"), ("t",)) for id, line in enumerate(LINES)]
+
+
+def test_json_may_hold_pythons_nan_and_raw_control_characters(tmp_path):
+    record = '{"a": NaN, "b": "NaN \\"x\\"\t\\ud83d\\ude00", "c": 0.00000010}'
+    expected = {"a": None, "b": 'NaN "x"\t😀', "c": "0.00000010"}
+    assert convert(tmp_path, record.replace("\t", "\n")) == [expected | {"b": 'NaN "x"\n😀'}]
+    assert convert(tmp_path, f"[{','.join([record] * 5000)}]") == [expected] * 5000  # One line of many pieces.
 
 
 @pytest.mark.parametrize("name", ["key", "name", "Name"])

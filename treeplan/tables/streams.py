@@ -1,10 +1,11 @@
 """Files too large to hold: text read a line at a time, and Parquet written a batch at a time."""
 
+import io
 import os
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
-from typing import TypeVar
+from contextlib import contextmanager, suppress
+from typing import IO, TypeVar
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -26,31 +27,28 @@ _CHUNK_BYTES = 1 << 20
 T = TypeVar("T")
 
 
-def read_chunks(url: str) -> Iterator[bytes]:
+@contextmanager
+def _opened(url: str) -> Iterator[IO[bytes]]:
     fs, path = storage.resolve(url)
     # A web server need not answer range requests, so read from it in one pass.
     options = {"block_size": 0} if url.startswith(("http://", "https://")) else {}
     with storage.reaching(url), fs.open(path, "rb", **options) as stream:
+        yield stream
+
+
+def read_chunks(url: str) -> Iterator[bytes]:
+    with _opened(url) as stream:
         while chunk := stream.read(_CHUNK_BYTES):
             yield chunk
 
 
 def read_lines(url: str) -> Iterator[str]:
     """The lines of a UTF-8 file, each with its line feed. No other character ends a line."""
-    for number, line in enumerate(_byte_lines(url), 1):
-        try:
-            yield line.decode("utf-8-sig" if number == 1 else "utf-8")
-        except UnicodeDecodeError:
-            raise UsageError(f"Line {number} of {url} is not UTF-8.", "Use the data set's original file.") from None
-
-
-def _byte_lines(url: str) -> Iterator[bytes]:
-    rest = b""
-    for chunk in read_chunks(url):
-        *lines, rest = (rest + chunk).split(b"\n")
-        yield from (line + b"\n" for line in lines)
-    if rest:
-        yield rest
+    try:
+        with _opened(url) as stream:
+            yield from io.TextIOWrapper(stream, "utf-8-sig", newline="\n")
+    except UnicodeDecodeError:
+        raise UsageError(f"{url} is not UTF-8.", "Use the data set's original file.") from None
 
 
 def in_groups(rows: Iterable[T], most_rows: int, most_size: int) -> Iterator[list[T]]:

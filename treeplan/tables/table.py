@@ -8,15 +8,15 @@ from contextlib import ExitStack, contextmanager
 from treeplan.errors import UsageError
 from treeplan.records.extras import needs_extra
 from treeplan.tables.delimited import Delimited
-from treeplan.tables.encodings import as_text, undecodable
+from treeplan.tables.encodings import as_text
 from treeplan.tables.grid import Grid, Trim
-from treeplan.tables.json_lines import JsonLines
-from treeplan.tables.json_stream import find_records
+from treeplan.tables.json_table import JsonTable, find_records
 from treeplan.tables.unpack import ZIP, local_copy
 
 _PACKED = r"(\.(gz|bz2|xz|zst|lz4|zip))?$"
 TABLE_NAME = re.compile(rf"\.(csv|tsv|txt|jsonl?|ndjson|xlsx|xlsm){_PACKED}", re.IGNORECASE)
 _JSON_NAME = re.compile(rf"\.(jsonl?|ndjson){_PACKED}", re.IGNORECASE)
+_JSON_START = re.compile(r'{\s*["}]|\[\s*[]{]')
 _MARKUP = re.compile(r"<(\?xml|!doctype|!--|[a-z][\w:.-]*(\s[^<>]*)?>\s*<)", re.IGNORECASE)
 _TAB_NAMES = ("tab", "\\t")
 _OTHER_FORMATS = {
@@ -39,7 +39,7 @@ def open_table(
     records: str | None = None,
     trim: Trim | None = None,
     note: Callable[[str], object] = lambda message: None,
-) -> Iterator[Grid | JsonLines]:
+) -> Iterator[Grid | JsonTable]:
     """The table's `.schema` and `.rows()`, checked from end to end. `note` hears of each thing that was assumed.
 
     Without `trim` every row and column is read, as a review sheet needs: its editor may hide columns.
@@ -56,7 +56,7 @@ def open_table(
         for magic, (what, fix) in _OTHER_FORMATS.items():
             if re.match(magic, head, re.DOTALL):
                 raise UsageError(f"{url} is {what}.", fix)
-        table: Grid | JsonLines
+        table: Grid | JsonTable
         if head.startswith(ZIP):
             with needs_extra("excel", f"{url} is a workbook"):
                 from treeplan.tables.workbook import Sheet
@@ -65,17 +65,14 @@ def open_table(
             raise UsageError(f"{url} is not a workbook, so it has no sheets.", "Leave out --sheet.")
         else:
             text = stack.enter_context(as_text(file, url, encoding, note))
-            try:
-                start, named = text.read(4096).strip(), _JSON_NAME.search(url)
-                if _MARKUP.match(start) and not separator:
-                    raise UsageError(f"{url} is XML or HTML, which cannot be read.", "Convert it to CSV or JSON.")
-                if records or (not separator and (named or re.match(r'{\s*["}]|\[\s*[]{]', start))):
-                    on_lines = bool(named and named[1].lower() != "json")
-                    table = JsonLines(text, url, records or find_records(text, url, on_lines, note))
-                else:
-                    table = Delimited(text, url, separator, header_line, quotes)
-            except UnicodeError as error:
-                raise undecodable(url, error) from None
+            start, named = text.read(4096).strip(), _JSON_NAME.search(url)
+            if _MARKUP.match(start) and not separator:
+                raise UsageError(f"{url} is XML or HTML, which cannot be read.", "Convert it to CSV or JSON.")
+            if records or (not separator and (named or _JSON_START.match(start))):
+                on_lines = bool(named and named[1].lower() != "json")
+                table = JsonTable(text, url, records or find_records(text, url, on_lines, note))
+            else:
+                table = Delimited(text, url, separator, header_line, quotes)
         if not table.schema.names:
             raise UsageError(f"{url} has no columns.", "Give it named columns and some rows.")
         if isinstance(table, Grid):
