@@ -115,6 +115,7 @@ def test_what_is_ambiguous_is_named_and_a_flag_settles_it(tmp_path, content, mes
         ("a,,c\nx,y,z\n", "Column 2 .* no name"),
         ("a,,,d\nw,x,y,z\nw,x,y,z\n", "Column 2 .* no name"),
         ("", "no rows"),
+        (gzip.compress(b""), "no rows"),
         (b"PK\x03\x04", "workbook"),
         (b"\xd0\xcf\x11\xe0", "xls workbook"),
         ('<?xml version="1.0"?>\n<rss>\n<item>1</item>\n</rss>\n', "is XML"),

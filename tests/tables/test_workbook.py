@@ -137,6 +137,12 @@ def test_east_asian_formats_are_dates_and_times(tmp_path, number):
     assert read(tmp_path, made) == [{"a": shown}]
 
 
+def test_dates_may_be_stored_as_iso_text(tmp_path):
+    made = book(["a"], [dt.date(1998, 4, 2)], [dt.time(9, 30)])
+    made.iso_dates = True
+    assert read(tmp_path, made) == [{"a": "1998-04-02"}, {"a": "09:30:00"}]
+
+
 def column(*cells, **options):
     return by_excel("".join(f"<row><c {cell}</c></row>" for cell in ['t="str"><v>a</v>', *cells]), **options)
 

@@ -72,9 +72,9 @@ def table(
     """
     from treeplan import storage
     from treeplan.reports.terminal import printable
-    from treeplan.tables.grid import Trim
     from treeplan.tables.streams import write_rows
     from treeplan.tables.table import open_table
+    from treeplan.tables.trim import Trim
 
     file, out = storage.expand(file), storage.expand(out)
     if storage.absolute(file) == storage.absolute(out):
@@ -95,7 +95,8 @@ def table(
         note=note,
     ) as found:
         rows = write_rows(out, found.schema, found.rows())
-    if "attributes" in map(str.lower, names := found.schema.names) and {*map(str.lower, names)} - _ROLES:
+    names = set(map(str.lower, found.schema.names))
+    if "attributes" in names and names - _ROLES:
         note('The other commands ignore the columns beside "attributes", unless they get --other-columns.')
     print(printable(f"{out}: {rows:,} rows with the columns {', '.join(found.schema.names)}"))
 

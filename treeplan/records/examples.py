@@ -42,6 +42,6 @@ def merge_examples(examples: Iterable[Example]) -> list[Example]:
 
 def record_digest(record: Record) -> bytes:
     """16 bytes that depend on neither the order of the attributes nor the spelling of their keys."""
-    # A clean value holds no control character, and a canonical key no space unless it holds nothing else.
+    # A space and a NUL are safe separators: canonical keys have lost their spaces, and clean values their NULs.
     lines = sorted([f"{canonical_key(key)} {value}\0" for key, value in record])
     return hashlib.blake2b("".join(lines).encode(), digest_size=16).digest()

@@ -21,8 +21,8 @@ def join_records(first: Records, second: Records, *, first_wins: bool) -> Record
     if first_wins:
         labels, split = pairs.field("key").dictionary_encode(), len(parts[0][0])
         keys = pa.array(map(canonical_key, labels.dictionary.to_pylist()), pa.large_string()).dictionary_encode()
-        marks = owners << 32 | keys.indices.to_numpy()[labels.indices.to_numpy()]
-        keep[split:] &= ~np.isin(marks[split:], marks[:split])
+        row_keys = owners << 32 | keys.indices.to_numpy()[labels.indices.to_numpy()]
+        keep[split:] &= ~np.isin(row_keys[split:], row_keys[:split])
 
     places = np.flatnonzero(keep)
     counts = np.bincount(owners[places], minlength=len(first))

@@ -42,15 +42,11 @@ class Delimited(Grid):
         text.seek(0)
         hint = _EXCEL_HINT.fullmatch(text.readline(16))
         first_line = header_line or (2 if hint else 1)
-        dialect = _Dialect(
-            separator or (hint[1] if hint else self._find_separator(first_line)), first_line, quotes is not False
-        )
-
+        separator = separator or (hint[1] if hint else self._find_separator(first_line))
+        dialect = _Dialect(separator, first_line, quotes is not False)
         sample = self._sample(dialect)
-        if not sample:
-            raise UsageError(f"{name} has no rows from line {first_line} on.", "Give it a header and some rows.")
-        self.header_line, header = sample[0] if header_line else self._find_header(sample)
-        self._gaps = {place for _, cells in sample for place, cell in enumerate(cells) if not cell.strip()}
+        header = self._find_header(sample, header_line)
+        self._sparse_columns = {place for _, cells in sample for place, cell in enumerate(cells) if not cell.strip()}
         padded = all(cell.startswith(" ") for cell in header[1:] if cell)
         self.dialect = replace(dialect, first_line=self.header_line, padded=padded)
         try:
@@ -65,7 +61,7 @@ class Delimited(Grid):
         if not self.dialect.quoted and self._quotes is None:
             yield "The quotation marks do not enclose whole cells, so they were all read as text."
         if self._tall_rows and self._quotes is None:
-            others = f" So were {self._tall_rows - 1:,} more stretches." * (self._tall_rows > 1)
+            others = f" {self._tall_rows - 1:,} more rows span several lines." if self._tall_rows > 1 else ""
             yield f"Lines {self._first_tall} were read as one row, as a cell in quotation marks spans them.{others}"
         yield from super().notes()
 
@@ -86,7 +82,8 @@ class Delimited(Grid):
     def _holds_rows(self, cells: list[str], place: int) -> bool:
         """Whether, without the quotation marks around one cell, each of its lines would be a whole row."""
         cell, separator = cells[place], self.dialect.separator
-        if "\n" not in cell or (f"{separator} " in cell and separator != "\t" and not self.dialect.padded):
+        is_prose = f"{separator} " in cell and separator != "\t" and not self.dialect.padded
+        if "\n" not in cell or is_prose:
             return False
         lines = (separator * place + cell + separator * (len(cells) - 1 - place)).split("\n")
         rows = [line.split(separator) for line in lines if line]
@@ -94,12 +91,12 @@ class Delimited(Grid):
             return False
         # Two lines may fit by chance, so they must also fill the columns that the other rows fill.
         inside = [*enumerate(rows[0])][place + 1 :] + [*enumerate(rows[-1])][:place]
-        return len(rows) > 2 or all(text.strip() or column in self._gaps for column, text in inside)
+        return len(rows) > 2 or all(text.strip() or column in self._sparse_columns for column, text in inside)
 
-    def _misfit(self, number: int, cells: int, named: int) -> UsageError:
+    def _misfit(self, number: int, cells: list[str]) -> UsageError:
         return UsageError(
-            f"Line {number} of {self.name} has {cells} cells; the header on line {self.header_line} "
-            f"has {named}, separated by {self.dialect.separator!r}.",
+            f"Line {number} of {self.name} has {len(cells)} cells; the header on line {self.header_line} "
+            f"has {self.width}, separated by {self.dialect.separator!r}.",
             "Mend or remove that line, and quote cells that hold the separator or a line break. "
             "If the header or the separator is wrong, give --header-line or --separator.",
         )
@@ -142,10 +139,8 @@ class Delimited(Grid):
         """The one that cuts the most rows into the same number of cells."""
         fits = {}
         for separator in _SEPARATORS:
-            widths = [
-                len(cells)
-                for _, cells in self._sample(_Dialect(separator, first_line, self._quotes is not False, padded=True))
-            ]
+            dialect = _Dialect(separator, first_line, self._quotes is not False, padded=True)
+            widths = [len(cells) for _, cells in self._sample(dialect)]
             if split := Counter(width for width in widths if width > 1):
                 width, rows = split.most_common(1)[0]
                 fits[separator] = ((rows + split.total()) / len(widths), width)

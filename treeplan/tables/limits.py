@@ -7,8 +7,8 @@ MAX_ROW = 4 << 20
 """Characters in one row or JSON record, or bytes of one row of a sheet."""
 MAX_UNPACKED = 4 << 30
 """Bytes that a compressed file or a sheet unpacks to."""
-MAX_RATIO, _ANY_RATIO = 200, 64 << 20
-"""No table of some size packs better."""
+_MAX_RATIO, _SMALL_FILE = 200, 64 << 20
+"""A file that is not small, and unpacks to so many times its size, is taken for a zip bomb."""
 MAX_SHARED_TEXT = 256 << 20
 """Bytes of a workbook's table of texts, which is held in memory."""
 
@@ -22,8 +22,8 @@ def check_columns(count: int, name: str) -> None:
 
 
 def check_unpacked(size: int, packed: int, name: str, most: int = MAX_UNPACKED) -> None:
-    if size > min(most, max(_ANY_RATIO, MAX_RATIO * packed)):
-        limit = _spelled(most) if size > most else f"{MAX_RATIO} times its size"
+    if size > min(most, max(_SMALL_FILE, _MAX_RATIO * packed)):
+        limit = _spelled(most) if size > most else f"{_MAX_RATIO} times its size"
         raise UsageError(
             f"{name} unpacks to more than the limit of {limit}.", "Give the table as plain CSV or JSON, or split it."
         )

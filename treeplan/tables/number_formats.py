@@ -8,7 +8,7 @@ from fractions import Fraction
 from functools import lru_cache
 
 from openpyxl.styles.numbers import BUILTIN_FORMATS
-from openpyxl.utils.datetime import from_excel
+from openpyxl.utils.datetime import from_excel, from_ISO8601
 
 from treeplan.records.values import spell
 
@@ -20,7 +20,7 @@ BUILT_IN = (
     | dict.fromkeys([*range(27, 32), 36, *range(50, 55), 57, 58, *range(71, 75), 81], "yyyy-mm-dd")
     | dict.fromkeys([34, 35, 55, 56, 77], "yyyy-mm-dd h:mm")  # A date in some languages, and a time in others.
     | {32: "h:mm", 33: "h:mm:ss", 75: "h:mm", 76: "h:mm:ss", 78: "mm:ss", 79: "[h]:mm:ss"}
-    | {44: "General"}  # Its currency is that of whoever opens the file.
+    | {44: "General"}  # openpyxl's code for it is wrong, and its currency is that of whoever opens the file.
 )
 """The formats that a file gives by number alone. openpyxl lacks the East Asian and Thai ones."""
 
@@ -77,20 +77,23 @@ def show_number(value: float, code: str) -> str:
     return shown if is_for_negatives and section.literals() - positive.literals() else f"-{shown}"
 
 
-def show_date(value: float | dt.date | dt.time | dt.timedelta, code: str, epoch: dt.datetime) -> str:
+def show_date(stored: str, code: str, epoch: dt.datetime) -> str:
     """In ISO order, since a cell's own order depends on who opens it, and no finer than the cell shows."""
     codes = _sections(code)[0].codes
     letters = {each.strip("[")[0] for each in codes if re.fullmatch(r"[DMYHS]|\[[HMS]+]", each)}
     is_duration = any(re.fullmatch(r"\[[HMS]+]", each) for each in codes)
     has_time = is_duration or bool(letters & {"H", "S"})
     has_date = not has_time or bool(letters & {"D", "Y"})
-    if isinstance(value, int | float):
-        if has_date and (value == 0 or (0 < value < 1 and not has_time)):  # What a formula makes of an empty cell.
-            return ""
-        value = from_excel(value, epoch, timedelta=is_duration)
+    if re.search(r"\d-\d|[:P]", stored):  # Some programs store ISO text, and not a count of days.
+        value = from_ISO8601(stored)
+    elif has_date and (float(stored) == 0 or (0 < float(stored) < 1 and not has_time)):
+        return ""  # What a formula makes of an empty cell.
+    else:
+        value = from_excel(float(stored), epoch, timedelta=is_duration)
     if isinstance(value, dt.timedelta):
         minutes, seconds = divmod(round(abs(value.total_seconds())), 60)
-        return f"{'-' * (value.days < 0)}{minutes // 60}:{minutes % 60:02}" + f":{seconds:02}" * ("S" in letters)
+        shown = f"{'-' if value.days < 0 else ''}{minutes // 60}:{minutes % 60:02}"
+        return f"{shown}:{seconds:02}" if "S" in letters else shown
     if isinstance(value, dt.datetime) and has_time:
         if has_date:
             return str(spell(value.replace(microsecond=0)))

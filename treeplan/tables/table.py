@@ -9,8 +9,9 @@ from treeplan.errors import UsageError
 from treeplan.records.extras import needs_extra
 from treeplan.tables.delimited import Delimited
 from treeplan.tables.encodings import as_text
-from treeplan.tables.grid import Grid, Trim
+from treeplan.tables.grid import Grid
 from treeplan.tables.json_table import JsonTable, find_records
+from treeplan.tables.trim import Trim, trim_rows
 from treeplan.tables.unpack import ZIP, local_copy
 
 _PACKED = r"(\.(gz|bz2|xz|zst|lz4|zip))?$"
@@ -59,8 +60,9 @@ def open_table(
         table: Grid | JsonTable
         if head.startswith(ZIP):
             with needs_extra("excel", f"{url} is a workbook"):
-                from treeplan.tables.workbook import Sheet
-            table = Sheet(file, stack.enter_context(tempfile.TemporaryFile("w+")), url, sheet, header_line, trim)
+                from treeplan.tables.worksheet import Worksheet
+            spool = stack.enter_context(tempfile.TemporaryFile("w+"))
+            table = Worksheet(file, spool, url, sheet, header_line, trim.id_column if trim else None)
         elif sheet is not None:
             raise UsageError(f"{url} is not a workbook, so it has no sheets.", "Leave out --sheet.")
         else:
@@ -78,6 +80,6 @@ def open_table(
         if isinstance(table, Grid):
             if table.header_line > 1 and not header_line:
                 note(f"{table.unit} {table.header_line} was taken as the header, and what is above it was left out.")
-            for said in [*table.notes(), *(table.trim(trim) if trim else ())]:
+            for said in [*table.notes(), *(trim_rows(table, trim) if trim else ())]:
                 note(said)
         yield table

@@ -1,16 +1,18 @@
 """A local copy of a user's file, unpacked. Its first bytes tell how, whatever its name."""
 
+import bz2
+import gzip
 import lzma
 import re
 import tempfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import IO
+from functools import partial
+from typing import IO, Any
 from zipfile import BadZipFile, ZipFile
 
 import pyarrow as pa
-from fsspec.compression import compr
 
 from treeplan import storage
 from treeplan.errors import UsageError
@@ -18,13 +20,12 @@ from treeplan.tables.limits import check_unpacked
 from treeplan.tables.streams import read_chunks
 
 ZIP = b"PK\x03\x04"
-_PACKED = {
-    rb"\x1f\x8b": "gzip",
-    rb"BZh[1-9](1AY&SY|\x17rE8P)": "bz2",
-    rb"\xfd7zXZ\0": "xz",
-    rb"\x28\xb5\x2f\xfd": "zstd",
-    rb"\x04\x22\x4d\x18": "lz4",
-    ZIP: "zip",
+_UNPACKERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
+    rb"\x1f\x8b": gzip.open,
+    rb"BZh[1-9](1AY&SY|\x17rE8P)": bz2.open,
+    rb"\xfd7zXZ\0": lzma.open,
+    rb"\x28\xb5\x2f\xfd": lambda file: pa.CompressedInputStream(file, "zstd"),
+    rb"\x04\x22\x4d\x18": lambda file: pa.CompressedInputStream(file, "lz4"),
 }
 _CHUNK_BYTES = 1 << 20
 
@@ -36,40 +37,36 @@ def local_copy(url: str) -> Iterator[IO[bytes]]:
         with storage.reaching(tempfile.gettempdir(), "write to"):
             copy.writelines(read_chunks(url))
             size = copy.tell()
-            copy.seek(0)
-            head = copy.read(16)
-            how = next((how for magic, how in _PACKED.items() if re.match(magic, head)), None)
-            for chunk in _unpack(copy, how, url) if how else ():
+            for chunk in _unpack(copy, url):
                 check_unpacked(unpacked.tell() + len(chunk), size, url)
                 unpacked.write(chunk)
-        file = unpacked if how and (how != "zip" or unpacked.tell()) else copy
+        file = unpacked if unpacked.tell() else copy
         file.seek(0)
         yield file
 
 
-def _unpack(file: IO[bytes], how: str, url: str) -> Iterator[bytes]:
+def _unpack(file: IO[bytes], url: str) -> Iterator[bytes]:
+    """The content of a packed file, and nothing for any other."""
+    file.seek(0)
+    head = file.read(16)
+    file.seek(0)
     try:
-        options = {}
-        if how == "zip":
-            if (member := _member(file, url)) is None:
-                return
-            options["filename"] = member
-        file.seek(0)
-        # fsspec needs another package for these two, and its zstd takes a cut-off file for a whole one.
-        by_arrow = how in ("zstd", "lz4")
-        stream = pa.CompressedInputStream(file, how) if by_arrow else compr[how](file, mode="rb", **options)
-        while chunk := stream.read(_CHUNK_BYTES):
-            yield chunk
+        stream = next((unpacker(file) for magic, unpacker in _UNPACKERS.items() if re.match(magic, head)), None)
+        if head.startswith(ZIP):
+            stream = _member(ZipFile(file), url)
+        if stream:
+            yield stream.read(_CHUNK_BYTES) or b"\n"  # An empty table is still not the packed file.
+            yield from iter(partial(stream.read, _CHUNK_BYTES), b"")
     except (BadZipFile, EOFError, OSError, RuntimeError, lzma.LZMAError, zlib.error) as error:
-        what = "a zip archive or workbook" if how == "zip" else f"a {how} file"
+        what = "a zip archive or workbook" if head.startswith(ZIP) else "a compressed file"
         raise UsageError(
             f"{url} is {what} that is damaged, cut off or locked: {error}.", "Get or write it again."
         ) from None
 
 
-def _member(file: IO[bytes], url: str) -> str | None:
+def _member(archive: ZipFile, url: str) -> IO[bytes] | None:
     """The one file in an archive, or None for a workbook."""
-    names = ZipFile(file).namelist()
+    names = archive.namelist()
     if "xl/workbook.bin" in names or {"mimetype", "content.xml"} <= set(names):
         raise UsageError(f"{url} is an .xlsb or .ods workbook.", "Save it as an Excel Workbook (.xlsx).")
     if "[Content_Types].xml" in names:
@@ -77,4 +74,4 @@ def _member(file: IO[bytes], url: str) -> str | None:
     names = [name for name in names if not re.search(r"/$|(^|/)(\.|__MACOSX/)", name)]
     if len(names) != 1:
         raise UsageError(f"{url} holds {len(names)} files: {', '.join(names[:5])!r}.", "Unpack it, and name one.")
-    return names[0]
+    return archive.open(names[0])
