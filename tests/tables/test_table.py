@@ -165,6 +165,7 @@ SHOP = "id,name,brand,weight,price\n{}1,Moss,Norvik,2,10.50\n2,Teal,Ardent,1,20.
         ("totals", "Total,,,7,35.75\nPrices as of May,,,,"),
         ("units", ",,,kg,EUR"),
         ("units", ",,,,€"),
+        ("units", ",,,-,-"),
         ("units", "-,-,-,stone,guineas"),
         ("units", "no.,text,text,[kg],(USD)"),
     ],
@@ -212,6 +213,11 @@ def test_a_sparse_or_oddly_named_product_is_a_record(tmp_path, content):
 def test_a_wrong_guess_shows_in_its_note(tmp_path, capsys, content, shown):
     convert(tmp_path, content)
     assert f"read as Windows-1252: '{shown}" in capsys.readouterr().err
+
+
+def test_an_empty_json_file_has_no_rows(tmp_path):
+    with pytest.raises(UsageError, match="no rows"):
+        convert(tmp_path, "\n", records="items")
 
 
 def test_quotation_marks_in_a_plain_tsv_are_text(tmp_path):

@@ -70,7 +70,8 @@ def open_table(
             start, named = text.read(4096).strip(), _JSON_NAME.search(url)
             if _MARKUP.match(start) and not separator:
                 raise UsageError(f"{url} is XML or HTML, which cannot be read.", "Convert it to CSV or JSON.")
-            if records or (not separator and (named or _JSON_START.match(start))):
+            is_json = records or (not separator and (named or _JSON_START.match(start)))
+            if is_json and (start or text.read(1)):  # The reader of CSV says that a file is empty.
                 on_lines = bool(named and named[1].lower() != "json")
                 table = JsonTable(text, url, records or find_records(text, url, on_lines, note))
             else:

@@ -87,9 +87,9 @@ def _is_units(row: list[str], below: list[list[str]]) -> bool:
     above_numbers = [cell for place, cell in enumerate(cells) if _are_numbers(below, place)]
     if any(map(_UNIT.fullmatch, above_numbers)):
         return True
-    # Any word may be a unit in a row that names nothing.
+    # Any word or dash may stand for a unit in a row that names nothing.
     words = [cell for cell in cells if not _NO_VALUE.fullmatch(cell)]
-    return bool(words) and all(word in above_numbers for word in words) and cells[0] not in words
+    return any(above_numbers) and all(word in above_numbers for word in words) and cells[0] not in words
 
 
 def _is_totals(row: list[str], lacks: list[int], above: Iterable[list[str]]) -> bool:
