@@ -34,7 +34,7 @@ _TOKEN = re.compile(
 _COMPARISONS = {"<": (-1,), "<=": (-1, 0), "=": (0,), ">=": (0, 1), ">": (1,), "<>": (-1, 1)}
 _NUMBER_CODES = re.compile(r"GENERAL|@|%*(([0#?]+(,[0#?]+)*,*)?(\.[0#?]*,*)?)%*|[0#](\.[0#]*)?E\+0+")
 _FRACTION = re.compile(r"([#0]+ +)?[?#0]+/([1-9]\d*|[?#0]+)")
-_DATE_CODES = re.compile(r"(?=.*[DMYHS])([ABDEGMYHS.,/]|AM/PM|A/P|\[\w+]|(?<=\.)0+(?!0))+")
+_DATE_CODES = re.compile(r"(?=.*[DMYHS])([ABDEGMYHS.,/@]|AM/PM|A/P|\[\w+]|(?<=\.)0+(?!0))+")
 _PLACES = ("0", "#", "?")
 _WIDE = Context(prec=700, rounding=ROUND_HALF_UP)
 
