@@ -232,4 +232,5 @@ def test_the_image_reads_every_storage_and_table_format_with_pinned_packages(req
 def test_every_requirement_has_a_lower_bound_that_leaves_out_the_versions_known_to_fail(requirements):
     allowed = {each.name: each.specifier for group in requirements.values() for each in group}
     assert [name for name, versions in allowed.items() if ">=" not in str(versions)] == []
-    assert "23.0.1" not in allowed["pyarrow"] and "2.26.0" not in allowed["aiobotocore"]
+    failing = {"pyarrow": "23.0.1", "s3fs": "2026.7.0", "aiobotocore": "3.0.0"}
+    assert [name for name, version in failing.items() if version in allowed[name]] == []
