@@ -6,6 +6,7 @@ import shutil
 from contextlib import suppress
 from importlib.resources import files
 
+import pyarrow.parquet as pq
 import pytest
 import torch
 
@@ -42,7 +43,8 @@ def cut_off(file):
 
 def spoil_a_page(file):
     content = bytearray(file.read_bytes())
-    content[100] ^= 1
+    ids = pq.read_metadata(file).row_group(0).column(0)
+    content[len(b"PAR1") + ids.total_compressed_size - 1] ^= 1  # No checksum covers a page's header.
     file.write_bytes(content)
 
 
