@@ -5,6 +5,7 @@ import json
 import random
 import shutil
 import socket
+import subprocess
 import sys
 import uuid
 from decimal import Decimal
@@ -353,6 +354,35 @@ def test_a_wrong_name_or_catalog_is_explained_without_its_password(tmp_path, mon
     monkeypatch.setenv("PYICEBERG_CATALOG__ODD__URI", "odd://me:secret@localhost/db")
     with pytest.raises(UsageError, match=message):
         rows(f"iceberg://{name}")
+
+
+@pytest.mark.slow
+def test_a_mistake_in_pyiceberg_s_file_is_named_by_its_line(tmp_path, monkeypatch):
+    (tmp_path / ".pyiceberg.yaml").write_text("catalog:\n\ttoken: secret")
+    monkeypatch.setenv("PYICEBERG_HOME", str(tmp_path))
+    command = [sys.executable, "-c", "from treeplan.cli.app import main; main()", "inspect", "iceberg://a/b.c"]
+    result = subprocess.run(command, capture_output=True, text=True)
+    assert result.returncode == 2 and ".pyiceberg.yaml, at line 2" in result.stderr and "secret" not in result.stderr
+
+
+def test_an_iceberg_partition_may_be_a_transform_of_a_column(tmp_path):
+    times = numbered(3).append_column("at", [[dt.datetime(2026, *day) for day in ((1, 2, 9), (1, 3), (2, 3))]])
+    table = lakehouse.iceberg_table(tmp_path, times.schema)
+    with table.update_spec() as spec:
+        spec.add_field("at", "day", "day")
+    for id in range(3):
+        pq.write_table(times[id : id + 1], tmp_path / f"{id}.parquet")
+        table.add_files([str(tmp_path / f"{id}.parquet")])
+    assert list(rows(f"{table.location()}/data/day=2026-01-02")) == [0]
+    assert list(rows(f"{table.location()}/data/day=2026-01-*")) == [0, 1]
+
+
+def test_a_partition_of_a_hudi_table_is_refused_like_the_table(tmp_path):
+    for folder in ".hoodie", "area=Ely":
+        (tmp_path / folder).mkdir()
+    pq.write_table(PUBS, tmp_path / "area=Ely/0.parquet")
+    with pytest.raises(UsageError, match="is a Hudi table"):
+        rows(tmp_path / "area=Ely")
 
 
 def test_a_catalog_that_is_down_is_no_mistake_of_the_user_s(tmp_path, monkeypatch):

@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from typing import Literal
 
 from treeplan import storage
@@ -29,11 +29,11 @@ def is_catalog_name(url: str) -> bool:
 def find_contents(url: str) -> Contents:
     url = storage.absolute(storage.expand(url))
     if is_catalog_name(url):
-        with needs_extra("iceberg", f"{url} is an Iceberg table"):
+        with _importing_pyiceberg(url):
             from treeplan.records.iceberg_catalog import read_catalog_table
         return read_catalog_table(url)
     if url.endswith(ICEBERG_METADATA) and "*" not in url:
-        with needs_extra("iceberg", f"{url} is an Iceberg table"):
+        with _importing_pyiceberg(url):
             from treeplan.records.iceberg import read_metadata_file
         return read_metadata_file(url)
 
@@ -69,14 +69,30 @@ def _read_table(folder: str, format: Format) -> Contents:
         with needs_extra("delta", f"{folder} is a Delta table"):
             from treeplan.records.delta import read_delta
         return read_delta(folder)
-    with needs_extra("iceberg", f"{folder} is an Iceberg table"):
+    with _importing_pyiceberg(folder):
         from treeplan.records.iceberg import read_metadata_file
         from treeplan.records.iceberg_folder import current_metadata
     return read_metadata_file(current_metadata(storage.join(folder, "metadata")))
 
 
+@contextmanager
+def _importing_pyiceberg(url: str) -> Iterator[None]:
+    """pyiceberg reads its configuration file when it is imported."""
+    with needs_extra("iceberg", f"{url} is an Iceberg table"):
+        from strictyaml import YAMLError  # type: ignore[import-untyped]
+
+        try:
+            yield
+        except YAMLError as error:
+            mark = getattr(error, "problem_mark", None)  # Its own message quotes the line, which may hold a password.
+            raise UsageError(
+                f"pyiceberg cannot parse .pyiceberg.yaml{f', at line {mark.line + 1}' if mark else ''}.",
+                "Correct that file. It is in PYICEBERG_HOME, the home folder or the current folder.",
+            ) from None
+
+
 def _within_table(url: str, table: str, format: Format) -> Contents:
-    """A table may keep a file anywhere, so no path below its folder says which rows are meant, but for a partition."""
+    """A table may keep a file anywhere, so only a partition can choose among its rows. Other files are plain ones."""
     names = url.removeprefix(f"{table}/").split("/")
     is_among_data = format == "delta" or names[0] == "data"
     if format == "iceberg" and is_among_data:
