@@ -29,7 +29,7 @@ def list_files(url: str, *, may_be_empty: bool = False) -> dict[str, str]:
 
 
 def _walk(top: str, glob: str) -> Iterator[str]:
-    """fsspec's own walk passes over a linked or unreadable folder without a word.
+    """The local files that match a glob. fsspec's own walk skips linked and unreadable folders in silence.
 
     Links come last, so a file that is reached twice is found once and under its own name, and a loop ends.
     """
@@ -47,7 +47,8 @@ def _walk(top: str, glob: str) -> Iterator[str]:
             try:
                 names = os.listdir(path)
             except NotADirectoryError:
-                yield from [path] if not patterns and os.path.isfile(path) else []
+                if not patterns and os.path.isfile(path):
+                    yield path
                 continue
         for name in names:
             if fnmatchcase(name, first) and not is_hidden(name):

@@ -40,9 +40,9 @@ class InputTable:
     """For `read_records`: the keys that the model uses."""
     snapshot: Snapshot | None = None
     unread: dict[str, int] = field(default_factory=dict)
-    """The columns that the model does not use, or with no model those that cannot be read, with their filled rows."""
+    """Rows that are not null, for each column that the model does not use. With no model, that cannot be read."""
     ignored: tuple[str, ...] = ()
-    """The columns beside a column of attributes that the model knows, or with no model all."""
+    """The columns that are skipped beside a column of attributes. With a model, only those that it knows."""
     partitions: tuple[str, ...] = ()
     """The partition keys that are read."""
     location: str | None = None
@@ -58,7 +58,7 @@ class InputTable:
         return replace(self, files=tuple(files), partitions=tuple(key for key in self.partitions if key not in names))
 
     def notes(self) -> Iterator[str]:
-        """What a user may not expect of how it is read."""
+        """Lines for the user: which snapshot was read, and which columns were not."""
         if self.snapshot:
             yield f"Read {self.snapshot}."
         if self.unread:
@@ -139,15 +139,19 @@ def survey(
         for place in layout.other_columns(schema, columns) if file.rows else ():
             name = (column := schema.field(place)).name
             if place not in attributes:
-                ignored.setdefault(name) if not keys or keys.knows(column) else unread.update({name: 0})
+                if not keys or keys.knows(column):
+                    ignored.setdefault(name)
+                else:
+                    unread.setdefault(name, 0)
             elif not reads(column):
                 unread[name] += counts.get(name, file.rows)
                 skipped.add(name)
             elif layout.is_partition(column):
                 partitions.setdefault(name)
-        for name in contents.opaque.keys() - unread.keys() - ignored.keys() if file.rows else ():
+        opaque = sorted(contents.opaque.keys() - unread.keys() - ignored.keys())
+        if opaque and file.rows:
             raise UsageError(
-                f'Column "{name}" of {url} is of type {contents.opaque[name]}, which cannot be read.',
+                f'Column "{opaque[0]}" of {url} is of type {contents.opaque[opaque[0]]}, which cannot be read.',
                 "Store it as a JSON string.",
             )
         files.append(replace(file, view=replace(file.view, unread=frozenset(skipped), id_digits=id_digits)))
@@ -168,7 +172,8 @@ def survey(
 
 def _listed(names: Collection[str]) -> str:
     shown = [f"{name if name.isprintable() else ascii(name):.80}" for name in islice(names, _SHOWN_COLUMNS)]
-    return ", ".join(shown) + f" and {len(names) - len(shown):,} more" * (len(names) > len(shown))
+    more = len(names) - len(shown)
+    return ", ".join(shown) + (f" and {more:,} more" if more else "")
 
 
 def read_footers(url: str) -> list[tuple[TableFile, pa.Schema]]:
@@ -182,10 +187,10 @@ def _read_footers(contents: Contents, counted: Callable[[pa.Field], bool]) -> li
 
 
 def _with_usual_names(footers: list[Footer], columns: Columns, keys: ModelKeys | None) -> list[Footer]:
-    """`ID`, `ATTRIBUTES` and `Text` take the names in `columns`, unless they are attributes like any other."""
+    """Rename `ID`, `ATTRIBUTES` and `Text` to the names in `columns`, unless they hold an ordinary attribute."""
     holds_json: dict[str, bool] = {}
 
-    def plays(role: str, column: pa.Field, footer: Footer) -> bool:
+    def has_role(role: str, column: pa.Field, footer: Footer) -> bool:
         if role == columns.id_column or role not in (Columns.text_column, Columns.attributes_column):
             return True
         if role == columns.text_column:
@@ -201,15 +206,12 @@ def _with_usual_names(footers: list[Footer], columns: Columns, keys: ModelKeys |
         return holds_json.get(column.name, False)
 
     def rename(footer: Footer) -> Footer:
-        file, schema, roles = (
-            footer.file,
-            footer.schema,
-            (columns.id_column, columns.attributes_column, columns.text_column),
-        )
+        file, schema, _ = footer
+        roles = columns.id_column, columns.attributes_column, columns.text_column
         renamed = {}
         for role in roles:
             alike = [f for f in schema if f.name.casefold() == role.casefold() and f.name not in roles]
-            if role not in schema.names and len(alike) == 1 and plays(role, alike[0], footer):
+            if role not in schema.names and len(alike) == 1 and has_role(role, alike[0], footer):
                 renamed[alike[0].name] = role
         schema = pa.schema(each.with_name(renamed.get(each.name, each.name)) for each in schema)
         return Footer(replace(file, view=replace(file.view, renamed=renamed)), schema, footer.filled)
@@ -234,7 +236,7 @@ def _sample(file: TableFile, column: str) -> pa.Table:
 
 
 def _ids_fit_int64(footers: list[Footer], columns: Columns) -> bool:
-    """Warehouses export every integer as decimal(38,0)."""
+    """Warehouses export every integer as decimal(38,0), so the type does not tell."""
     name = columns.id_column
     files = [file for file, schema, _ in footers if pa.types.is_decimal(layout.plain(schema.field(name).type))]
     with ThreadPoolExecutor(_FOOTER_READERS) as pool:

@@ -40,7 +40,7 @@ class TableFile:
     row_groups: tuple[int, ...]
     """The rows in each, without those that the table has deleted."""
     ctimes: dict[str, object] = field(default_factory=dict, compare=False)
-    """As the host that made the survey saw it, under that host's name."""
+    """The file's ctime, by the name of the host that made the survey. Another host may have a copy with its own."""
     view: View = field(default=View(), compare=False)
     storage_options: Mapping[str, Any] = field(default_factory=dict, compare=False, repr=False)
 
@@ -79,7 +79,7 @@ def read_batches(
     """
     if not file.rows:
         return
-    # A table is handed on only once the file is seen to be unchanged. Small ones share a look, which is a request.
+    # Rows are held until the file is seen to be unchanged. Each check is a request, so small batches share one.
     held, size = [], 0
     with _open(file) as parquet:
         found = file.view.columns(parquet.schema_arrow)
@@ -97,11 +97,15 @@ def read_batches(
             for batch in parquet.iter_batches(rows, [group], names, use_threads=False):
                 table = file.view.show(batch, found)
                 if kept:
-                    table = keep_rows(table, kept[group][start : (start := start + len(batch))])
-                if file.view.id_digits and (place := table.schema.get_field_index(columns.id_column)) >= 0:
+                    table = keep_rows(table, kept[group][start : start + len(batch)])
+                start += len(batch)
+                place = table.schema.get_field_index(columns.id_column)
+                if file.view.id_digits and place >= 0:
                     table = table.set_column(place, columns.id_column, as_digits(table.column(place), file.name))
-                held += [table] if len(table) else []
-                if (size := size + batch.nbytes) > _READ_BUFFER:
+                if len(table):
+                    held.append(table)
+                size += batch.nbytes
+                if size > _READ_BUFFER:
                     _check_unchanged(file)
                     yield from held
                     held, size = [], 0
@@ -132,7 +136,7 @@ def read_footer(contents: Contents, listed: DataFile, counted: Callable[[pa.Fiel
 
 
 def fits_int64(file: TableFile, column: str) -> bool:
-    """Whether a column of decimals does. The footer mostly tells."""
+    """Whether a column of decimals fits in int64. The values are read only if the footer has no statistics."""
     with _open(file) as parquet:
         stored = next(each.stored for each in file.view.columns(parquet.schema_arrow) if each.field.name == column)
         leaves = [leaf for leaf in range(parquet.metadata.num_columns) if parquet.schema.column(leaf).path == stored]
@@ -151,7 +155,7 @@ def _group_rows(parquet: pq.ParquetFile) -> list[int]:
 
 
 def _kept(parquet: pq.ParquetFile, view: View) -> list[np.ndarray]:
-    """For each row group, which of its rows the table still has. Nothing if it has all of the file."""
+    """For each row group, which of its rows the table still has. An empty list if no row of the file is deleted."""
     if not view.deleted:
         return []
     kept = view.kept(parquet.metadata.num_rows)
@@ -159,7 +163,7 @@ def _kept(parquet: pq.ParquetFile, view: View) -> list[np.ndarray]:
 
 
 def _filled(parquet: pq.ParquetFile, leaves: dict[str, int], column: Column) -> int:
-    """All rows, where the footer does not count the nulls."""
+    """How many rows are not null. Where the footer does not count the nulls, all rows."""
     metadata = parquet.metadata
     if column.stored is None or pa.types.is_null(column.field.type):
         return 0 if column.value is None else metadata.num_rows
@@ -218,7 +222,7 @@ def _check_unchanged(file: TableFile) -> None:
         return
     with storage.reaching(file.url), suppress(FileNotFoundError):
         info = file.fs.info(file.path)
-        # A copy may keep the original's mtime, but not its ctime. Another node may have a copy of its own.
+        # A file that is copied over this one may keep its mtime, but not its ctime.
         touched = file.ctimes.get(platform.node(), info.get("created")) != info.get("created")
         if (info["size"], storage.version(info)) == (file.size, file.version) and not touched:
             return

@@ -18,7 +18,7 @@ _WORD = re.compile(r"\d+|[\u3040-\u9fff]|[^\W\d_]+")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
 
 Texts = dict[str, list[frozenset[str]]]
-"""By value, the words of each of its texts."""
+"""For each value of a key, the set of words in each text of a record with that value."""
 
 
 def unstated_partitions(input: InputTable) -> list[str]:
@@ -41,24 +41,29 @@ def _sample(input: InputTable) -> Iterator[tuple[dict[str, str], str]]:
 
 
 def _is_quoted(texts: Texts) -> bool:
-    """More often than by chance, as with `part=1` and "1 out of 5"."""
-    everything, excess = [words for own in texts.values() for words in own], 0.0
+    """Whether texts hold their own value more often than other texts do. `part=1` meets "1 out of 5" by chance."""
+    everything = [words for own in texts.values() for words in own]
+    excess = 0.0
     for value, own in texts.items():
         parts = _words(value)
         wanted = set(parts[:3:2] if _DATE.match(value) else parts) or {value}  # The month may be a name.
-        here, anywhere = (sum(wanted <= words for words in each) for each in (own, everything))
-        excess += here - len(own) * (anywhere - here) / max(1, len(everything) - len(own))
-    return excess >= _OFTEN * len(everything) > 0
+        here = sum(wanted <= words for words in own)
+        elsewhere = sum(wanted <= words for words in everything) - here
+        by_chance = len(own) * elsewhere / max(1, len(everything) - len(own))
+        excess += here - by_chance
+    return bool(everything) and excess >= _OFTEN * len(everything)
 
 
 def _is_paraphrased(texts: Texts) -> bool:
-    """As "not" and "children" give away `familyFriendly=no`. Words also drift from load to load, so no date counts."""
+    """Whether some word is much commoner in one value's texts, as "not" is for `familyFriendly=no`."""
+    # Dates and numbers name loads, and the words of texts differ between loads for other reasons.
     if texts.keys() != {"0", "1"} and all(re.search(r"\d", value) for value in texts):
         return False
     counts = {value: Counter(word for words in own for word in words) for value, own in texts.items()}
     everywhere, total = sum(counts.values(), Counter()), sum(map(len, texts.values()))
     for value, own in counts.items():
-        if others := total - (rows := len(texts[value])):
+        rows = len(texts[value])
+        if others := total - rows:
             luck = 2 * math.sqrt(1 / rows + 1 / others)  # Four standard errors, at their largest.
             if any(n / rows - (everywhere[word] - n) / others >= max(_OFTEN, luck) for word, n in own.items()):
                 return True

@@ -26,10 +26,11 @@ class TableSchema:
     """By id, what a column may be called in a file that has no ids."""
 
     def find(self, column: pa.Field, stored: Sequence[pa.Field]) -> int | None:
-        """Its place among a file's columns, or among the fields of a struct in it."""
+        """A table column's index among a file's columns, or a field's among those of a stored struct."""
         own = column.metadata or {}
         id = own.get(_DELTA_ID) or own.get(FIELD_ID, b"")
-        if self.by_id and any(ids := [(each.metadata or {}).get(FIELD_ID) for each in stored]):
+        ids = [(each.metadata or {}).get(FIELD_ID) for each in stored] if self.by_id else []
+        if any(ids):
             return ids.index(id) if id in ids else None
         names = self.names.get(id) or [stored_name(column)]
         for spelled in str, str.lower:
@@ -39,7 +40,7 @@ class TableSchema:
         return None
 
     def update(self, array: pa.Array, kind: pa.DataType) -> pa.Array:
-        """Stored values with today's nested fields. A number that has been widened since reads alike as it is."""
+        """Stored values with today's nested fields. A widened number is not cast, since its text is the same."""
         stored = array.type
         if types.is_struct(kind) and types.is_struct(stored) and kind.num_fields:
             fields, children = list(stored), array.flatten()
@@ -72,21 +73,21 @@ class Column(NamedTuple):
 class View:
     schema: TableSchema | None = None
     values: Mapping[str, object] = field(default_factory=dict)
-    """Of partition keys and defaults. A column of the file wins."""
+    """The values of partition keys and of defaults. A column that the file has wins over them."""
     deleted: bytes = b""
     """A bit for each row, packed, since it travels with every task that reads the file."""
     renamed: Mapping[str, str] = field(default_factory=dict)
-    """Such as ID to id."""
+    """New names for columns, such as id for ID."""
     unread: frozenset[str] = frozenset()
     id_digits: bool = False
     """Whether numeric ids become strings."""
 
     def columns(self, stored: pa.Schema) -> list[Column]:
-        """Those that are to be read from a file with this schema."""
+        """The columns to read from a file with this schema."""
         fields = list(stored)
         if self.schema:
             places = [(each, self.schema.find(each, fields)) for each in self.schema.fields]
-            found = [Column(f, at if at is None else fields[at].name, self.values.get(f.name)) for f, at in places]
+            found = [Column(f, None if at is None else fields[at].name, self.values.get(f.name)) for f, at in places]
         else:
             taken = set(map(canonical_key, stored.names)) if self.values else ()
             found = [Column(each, each.name) for each in fields] + [
@@ -101,7 +102,7 @@ class View:
         ]
 
     def show(self, batch: pa.RecordBatch, columns: Iterable[Column]) -> pa.Table:
-        """`batch` has the stored ones of `columns`."""
+        """The rows as the table has them. `batch` holds those of `columns` that the file stores."""
         arrays: dict[str, list[pa.Array]] = {}
         for name, array in zip(batch.schema.names, batch.columns, strict=True):
             arrays.setdefault(name, []).append(array)  # Parquet lets columns share a name.
