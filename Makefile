@@ -33,9 +33,11 @@ lowest: $(LOWEST)/installed
 	$(LOWEST)/bin/pytest -m "not ray and not slow"
 
 # pip would download dozens of boto3's releases to find one that fits the oldest aiobotocore, so uv installs.
-$(LOWEST)/installed: pyproject.toml
-	test -x $(LOWEST)/bin/python || $(PYTHON) -m venv $(LOWEST)
+$(LOWEST)/bin/uv:
+	$(PYTHON) -m venv $(LOWEST)
 	$(LOWEST)/bin/pip install --quiet --no-compile --constraint constraints.txt torch uv
+
+$(LOWEST)/installed: pyproject.toml | $(LOWEST)/bin/uv
 	sed -n '/^dependencies/,/^dev = /p' pyproject.toml | grep -oE '"[^" ]+>=[0-9.]+' | grep -v '"torch>' \
 		| sed -E 's/"//; s/\[.*\]//; s/>=/==/' > $(LOWEST)/pins.txt
 	$(LOWEST)/bin/uv pip install --quiet --python $(LOWEST) --constraint $(LOWEST)/pins.txt --editable '.[dev,gcs,bench]'
