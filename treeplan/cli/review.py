@@ -51,8 +51,8 @@ def review(
     """
     from treeplan import storage
     from treeplan.contracts.stored import StoredOutput
-    from treeplan.editing.night import Night
     from treeplan.editing.review import Draw, draw_sheet
+    from treeplan.editing.reviewed import ReviewedOutput
     from treeplan.editing.sheet import sheet_url, write_sheet
     from treeplan.inference.card import read_card
 
@@ -78,7 +78,9 @@ def review(
             raise UsageError(f"{path} is not the model that wrote {' or '.join(outputs)}.", "Leave out --model.")
 
     input, edits = storage.absolute(input), edit.read()
-    nights = [Night.open(each, input, list(cards.values()), edits, seed, _fingerprinting, _note) for each in stored]
+    nights = [
+        ReviewedOutput.open(each, input, list(cards.values()), edits, seed, _fingerprinting, _note) for each in stored
+    ]
     drawn = draw_sheet(nights, draw, _note)
     write_sheet(url, drawn)
     counts = ", ".join(f"{n:,} {_DRAWN[kind]}" for kind, n in Counter(row.ticket.sample for row in drawn).items())

@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 
 from treeplan import storage
 from treeplan.editing import marks, tickets
-from treeplan.editing.cells import unguard
+from treeplan.editing.spreadsheet import unguard
 from treeplan.editing.tickets import Ticket, text_digest
 from treeplan.errors import UsageError
 from treeplan.records.infobox import canonical_key

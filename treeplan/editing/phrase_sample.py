@@ -13,7 +13,7 @@ import numpy as np
 from treeplan.editing.cover import cover
 from treeplan.editing.filled import Note
 from treeplan.editing.lookup import fetch, numbered, spans_of
-from treeplan.editing.night import Night
+from treeplan.editing.reviewed import ReviewedOutput
 from treeplan.errors import UsageError
 from treeplan.phrases.automaton import Automaton
 from treeplan.phrases.ban import without_words
@@ -32,7 +32,7 @@ Outline = tuple[str | tuple[str], ...]
 """Words, and the key of each value between them."""
 
 
-def phrase_sample(night: Night, most: int | None, note: Note) -> dict[int, list[str]]:
+def phrase_sample(night: ReviewedOutput, most: int | None, note: Note) -> dict[int, list[str]]:
     """Row numbers, each with the phrases that no row before it shows."""
     book, model = night.card.book, night.output.manifest.model
     if (book or model.wording == "phrases") and not night.has_own_book:
@@ -65,7 +65,7 @@ def phrase_sample(night: Night, most: int | None, note: Note) -> dict[int, list[
     return chosen
 
 
-def _outlines(night: Night, in_words: Collection[str]) -> tuple[dict[Outline, int], Counter[Outline]]:
+def _outlines(night: ReviewedOutput, in_words: Collection[str]) -> tuple[dict[Outline, int], Counter[Outline]]:
     """One row for each outline, and how many have it. A span of a key `in_words` may be a phrase's own words."""
     is_value = lru_cache(1 << 14)(lambda key: key is not None and canonical_key(key) not in in_words)
     rows, counts, seen = dict[Outline, int](), Counter[Outline](), set[tuple]()
@@ -88,7 +88,7 @@ def _outlines(night: Night, in_words: Collection[str]) -> tuple[dict[Outline, in
     return rows, counts
 
 
-def _phrases(night: Night, book: Phrasebook, numbers: list[int]) -> dict[int, list[str]]:
+def _phrases(night: ReviewedOutput, book: Phrasebook, numbers: list[int]) -> dict[int, list[str]]:
     """Nothing for a text that was kept from a model of free wording."""
     steering = night.output.manifest.settings.steering
     automaton, dropped = Automaton(without_words(book, steering.ban)), set(map(canonical_key, steering.drop_keys))

@@ -12,8 +12,8 @@ import pyarrow as pa
 from treeplan.editing.filled import Note
 from treeplan.editing.lookup import fetch, id_hashes
 from treeplan.editing.marks import mark
-from treeplan.editing.night import Night
 from treeplan.editing.phrase_sample import phrase_sample
+from treeplan.editing.reviewed import ReviewedOutput
 from treeplan.editing.sheet import SheetRow
 from treeplan.editing.tickets import Ticket, run_tag, text_digest
 from treeplan.errors import UsageError
@@ -53,7 +53,7 @@ class _Text(NamedTuple):
     note: str = ""
 
 
-def draw_sheet(nights: Sequence[Night], draw: Draw, note: Note) -> list[SheetRow]:
+def draw_sheet(nights: Sequence[ReviewedOutput], draw: Draw, note: Note) -> list[SheetRow]:
     texts = _blind(nights, draw, note) if nights[1:] else _of_one(nights[0], draw, note)
     if not texts:
         raise UsageError(
@@ -77,7 +77,7 @@ def draw_sheet(nights: Sequence[Night], draw: Draw, note: Note) -> list[SheetRow
     return rows
 
 
-def _of_one(night: Night, draw: Draw, note: Note) -> list[_Text]:
+def _of_one(night: ReviewedOutput, draw: Draw, note: Note) -> list[_Text]:
     phrases = phrase_sample(night, draw.rows, note) if draw.sample == "phrases" else {}
     parts: dict[str, Iterable[int]] = {
         draw.sample: phrases if draw.sample == "phrases" else night.among("written")[: draw.random_rows].tolist(),
@@ -99,7 +99,7 @@ def _of_one(night: Night, draw: Draw, note: Note) -> list[_Text]:
     return texts
 
 
-def _chosen(night: Night, draw: Draw) -> list[int]:
+def _chosen(night: ReviewedOutput, draw: Draw) -> list[int]:
     hashes = id_hashes(pa.chunked_array([draw.ids], pa.string()), draw.seed)
     rows = np.flatnonzero(np.isin(night.ids, hashes))
     numbers = dict(zip(night.ids[rows].tolist(), rows.tolist(), strict=True))
@@ -114,7 +114,7 @@ def _chosen(night: Night, draw: Draw) -> list[int]:
     return [numbers[hash] for hash in hashes.tolist()]
 
 
-def _blind(nights: Sequence[Night], draw: Draw, note: Note) -> list[_Text]:
+def _blind(nights: Sequence[ReviewedOutput], draw: Draw, note: Note) -> list[_Text]:
     """The same ids from both. A text that both have stands once, and its verdict counts for both."""
     numbers = [night.among("written") for night in nights]
     shared, *places = np.intersect1d(nights[0].ids[numbers[0]], nights[1].ids[numbers[1]], return_indices=True)

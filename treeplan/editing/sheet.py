@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from treeplan import storage
-from treeplan.editing.cells import guard, spell_id
+from treeplan.editing.spreadsheet import guard, spell_id
 from treeplan.editing.tickets import SHEET_NAME, Ticket
 from treeplan.errors import UsageError
 from treeplan.records.extras import needs_extra

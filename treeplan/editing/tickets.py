@@ -7,7 +7,7 @@ import re
 from hashlib import blake2b
 from typing import NamedTuple
 
-from treeplan.editing.cells import readings_of_id
+from treeplan.editing.spreadsheet import readings_of_id
 
 FORMAT = "t1-"
 SHEET_NAME = "review"

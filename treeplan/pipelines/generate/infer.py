@@ -17,7 +17,7 @@ from treeplan.inference.rows import ROW_SCHEMA
 from treeplan.pipelines.generate import keep, overrides
 from treeplan.pipelines.generate.commit import OutputFolder
 from treeplan.pipelines.generate.diff import Fingerprinter, Mask, to_text
-from treeplan.pipelines.generate.keep import Keeper, Stretch
+from treeplan.pipelines.generate.keep import HandoverRange, Keeper
 from treeplan.pipelines.generate.scan import ScannedSplit
 from treeplan.pipelines.preflight import check_gpu
 from treeplan.records.batch import Records
@@ -35,19 +35,19 @@ class PendingRows:
         scanned: ScannedSplit,
         wanted: Mask,
         overrides: pa.Table | None = None,
-        stretches: Sequence[Stretch] | None = None,
+        handovers: Sequence[HandoverRange] | None = None,
     ) -> None:
         self._split, self._bits, self.rows = scanned.split, np.packbits(wanted), int(wanted.sum())
-        self._overrides, self._stretches = overrides, stretches
-        self.size = scanned.size * self.rows / len(wanted) + sum(stretch.size for stretch in stretches or ())
+        self._overrides, self._handovers = overrides, handovers
+        self.size = scanned.size * self.rows / len(wanted) + sum(handover.size for handover in handovers or ())
         self.size += 0 if overrides is None else overrides.nbytes
 
     def read(self) -> Iterator[pa.Table]:
         beside = {} if self._overrides is None else {overrides.COLUMN: self._overrides}
-        stretches, structs = [stretch.read() for stretch in self._stretches or ()], dict[str, Any]()
+        handovers, structs = [handover.read() for handover in self._handovers or ()], dict[str, Any]()
         for _, ids, records in self._split.read(np.unpackbits(self._bits, count=self._split.rows).view(bool)):
-            if self._stretches is not None and not structs:  # Even with no rows: all blocks have one schema.
-                beside[keep.COLUMN] = pa.concat_tables([output_schema(ids.type).empty_table(), *stretches])
+            if self._handovers is not None and not structs:  # Even with no rows: all blocks have one schema.
+                beside[keep.COLUMN] = pa.concat_tables([output_schema(ids.type).empty_table(), *handovers])
             structs = structs or {
                 name: (each["id"], each.to_struct_array().combine_chunks()) for name, each in beside.items()
             }

@@ -25,7 +25,7 @@ from treeplan.pipelines.generate.changes import Before, changed_table
 from treeplan.pipelines.generate.diff import Fingerprinter, Ledger, from_bytes
 from treeplan.pipelines.generate.guards import apply_guards
 from treeplan.pipelines.generate.infer import PendingRows, WriterConfig
-from treeplan.pipelines.generate.keep import Keeper, Stretch
+from treeplan.pipelines.generate.keep import HandoverRange, Keeper
 from treeplan.pipelines.generate.overrides import Overrides
 from treeplan.pipelines.generate.previous import Previous, carry
 from treeplan.pipelines.generate.scan import KeyCounter, ScannedSplit, scan, sort_fingerprints, split_numbers
@@ -58,7 +58,7 @@ class Carried(NamedTuple):
     names: list[str]
     removed: pa.Table
     before: Before
-    stretches: dict[int, list[Stretch]]
+    handovers: dict[int, list[HandoverRange]]
     """By split."""
 
 
@@ -71,7 +71,7 @@ def run_night(job: GenerateJob, start_workers: StartWorkers) -> Manifest:
         ledger = Ledger(sort_fingerprints(scanned))
         resumed = night.resume(ledger)
         carried = night.carry(scanned, ledger)
-        written = night.describe(scanned, ledger, carried.stretches)
+        written = night.describe(scanned, ledger, carried.handovers)
         parts = night.verify([*ledger.names, *written], Ledger(ledger.ordered), carried)
         changed = changed_table([part.pop("changes") for part in parts])
         manifest = night.manifest(parts, len(carried.removed), len(changed), resumed, key_counts)
@@ -192,7 +192,7 @@ class Night:
         """Stage the unchanged rows."""
         if (previous := self.previous) is None:
             return Carried([], self._schema.empty_table().select(["id"]), Before([]), {})
-        names, removed, texts, stretches, done = [], [], [], dict[int, list[Stretch]](), 0
+        names, removed, texts, handovers, done = [], [], [], dict[int, list[HandoverRange]](), 0
         splits = split_numbers(scanned, ledger.ordered) if self._keeper else None
         with self._timing("carry"), Meter("Carrying", previous.manifest.counts.rows, "rows") as meter:
             for report in self._workers.map(carry, previous.bundles(), previous.url, ledger, self.folder, splits):
@@ -201,13 +201,13 @@ class Night:
                 # A trial has not seen the whole input, so it cannot tell what is gone.
                 removed.append(report["removed"] if self._job.limit is None else report["removed"][:0])
                 texts.append(np.frombuffer(report["published"], np.uint64).reshape(-1, 2))
-                for stretch in report["stretches"].to_pylist():
-                    stretches.setdefault(stretch["split"], []).append(Stretch(**stretch))
+                for handover in report["handovers"].to_pylist():
+                    handovers.setdefault(handover["split"], []).append(HandoverRange(**handover))
                 meter.update(done := done + report["rows_read"])
-        return Carried(names, pa.table({"id": pa.chunked_array(removed)}), Before(texts), stretches)
+        return Carried(names, pa.table({"id": pa.chunked_array(removed)}), Before(texts), handovers)
 
     def describe(
-        self, scanned: Sequence[ScannedSplit], ledger: Ledger, stretches: dict[int, list[Stretch]]
+        self, scanned: Sequence[ScannedSplit], ledger: Ledger, handovers: dict[int, list[HandoverRange]]
     ) -> list[str]:
         """Stage the rows that the ledger lacks, and return the names of their files."""
         if not len(ledger.ordered) and not ledger.names:
@@ -217,7 +217,7 @@ class Night:
                 each,
                 wanted,
                 self._overrides and self._overrides.of(each.fingerprints[wanted]),
-                stretches.get(each.split.number, []) if stretches else None,
+                handovers.get(each.split.number, []) if handovers else None,
             )
             for each in scanned
             if (wanted := ledger.lacks(each.fingerprints) if ledger.names else np.ones(each.split.rows, bool)).any()

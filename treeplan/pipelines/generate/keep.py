@@ -31,12 +31,12 @@ COLUMN = "before"
 KEPT = "kept"
 """The source of a text that was kept without a check."""
 _AS_CHECKED = ("issues", "mentioned", "spans")
-_STRETCH = pa.struct(
+_RANGE = pa.struct(
     {"split": pa.int64(), "url": pa.string(), "start": pa.int64(), "end": pa.int64(), "size": pa.int64()}
 )
 
 
-class Stretch(NamedTuple):
+class HandoverRange(NamedTuple):
     """The bytes of a handover that hold one split's rows, which take `size` in memory."""
 
     split: int
@@ -52,7 +52,7 @@ class Stretch(NamedTuple):
 
 
 def hand_over(rows: pa.Table, splits: np.ndarray, folder: OutputFolder) -> pa.Array:
-    """Stage previous rows, of which `splits` has tonight's split, and return their stretches."""
+    """Stage previous rows, of which `splits` has tonight's split, and return the range of each split."""
     is_text = np.asarray(rows["description"].is_valid()) & np.asarray(
         pc.not_equal(rows["source"].fill_null(""), "override")
     )
@@ -64,7 +64,7 @@ def hand_over(rows: pa.Table, splits: np.ndarray, folder: OutputFolder) -> pa.Ar
             writer.write_table(own)
         found.append((split, start, sink.tell(), own.nbytes))
     url = folder.stage_handover(rows["fingerprint"][0].as_py(), sink.getvalue().to_pybytes()) if found else ""
-    return pa.array([(split, url, *rest) for split, *rest in found], _STRETCH)
+    return pa.array([(split, url, *rest) for split, *rest in found], _RANGE)
 
 
 @dataclass(frozen=True)

@@ -127,7 +127,7 @@ def carry(
         "removed": rest["id"].filter(~stays).combine_chunks(),
         "rows_read": len(table),
         "published": published(changing, fingerprints[others[stays]]).tobytes(),
-        "stretches": pa.array([]) if splits is None else hand_over(changing, splits[places[stays]], folder),
+        "handovers": pa.array([]) if splits is None else hand_over(changing, splits[places[stays]], folder),
     }
 
 

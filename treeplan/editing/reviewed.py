@@ -29,7 +29,7 @@ Fingerprinting = Callable[[ModelCard, Manifest], Callable[[pa.ChunkedArray, Reco
 
 
 @dataclass(frozen=True)
-class Night:
+class ReviewedOutput:
     output: StoredOutput
     card: ModelCard
     """With the keys of that night, even if its model is gone."""
@@ -51,7 +51,7 @@ class Night:
         seed: int,
         fingerprinting: Fingerprinting,
         note: Note,
-    ) -> "Night":
+    ) -> "ReviewedOutput":
         """`cards` are tried before the model that the manifest names."""
         card, has_own_book = _card(output, cards, edits, note)
         table = survey(input, output.manifest.settings.columns, keys=_keys(output, card, has_own_book))
