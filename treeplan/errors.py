@@ -1,11 +1,13 @@
 """Failures that are expected. Each prints as its cause and its fix, and has its own exit status."""
 
 import errno
+import os
 
 _MISTAKES = {"ENOENT", "EACCES", "EPERM", "EROFS", "EEXIST", "EISDIR", "ENOTDIR", "ELOOP", "ENAMETOOLONG", "EINVAL"}
 _LOST_ON_THE_WAY = {  # By name, since the cloud clients are optional.
     *("ConnectionError", "TimeoutError", "ClientConnectionError", "ClientPayloadError", "HTTPClientError"),
     *("IncompleteReadError", "ResponseParserError", "FlexibleChecksumError", "TransportError", "ChecksumError"),
+    "CredentialRetrievalError",
 }
 _GARBLED = {"RequestTimeout", "BadDigest", "XAmzContentSHA256Mismatch"}
 
@@ -36,8 +38,16 @@ class GuardError(TreeplanError):
     exit_status = 3
 
 
+def lacks_instance_credentials(error: BaseException) -> bool:
+    """Whether botocore found no credentials, perhaps because the instance's metadata service took over a second."""
+    asks_the_instance = os.environ.get("AWS_EC2_METADATA_DISABLED", "").lower() != "true"
+    return asks_the_instance and type(error).__name__ == "NoCredentialsError"
+
+
 def is_outage(error: BaseException) -> bool:
     """Whether a storage fault is none of the user's doing, so that the same request may succeed later."""
+    if lacks_instance_credentials(error):
+        return True
     for link in error, error.__cause__:  # s3fs and fsspec put an OSError in front of the client's own error.
         status = getattr(link, "status", None) or getattr(link, "code", None)
         if isinstance(answer := getattr(link, "response", None), dict):

@@ -14,7 +14,10 @@ from typing import Any
 
 from s3fs import S3FileSystem  # type: ignore[import-untyped]
 
-from treeplan.errors import UsageError, is_outage
+from treeplan.errors import UsageError, is_outage, lacks_instance_credentials
+
+_CREDENTIALS_SECONDS = 15
+"""A machine that has no credentials at all looks like an instance that is slow to give them, so this wait is short."""
 
 
 class PatientS3(S3FileSystem):
@@ -24,16 +27,21 @@ class PatientS3(S3FileSystem):
         return super()._prepare_config_kwargs() | {"retries": {"total_max_attempts": 1}}
 
     async def _call_s3(self, method: str, *args: Any, **kwargs: Any) -> Any:
-        deadline, pause = time.monotonic() + _patience(), 0.1
+        began, patience, pause = time.monotonic(), _patience(), 0.1
+        needs_new_client = False
         while True:
             try:
+                if needs_new_client:  # A client that was made without credentials never asks for them again.
+                    await self.set_session(refresh=True)
                 answer = await super()._call_s3(method, *args, **kwargs)
                 if method == "get_object":
                     async with answer["Body"]:
                         answer["Body"] = _Received(await answer["Body"].read())
                 return answer
             except Exception as error:
-                if not is_outage(error) or time.monotonic() >= deadline:
+                needs_new_client = lacks_instance_credentials(error)
+                seconds = min(patience, _CREDENTIALS_SECONDS) if needs_new_client else patience
+                if not is_outage(error) or time.monotonic() - began >= seconds:
                     raise
             await asyncio.sleep(pause * random.uniform(0.5, 1))
             pause = min(2 * pause, 5)

@@ -97,7 +97,8 @@ def reaching(url: str, action: str = "read", kind: type[TreeplanError] = UsageEr
             raise
         reason = str(getattr(error, "strerror", None) or error).rstrip(".") or type(error).__name__
         if is_outage(error):
-            check = "the disk and its free space" if is_local(url) else "the storage service and the network"
+            remote = "the credentials, the storage service and the network"
+            check = "the disk and its free space" if is_local(url) else remote
             raise TreeplanError(f"Cannot {action} {url}: {reason}.", f"Check {check}, and run again.") from error
         if isinstance(error, FileNotFoundError) and action == "read":
             raise kind(f"{url} does not exist.", "Check the path.") from error
