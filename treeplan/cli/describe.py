@@ -21,6 +21,7 @@ def describe(
         variants: Print up to this many different texts, one to a line.
     """
     from treeplan.inference.card import read_card
+    from treeplan.inference.keys import model_keys
     from treeplan.records.infobox import Rejection, canonical_key
     from treeplan.records.python import read_values
     from treeplan.reports.terminal import printable
@@ -28,8 +29,9 @@ def describe(
     if variants is not None and variants < 1:
         raise UsageError(f"--variants is {variants}.", "Ask for 1 or more.")
     (words, steering), edits = flags.read(edit.with_strays(attributes)), edit.read()
-    [record], card = read_values([parse_assignments(words)]), read_card(model).edited(edits)
+    card = read_card(model).edited(edits)
     card.check_steering(steering)
+    [record] = read_values([parse_assignments(words)], model_keys(card, steering).used)
     if isinstance(record, Rejection):
         raise UsageError(f"The record is rejected as {record.issue}.", "Correct its values.")
     for key in dict(record):

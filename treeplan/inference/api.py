@@ -7,9 +7,12 @@ from typing import Any
 from treeplan.errors import UsageError
 from treeplan.inference.card import Edits
 from treeplan.inference.engine import Engine
+from treeplan.inference.keys import model_keys
 from treeplan.inference.open import open_engine
 from treeplan.inference.phrase_engine import PhraseEngine
-from treeplan.inference.rows import Row
+from treeplan.inference.rows import Row, to_rows
+from treeplan.records.batch import Records
+from treeplan.records.python import read_values
 from treeplan.settings import Device, Steering
 
 Path = str | os.PathLike[str]
@@ -42,7 +45,8 @@ class Model:
         """
         if isinstance(records, Mapping | str | bytes):
             raise UsageError("describe takes a list of records.", "For one record, write describe([record]).")
-        return self._with(phrases).describe_values(records, _steer(order, require, drop_keys, max_chars, ban))
+        engine, steering = self._with(phrases), _steer(order, require, drop_keys, max_chars, ban)
+        return to_rows(engine.describe(_read(records, engine, steering), steering))
 
     def variants(
         self,
@@ -59,7 +63,9 @@ class Model:
         """Up to `count` different rows that pass the check, each from another plan."""
         if count < 1:
             raise UsageError(f"{count} variants were asked for.", "Ask for 1 or more.")
-        return self._with(phrases).variants(record, count, _steer(order, require, drop_keys, max_chars, ban))
+        engine, steering = self._with(phrases), _steer(order, require, drop_keys, max_chars, ban)
+        [attributes] = _read([record], engine, steering)
+        return engine.variants(attributes, count, steering)
 
     def check(
         self,
@@ -76,7 +82,9 @@ class Model:
         """The issue codes that would hold this text of the record, wherever it is from. Empty if it passes."""
         if not isinstance(text, str):
             raise UsageError(f"The text to check is {text!r:.80}.", "Give a string.")
-        return self._with(phrases).check(record, text, _steer(order, require, drop_keys, max_chars, ban))
+        engine, steering = self._with(phrases), _steer(order, require, drop_keys, max_chars, ban)
+        [attributes] = _read([record], engine, steering)
+        return engine.check(attributes, text, steering)
 
     def _with(self, phrases: Path | None) -> Engine:
         if phrases is None:
@@ -106,6 +114,11 @@ def load(
         raise UsageError("null_values takes a list.", f"Write null_values=[{null_values!r}].")
     edits = Edits.read(None if phrases is None else os.fspath(phrases), null_values)
     return Model(open_engine(os.fspath(model), edits=edits, device=device, reuse=reuse), edits.null_values)
+
+
+def _read(records: Iterable[AnyRecord], engine: Engine, steering: Steering) -> Records:
+    """A bad value rejects its record only under a key that the model uses, as in a night."""
+    return read_values(records, model_keys(engine.card, steering).used)
 
 
 def _steer(
