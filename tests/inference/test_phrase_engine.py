@@ -10,7 +10,8 @@ import torch
 
 import treeplan
 from tests.phrases.books import INNS, automaton_of, inns, study, untrained
-from treeplan.contracts.manifest import ModelInfo, Settings
+from treeplan.contracts.manifest import Settings
+from treeplan.editing.model_view import ModelView
 from treeplan.errors import UsageError
 from treeplan.inference.card import Edits, read_card
 from treeplan.inference.folder import load_model
@@ -18,7 +19,7 @@ from treeplan.inference.masks import StepMask
 from treeplan.inference.phrase_runner import PhraseRunner
 from treeplan.phrases.automaton import START, members
 from treeplan.phrases.plain import moves_after
-from treeplan.pipelines.generate.diff import Fingerprinter
+from treeplan.pipelines.generate.fingerprints import Fingerprinter
 from treeplan.records.python import read_values
 from treeplan.text import vocabulary
 
@@ -266,7 +267,7 @@ def test_the_fingerprint_has_what_the_file_says_and_the_order_of_a_list(folders)
     def fingerprint(toml=None, sports=("golf", "polo"), **edits):
         card = read_card(folders[0]).edited(Edits("edited.toml", toml, **edits))
         records = read_values([ADA | {"sports": sports}])
-        info = ModelInfo(path="", model_id=card.model_id, behaviour_version=1, wording="phrases", keys=[*card.keys])
+        info = ModelView(card).info("")
         settings = Settings(columns={}, steering={}, search={}, limit=None, phrases=card.edits_digest)
         return Fingerprinter.of(info, settings)(pa.chunked_array([[1]]), records).tobytes()
 

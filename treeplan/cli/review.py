@@ -3,17 +3,13 @@
 import sys
 from collections import Counter
 from json import dumps
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
 from treeplan.cli.flags import EditFlags, Words
 from treeplan.errors import UsageError
 from treeplan.reports.terminal import printable
-
-if TYPE_CHECKING:
-    from treeplan.contracts.manifest import Manifest
-    from treeplan.inference.card import ModelCard
 
 _DRAWN = {"random": "at random", "phrases": "for their phrases", "held": "held", "stale": "stale", "chosen": "by id"}
 
@@ -55,6 +51,7 @@ def review(
     from treeplan.editing.reviewed import ReviewedOutput
     from treeplan.editing.sheet import sheet_url, write_sheet
     from treeplan.inference.card import read_card
+    from treeplan.pipelines.generate.fingerprints import fingerprinter_of
 
     draw = Draw(sample, rows, held, stale, tuple(ids or ()), seed)
     if verdicts:
@@ -79,7 +76,7 @@ def review(
 
     input, edits = storage.absolute(input), edit.read()
     nights = [
-        ReviewedOutput.open(each, input, list(cards.values()), edits, seed, _fingerprinting, _note) for each in stored
+        ReviewedOutput.open(each, input, list(cards.values()), edits, seed, fingerprinter_of, _note) for each in stored
     ]
     drawn = draw_sheet(nights, draw, _note)
     write_sheet(url, drawn)
@@ -101,12 +98,6 @@ def _read_back(sheets: list[str], outputs: tuple[str, ...], json: bool) -> None:
         print(dumps(tallied))
     else:
         show(*for_terminal(tallied))
-
-
-def _fingerprinting(card: "ModelCard", night: "Manifest") -> Any:
-    from treeplan.pipelines.generate.diff import Fingerprinter
-
-    return Fingerprinter.of(night.model.model_copy(update={"keys": night.model.keys or [*card.keys]}), night.settings)
 
 
 def _note(message: str) -> None:

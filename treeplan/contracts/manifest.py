@@ -42,15 +42,39 @@ class OutputFile(_Frozen):
     rows: int
 
 
+class Placeholders(_Frozen):
+    """Under these keys, these values count as no value, in any case."""
+
+    keys: list[str]
+    values: list[str]
+
+
+class Dependencies(_Frozen):
+    """What a text can depend on, and so what the fingerprints cover. Keys are canonical."""
+
+    values: list[str]
+    """The keys whose values count."""
+    presence: list[str] = []
+    """The keys of which it only counts whether a record has them."""
+    other_keys: bool = False
+    """Whether it counts which other keys a record has."""
+    list_order: bool = False
+    placeholders: list[Placeholders] = []
+    search: bool = False
+    """Whether the settings of the search count."""
+
+
 class ModelInfo(_Frozen):
     path: str
     model_id: str
     behaviour_version: int
     wording: Wording = "free"
     keys: list[str] | None = None
-    """The canonical keys whose values are in the fingerprints."""
+    """The canonical keys that the model knows, or that kept texts may state."""
     has_kinds: bool = False
-    """Whether the fingerprints also show which other keys a record has."""
+    """Whether even a key that the model does not know may rule a phrase out."""
+    dependencies: Dependencies | None = None
+    """Null before format 3."""
 
 
 class Settings(_Frozen):
@@ -114,8 +138,8 @@ class Timings(_Frozen):
 class Manifest(_Frozen):
     """What an output folder holds, and how it was made."""
 
-    format_version: Literal[1, 2] = 2
-    """The parts of format 1 lack the column `source`."""
+    format_version: Literal[1, 2, 3] = 3
+    """Formats 1 and 2 have other fingerprints. The parts of format 1 lack the column `source`."""
     run_id: str
     """The run that finished the folder."""
     finished: datetime.datetime

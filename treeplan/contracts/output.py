@@ -1,5 +1,7 @@
 """The output row, as a published contract and as an Arrow table."""
 
+from binascii import unhexlify
+
 import numpy as np
 import pyarrow as pa
 from pydantic import BaseModel, ConfigDict, Field
@@ -53,7 +55,7 @@ class OutputRow(_Closed):
     score: float | None
     """The mean log-probability of the text."""
     fingerprint: str = Field(pattern="^[0-9a-f]{32}$")
-    """Changes when the id, the known attributes, the model, the settings or the row's override do."""
+    """Changes when the id, what a text can depend on, the model, the settings or the row's overrides do."""
     model_id: str
     run_id: str
     """The run that wrote the text. A carried or kept row keeps its own."""
@@ -68,10 +70,13 @@ def output_schema(id_type: pa.DataType) -> pa.Schema:
 
 
 def from_text(fingerprints: pa.ChunkedArray) -> np.ndarray:
-    return np.frombuffer(bytes.fromhex("".join(fingerprints.to_pylist())), FINGERPRINT_DTYPE)
+    """Raises ValueError for a cell that is no fingerprint."""
+    cells = fingerprints.fill_null("").combine_chunks().cast(pa.binary(2 * FINGERPRINT_DTYPE.itemsize))
+    digits = cells.buffers()[1][: cells.type.byte_width * len(cells)] if len(cells) else b""
+    return np.frombuffer(unhexlify(digits), FINGERPRINT_DTYPE)
 
 
-def of_records(fingerprints: np.ndarray) -> np.ndarray:
-    """Without what an override has changed."""
+def without_overrides(fingerprints: np.ndarray) -> np.ndarray:
+    """Fingerprints that are equal for the same record and settings, whatever the row's overrides."""
     halves = fingerprints.view(np.uint64).reshape(-1, 2) | np.array([0, OVERRIDE_BITS], np.uint64)
     return halves.view(FINGERPRINT_DTYPE)[:, 0]

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from pydantic import ValidationError
 
 from treeplan import storage
-from treeplan.contracts.manifest import Manifest
+from treeplan.contracts.manifest import Manifest, OutputFile
+from treeplan.contracts.older.outputs import with_source
 from treeplan.errors import UsageError
 
 MANIFEST, SUCCESS = "_manifest.json", "_SUCCESS"
@@ -51,27 +51,32 @@ class StoredOutput:
             raise UsageError(f"{url} has no {SUCCESS}: its run has not finished.", "Let it finish, or run it again.")
         return cls(url, manifest)
 
-    def batches(self, columns: Sequence[str]) -> Iterator[pa.Table]:
+    def batches(self, columns: Sequence[str] | None = None) -> Iterator[pa.Table]:
         """Those columns of every row, always in the same order."""
-        fs, path = storage.resolve(self.url)
         for file in self.manifest.files:
-            url, fix = storage.join(self.url, file.name), "Restore the folder, or name another."
-            with storage.reaching(url), fs.open(storage.join(path, file.name)) as stream:
-                try:
-                    parquet = pq.ParquetFile(stream, page_checksum_verification=True, pre_buffer=False)
-                    if parquet.metadata.num_rows != file.rows:
-                        raise UsageError(f"{url} does not have the {file.rows:,} rows that its manifest lists.", fix)
-                    is_first_format = "source" in columns and "source" not in parquet.schema_arrow.names
-                    names = sorted({*columns, "status"} - {"source"}) if is_first_format else list(columns)
-                    for batch in parquet.iter_batches(_BATCH_ROWS, columns=names, use_threads=False):
-                        table = pa.Table.from_batches([batch])
-                        yield (with_source(table) if is_first_format else table).select(list(columns))
-                except (pa.ArrowException, KeyError, OSError) as error:
-                    if isinstance(error, OSError) and error.errno:  # The storage's. Arrow's own have no number.
-                        raise
-                    raise UsageError(f"{url} is damaged: {str(error).strip()}", fix) from None
+            yield from self.batches_of(file, columns)
 
+    def batches_of(self, file: OutputFile, columns: Sequence[str] | None = None) -> Iterator[pa.Table]:
+        """The same for one file. One with no rows gives an empty table."""
+        (fs, path), url = storage.resolve(self.url), storage.join(self.url, file.name)
+        cache = "readahead" if columns else "all"  # A file that is read whole takes one request.
+        with storage.reaching(url), fs.open(storage.join(path, file.name), cache_type=cache) as stream:
+            try:
+                parquet = pq.ParquetFile(stream, page_checksum_verification=True, pre_buffer=False)
+                if parquet.metadata.num_rows != file.rows:
+                    raise self.damaged(file, f"it does not have the {file.rows:,} rows that its manifest lists")
+                lacks_source = "source" not in parquet.schema_arrow.names
+                read = None if lacks_source else columns
+                batches = parquet.iter_batches(_BATCH_ROWS, columns=read, use_threads=False)
+                for table in map(pa.table, batches) if file.rows else [parquet.read()]:
+                    table = with_source(table) if lacks_source else table
+                    yield table.select(list(columns)) if columns else table
+            except (pa.ArrowException, KeyError, OSError) as error:
+                if isinstance(error, OSError) and error.errno:  # The storage's. Arrow's own have no number.
+                    raise
+                raise self.damaged(file, str(error).strip().rstrip(".")) from None
 
-def with_source(table: pa.Table) -> pa.Table:
-    """Rows of format 1, in which the network wrote every text."""
-    return table.append_column("source", pc.if_else(pc.equal(table["status"], "rejected"), None, "model"))
+    def damaged(self, file: OutputFile, cause: str) -> UsageError:
+        return UsageError(
+            f"{storage.join(self.url, file.name)} is damaged: {cause}.", "Restore the folder, or name another."
+        )

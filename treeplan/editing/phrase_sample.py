@@ -13,12 +13,9 @@ import numpy as np
 from treeplan.editing.cover import cover
 from treeplan.editing.filled import Note
 from treeplan.editing.lookup import fetch, numbered, spans_of
+from treeplan.editing.model_view import ModelView, promises_phrases
 from treeplan.editing.reviewed import ReviewedOutput
 from treeplan.errors import UsageError
-from treeplan.phrases.automaton import Automaton
-from treeplan.phrases.ban import without_words
-from treeplan.phrases.book import Phrasebook
-from treeplan.phrases.parse import parses
 from treeplan.records.infobox import Rejection, canonical_key
 from treeplan.reports.highlights import segments
 
@@ -34,31 +31,34 @@ Outline = tuple[str | tuple[str], ...]
 
 def phrase_sample(night: ReviewedOutput, most: int | None, note: Note) -> dict[int, list[str]]:
     """Row numbers, each with the phrases that no row before it shows."""
-    book, model = night.card.book, night.output.manifest.model
-    if (book or model.wording == "phrases") and not night.has_own_book:
+    view, model = ModelView(night.card, night.output.manifest.settings.steering), night.output.manifest.model
+    if promises_phrases(model) and not night.is_same_model:
         raise UsageError(
             f"--sample phrases needs the phrasebook that {night.output.url} was written with.",
             "Give the --phrases and --null-values of that night."
-            if book
+            if view.has_phrases
             else f"Its model is no longer at {model.path}. Name the new place with --model.",
         )
-    in_words = {key for phrase in book.phrases for key in phrase.paraphrased} if book else ()
-    outlines, counts = _outlines(night, in_words)
+    outlines, counts = _outlines(night, view.paraphrased)
     rows = sorted(outlines.values(), key=night.ids.__getitem__)
-    found = _phrases(night, book, rows) if book else {row: _lead_ins(outline) for outline, row in outlines.items()}
+    if view.has_phrases:
+        found = _phrases(night, view, rows)
+    else:
+        found = {row: _lead_ins(outline) for outline, row in outlines.items()}
     uses = Counter[str]()
     for outline, row in outlines.items():
         uses.update(dict.fromkeys(found[row], counts[outline]))
 
-    most = FREE_ROWS if most is None and not book else most
+    most = FREE_ROWS if most is None and not view.has_phrases else most
     chosen, shown = dict[int, list[str]](), set[str]()
     for place in cover([frozenset(found[row]) for row in rows], uses)[:most]:
         chosen[rows[place]] = [phrase for phrase in dict.fromkeys(found[rows[place]]) if phrase not in shown]
         shown.update(found[rows[place]])
-    what = "phrases in use" if book else "wordings that lead up to a value (there is no phrasebook to go by)"
+    what = "phrases in use" if view.has_phrases else "wordings that lead up to a value (there is no phrasebook)"
     which = "all" if len(shown) == len(uses) else f"the commonest {len(shown):,} of the"
     note(f"{len(chosen):,} rows show {which} {len(uses):,} {what}.")
-    if book and (others := sum(counts[outline] for outline, row in outlines.items() if not found[row])):
+    others = sum(counts[outline] for outline, row in outlines.items() if not found[row])
+    if view.has_phrases and others:
         note(f"Texts that are not made of the phrasebook's phrases, as kept ones may be, are left out: {others:,}.")
     if len(outlines) == _MOST_OUTLINES:
         note(f"Only the first {_MOST_OUTLINES:,} different outlines of a text were looked at.")
@@ -88,17 +88,13 @@ def _outlines(night: ReviewedOutput, in_words: Collection[str]) -> tuple[dict[Ou
     return rows, counts
 
 
-def _phrases(night: ReviewedOutput, book: Phrasebook, numbers: list[int]) -> dict[int, list[str]]:
+def _phrases(night: ReviewedOutput, view: ModelView, numbers: list[int]) -> dict[int, list[str]]:
     """Nothing for a text that was kept from a model of free wording."""
-    steering = night.output.manifest.settings.steering
-    automaton, dropped = Automaton(without_words(book, steering.ban)), set(map(canonical_key, steering.drop_keys))
     rows, found = fetch(night.output, numbers, ["id", "description"]), dict[int, list[str]]()
     records = night.records([row["id"] for row in rows.values()])
     for number, row in rows.items():
         [record] = records[str(row["id"])]
-        fields = automaton.fields(() if isinstance(record, Rejection) else record, dropped)
-        steps = next(parses(automaton, fields, row["description"]), ())
-        found[number] = [automaton.phrases[step].say for step in steps]
+        found[number] = view.phrases_in(row["description"], () if isinstance(record, Rejection) else record)
     return found
 
 

@@ -9,13 +9,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from treeplan.contracts.manifest import Manifest
-from treeplan.contracts.output import FINGERPRINT_DTYPE, from_text, of_records
+from treeplan.contracts.older.outputs import known_keys
+from treeplan.contracts.output import FINGERPRINT_DTYPE, from_text, without_overrides
 from treeplan.contracts.stored import StoredOutput
 from treeplan.editing.filled import Note
 from treeplan.editing.lookup import id_hashes, joined
+from treeplan.editing.model_view import ModelView
 from treeplan.errors import UsageError
 from treeplan.inference.card import Edits, ModelCard, read_card
-from treeplan.inference.keys import model_keys
 from treeplan.records.arrow import read_records
 from treeplan.records.batch import Records
 from treeplan.records.ids import read_ids
@@ -24,8 +25,7 @@ from treeplan.records.model_keys import ModelKeys
 from treeplan.records.parquet import InputTable, survey
 from treeplan.settings import ModelSettings
 
-Fingerprinting = Callable[[ModelCard, Manifest], Callable[[pa.ChunkedArray, Records], np.ndarray]]
-"""The job's own way to fingerprint rows."""
+Fingerprinter = Callable[[pa.ChunkedArray, Records], np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -33,8 +33,8 @@ class ReviewedOutput:
     output: StoredOutput
     card: ModelCard
     """With the keys of that night, even if its model is gone."""
-    has_own_book: bool
-    """Whether the card has the very phrasebook that the texts were written with."""
+    is_same_model: bool
+    """Whether the card is the very one that the texts were written with, edits included."""
     input: InputTable
     ids: np.ndarray
     """The `id_hashes` of the rows."""
@@ -49,17 +49,17 @@ class ReviewedOutput:
         cards: Sequence[ModelCard],
         edits: Edits,
         seed: int,
-        fingerprinting: Fingerprinting,
+        fingerprinter_of: Callable[[Manifest, frozenset[str]], Fingerprinter],
         note: Note,
     ) -> "ReviewedOutput":
         """`cards` are tried before the model that the manifest names."""
-        card, has_own_book = _card(output, cards, edits, note)
-        table = survey(input, output.manifest.settings.columns, keys=_keys(output, card, has_own_book))
+        card, is_same_model = _card(output, cards, edits, note)
+        table = survey(input, output.manifest.settings.columns, keys=_keys(output, card, is_same_model))
         is_same_state = (table.snapshot and asdict(table.snapshot)) == output.manifest.model_dump()["snapshot"]
         listed = {(file.path, file.size, file.version) for file in output.manifest.inputs if is_same_state}
         known = None
         if {(file.url, file.size, file.version) for file in table.files} != listed:
-            known = _fingerprints(table, fingerprinting(card, output.manifest))
+            known = _fingerprints(table, fingerprinter_of(output.manifest, card.keys))
 
         ids, masks = [], {name: list[np.ndarray]() for name in ("written", "held", "stale", "current")}
         for rows in output.batches(["id", "status", "source", "issues", "fingerprint"]):
@@ -70,7 +70,7 @@ class ReviewedOutput:
             masks["stale"].append(_have_issue(rows["issues"].combine_chunks(), "stale_override"))
             masks["current"].append(np.ones(len(rows), bool) if known is None else _among(rows["fingerprint"], known))
         night = cls(
-            output, card, has_own_book, table, joined(ids, np.uint64), {k: joined(v, bool) for k, v in masks.items()}
+            output, card, is_same_model, table, joined(ids, np.uint64), {k: joined(v, bool) for k, v in masks.items()}
         )
         night._tell_of_changes(note)
         return night
@@ -85,7 +85,7 @@ class ReviewedOutput:
         wanted, found, input = pa.array(map(str, ids), pa.string()), dict[str, Records](), self.input
         if unread:
             with suppress(UsageError):  # One is of a type that cannot be read.
-                keys = replace(_keys(self.output, self.card, self.has_own_book), others_matter=True)
+                keys = replace(_keys(self.output, self.card, self.is_same_model), others_matter=True)
                 input = survey(input.url, input.columns, keys=keys)
         for table in input.batches() if ids else ():
             own = read_ids(table, input.columns).cast(pa.string())
@@ -119,45 +119,43 @@ class ReviewedOutput:
         )
 
 
-def _keys(output: StoredOutput, card: ModelCard, has_own_book: bool) -> ModelKeys:
+def _keys(output: StoredOutput, card: ModelCard, is_same_model: bool) -> ModelKeys:
     """So that the input is read as the job read it, and the job finds the facts that a mark holds."""
-    keys = model_keys(card, output.manifest.settings.steering)
+    keys = ModelView(card, output.manifest.settings.steering).keys
     unread = set(map(canonical_key, output.manifest.unread_columns))
     has_kinds = output.manifest.model.has_kinds
-    return keys if has_own_book else replace(keys, stated=keys.known - unread, others_matter=has_kinds)
+    keys = replace(keys, known=known_keys(output.manifest, keys.known))
+    return keys if is_same_model else replace(keys, stated=keys.known - unread, others_matter=has_kinds)
 
 
 def _card(output: StoredOutput, cards: Sequence[ModelCard], edits: Edits, note: Note) -> tuple[ModelCard, bool]:
-    """The manifest stands in for a model or an edited phrasebook that is gone, as far as it can."""
-    model, digest, counts = output.manifest.model, output.manifest.settings.phrases, output.manifest.key_counts
+    """The night's card, and whether it is the very one. The manifest stands in for a model or edits that are gone."""
+    model, edits_digest = output.manifest.model, output.manifest.settings.phrases
     card = next((card for card in cards if card.model_id == model.model_id), None)
-    try:
+    with suppress(UsageError):
         card = card or read_card(model.path)
-    except UsageError:
-        card = None
-    if card is None or card.model_id != model.model_id:
+    if card and card.model_id == model.model_id:
+        for each in [card, card.edited(edits)] if edits_digest else [card]:
+            if each.edits_digest == edits_digest:
+                return each, True
+    else:
         card = ModelCard(model.model_id, ModelSettings(), {}, {})
         if model.keys is None:
             note(
                 f"{model.path} no longer holds the model of {output.url}; --model names its new place. Without it, an "
                 "override may outlast an attribute that its record gains."
             )
-    elif card.book and digest and (edited := card.edited(edits)).edits_digest == digest:
-        card = edited
-    if card.book and card.edits_digest == digest:
-        return card, True
-    keys = model.keys or card.keys.union(map(canonical_key, counts.known))  # The first release listed none.
-    return replace(card, key_names={key: key for key in keys}), False
+    return replace(card, key_names={key: key for key in known_keys(output.manifest, card.keys)}), False
 
 
-def _fingerprints(input: InputTable, fingerprint: Callable[[pa.ChunkedArray, Records], np.ndarray]) -> np.ndarray:
+def _fingerprints(input: InputTable, fingerprint: Fingerprinter) -> np.ndarray:
     columns = input.columns
     found = [fingerprint(read_ids(rows, columns), read_records(rows, columns, input.used)) for rows in input.batches()]
-    return np.sort(of_records(np.concatenate([np.zeros(1, FINGERPRINT_DTYPE), *found])))  # Never empty.
+    return np.sort(without_overrides(np.concatenate([np.zeros(1, FINGERPRINT_DTYPE), *found])))  # Never empty.
 
 
 def _among(fingerprints: pa.ChunkedArray, known: np.ndarray) -> np.ndarray:
-    own = of_records(from_text(fingerprints))
+    own = without_overrides(from_text(fingerprints))
     return known[np.searchsorted(known, own) % len(known)] == own
 
 

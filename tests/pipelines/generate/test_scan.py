@@ -7,14 +7,17 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.pipelines.generate.nights import write
+from treeplan.contracts.manifest import Dependencies
 from treeplan.pipelines.generate.cluster import BLOCK_BYTES, block_size, dealt
-from treeplan.pipelines.generate.diff import Fingerprinter, from_bytes
+from treeplan.pipelines.generate.fingerprints import Fingerprinter, from_bytes
 from treeplan.pipelines.generate.infer import PendingRows
 from treeplan.pipelines.generate.scan import ScannedSplit, scan
 from treeplan.pipelines.generate.splits import make_splits
 from treeplan.records.batch import Records
 from treeplan.records.parquet import survey
 from treeplan.settings import Columns
+
+FINGERPRINTER = Fingerprinter(Dependencies(values=[]), 0)
 
 
 def numbered(numbers, kind=None):
@@ -24,7 +27,7 @@ def numbered(numbers, kind=None):
 
 
 def pending(split, wanted):
-    report = scan(split, Fingerprinter(frozenset(), b""))
+    report = scan(split, FINGERPRINTER, frozenset())
     return PendingRows(ScannedSplit(split, from_bytes(report["fingerprints"]), report["size"]), wanted)
 
 
@@ -84,7 +87,7 @@ def test_a_block_holds_a_thousand_small_records_or_fewer_large_ones(tmp_path):
 def test_a_key_counts_once_in_a_row(tmp_path):
     write(tmp_path / "0.parquet", [{"id": 1, "a": ["x", "y"], "b": "x"}, {"id": 2, "a": ["x"]}, {"id": 3}])
     [split] = make_splits(survey(str(tmp_path), Columns()))
-    counts = scan(split, Fingerprinter(frozenset("a"), b""))["keys"].to_pylist()
+    counts = scan(split, FINGERPRINTER, frozenset("a"))["keys"].to_pylist()
     assert counts == [{"key": "a", "rows": 2}, {"key": "b", "rows": 1}]
 
 

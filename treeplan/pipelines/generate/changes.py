@@ -7,7 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from treeplan.pipelines.generate.diff import Fingerprints, digests, halves, locate
+from treeplan.pipelines.generate.fingerprints import Fingerprints, digests, halves
+from treeplan.pipelines.generate.ledger import locate
 
 CHANGES = pa.array(["new", "different", "withdrawn"])
 _SAME = len(CHANGES)

@@ -10,7 +10,6 @@ import datetime
 import json
 import re
 import uuid
-from binascii import unhexlify
 from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -23,8 +22,8 @@ import pyarrow.parquet as pq
 
 from treeplan import storage
 from treeplan.contracts.manifest import Manifest
-from treeplan.contracts.output import FINGERPRINT_DTYPE, output_schema
-from treeplan.contracts.stored import MANIFEST, SUCCESS, is_committed, read_manifest, with_source
+from treeplan.contracts.output import from_text
+from treeplan.contracts.stored import MANIFEST, SUCCESS, StoredOutput, is_committed
 from treeplan.errors import TreeplanError, UsageError
 
 _RUN_ID = r"\d{8}T\d{6}Z-[0-9a-f]{8}"
@@ -40,10 +39,7 @@ _MOVERS = 16
 
 def read_output(url: str, columns: list[str] | None = None) -> pa.Table:
     """All rows of a finished folder that fits in memory."""
-    fs, path = storage.resolve(url)
-    paths = [storage.join(path, file.name) for file in read_manifest(url).files]
-    with storage.reaching(url):
-        return pq.read_table(paths, columns=columns, filesystem=fs, partitioning=None)
+    return pa.concat_tables(StoredOutput.open(url).batches(columns))
 
 
 def find_parts(url: str) -> dict[str, str]:
@@ -203,33 +199,17 @@ def _encode(table: pa.Table, device: str = "", keeps: str = "") -> bytes:
     return sink.getvalue().to_pybytes()
 
 
-def decode_part(content: bytes) -> tuple[pa.Table, np.ndarray] | None:
-    """The rows and their fingerprints, or None if the file is torn or is not a part."""
-    try:
-        table = pq.ParquetFile(pa.BufferReader(content), page_checksum_verification=True).read(use_threads=False)
-        if table.column_names[-1:] == ["run_id"]:
-            table = with_source(table)
-        if table.schema not in (output_schema(pa.string()), output_schema(pa.int64())):
-            return None
-        cells = table["fingerprint"].fill_null("").combine_chunks().cast(pa.binary(2 * FINGERPRINT_DTYPE.itemsize))
-        return table, np.frombuffer(
-            unhexlify(cells.buffers()[1][: cells.type.byte_width * len(cells)] if len(cells) else b""),
-            FINGERPRINT_DTYPE,
-        )
-    except (pa.ArrowException, OSError, ValueError):
-        return None
-
-
 def read_part(url: str, schema: pa.Schema, folder: OutputFolder) -> tuple[pa.Table, np.ndarray, dict[str, Any]] | None:
     """A staged part's rows, fingerprints, size and device. None if it is gone or torn, or not of this run's kind."""
     content = storage.read_bytes(url) if storage.exists(url) else b""
-    if not (decoded := decode_part(content)) or decoded[0].schema != schema:
+    try:
+        parquet = pq.ParquetFile(pa.BufferReader(content), page_checksum_verification=True)
+        table = parquet.read(use_threads=False)
+        fingerprints = from_text(table["fingerprint"])
+    except (pa.ArrowException, KeyError, OSError, ValueError):
         return None
-    footer = pq.read_metadata(pa.BufferReader(content))
-    device, keeps = ((footer.metadata or {}).get(name, b"").decode(errors="replace") for name in (_DEVICE, _KEEPS))
-    if keeps != folder.keeps:
+    footer = parquet.metadata.metadata or {}
+    device, keeps = (footer.get(name, b"").decode(errors="replace") for name in (_DEVICE, _KEEPS))
+    if table.schema != schema or keeps != folder.keeps:
         return None
-    if footer.schema.to_arrow_schema().names != schema.names:  # Of format 1. Readers need one schema in a folder.
-        folder.check_owner()
-        storage.write_bytes(url, content := _encode(decoded[0], device))
-    return *decoded, {"size": len(content), "device": device}
+    return table, fingerprints, {"size": len(content), "device": device}

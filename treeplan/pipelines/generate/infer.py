@@ -11,13 +11,15 @@ import pyarrow.compute as pc
 
 from treeplan.contracts.manifest import ModelInfo, Settings
 from treeplan.contracts.output import output_schema
+from treeplan.editing.model_view import ModelView
 from treeplan.errors import TreeplanError
 from treeplan.inference.card import Edits
 from treeplan.inference.rows import ROW_SCHEMA
 from treeplan.pipelines.generate import keep, overrides
 from treeplan.pipelines.generate.commit import OutputFolder
-from treeplan.pipelines.generate.diff import Fingerprinter, Mask, to_text
+from treeplan.pipelines.generate.fingerprints import to_text
 from treeplan.pipelines.generate.keep import HandoverRange, Keeper
+from treeplan.pipelines.generate.ledger import Mask
 from treeplan.pipelines.generate.scan import ScannedSplit
 from treeplan.pipelines.preflight import check_gpu
 from treeplan.records.batch import Records
@@ -38,29 +40,34 @@ class PendingRows:
         handovers: Sequence[HandoverRange] | None = None,
     ) -> None:
         self._split, self._bits, self.rows = scanned.split, np.packbits(wanted), int(wanted.sum())
+        self._fingerprints = scanned.fingerprints if wanted.all() else scanned.fingerprints[wanted]
         self._overrides, self._handovers = overrides, handovers
         self.size = scanned.size * self.rows / len(wanted) + sum(handover.size for handover in handovers or ())
         self.size += 0 if overrides is None else overrides.nbytes
 
     def read(self) -> Iterator[pa.Table]:
-        beside = {} if self._overrides is None else {overrides.COLUMN: self._overrides}
-        handovers, structs = [handover.read() for handover in self._handovers or ()], dict[str, Any]()
-        for _, ids, records in self._split.read(np.unpackbits(self._bits, count=self._split.rows).view(bool)):
-            if self._handovers is not None and not structs:  # Even with no rows: all blocks have one schema.
-                beside[keep.COLUMN] = pa.concat_tables([output_schema(ids.type).empty_table(), *handovers])
-            structs = structs or {
-                name: (each["id"], each.to_struct_array().combine_chunks()) for name, each in beside.items()
-            }
-            yield records.plain(
-                id=ids, **{name: rows.take(pc.index_in(ids, own)) for name, (own, rows) in structs.items()}
-            )
+        """The reader fails on a file that has changed since the survey, so the scan's fingerprints still hold."""
+        wanted, done = np.unpackbits(self._bits, count=self._split.rows).view(bool), 0
+        beside: dict[str, tuple[pa.ChunkedArray, pa.Array]] | None = None
+        for _, ids, records in self._split.read(wanted):
+            beside = self._beside(ids.type) if beside is None else beside
+            columns = {name: rows.take(pc.index_in(ids, own_ids)) for name, (own_ids, rows) in beside.items()}
+            yield records.plain(id=ids, fingerprint=to_text(self._fingerprints[done : done + len(ids)]), **columns)
+            done += len(ids)
+
+    def _beside(self, id_type: pa.DataType) -> dict[str, tuple[pa.ChunkedArray, pa.Array]]:
+        """For each further column of a block, some ids and their cells."""
+        tables = {} if self._overrides is None else {overrides.COLUMN: self._overrides}
+        if self._handovers is not None:  # Even with no rows: all blocks have one schema.
+            previous_rows = [handover.read() for handover in self._handovers]
+            tables[keep.COLUMN] = pa.concat_tables([output_schema(id_type).empty_table(), *previous_rows])
+        return {name: (table["id"], table.to_struct_array().combine_chunks()) for name, table in tables.items()}
 
 
 @dataclass(frozen=True)
 class WriterConfig:
     model: ModelInfo
     settings: Settings
-    fingerprinter: Fingerprinter
     folder: OutputFolder
     reuse: bool
     require_gpu: bool
@@ -85,6 +92,7 @@ class PartWriter:
         self._engine = open_engine(
             model.path, edits=config.edits, device=self._device, reuse=config.reuse, search=config.settings.search
         )
+        self._view = ModelView(self._engine.card, config.settings.steering, self._engine)
         if search:
             self._engine.share(search)
         if (loaded := self._engine.card.model_id) != model.model_id:
@@ -96,11 +104,7 @@ class PartWriter:
     def write(self, block: pa.Table) -> dict[str, Any]:
         """Stage one part, which is the most work that a crash can cost, and report it."""
         began, config = time.monotonic(), self._config
-        # From the records in hand: if the input has changed since the scan, verification will show it.
-        fingerprints = config.fingerprinter(block["id"], records := Records(block))
-        if overrides.COLUMN in block.column_names:
-            fingerprints = overrides.mark_fingerprints(fingerprints, block[overrides.COLUMN])
-        columns = self._rows(block, records) | {"id": block["id"], "fingerprint": to_text(fingerprints)}
+        columns = self._rows(block, Records(block)) | {"id": block["id"], "fingerprint": block["fingerprint"]}
         name = config.folder.stage(
             pa.table(columns, output_schema(block["id"].type)), carried=False, device=self._device
         )
@@ -133,7 +137,7 @@ class PartWriter:
             applies, notes = overrides.judge(block[overrides.COLUMN], records, card.key_names)
             override(np.flatnonzero(applies))
         if config.keeper and keep.COLUMN in block.column_names:
-            for kept in config.keeper.keep(self._engine, block, left):
+            for kept in config.keeper.keep(self._view, block, left):
                 offer(*kept)
         rest = records if left.all() else Records(records.table.filter(left))
         offer(np.flatnonzero(left), self._engine.describe(rest, config.settings.steering))

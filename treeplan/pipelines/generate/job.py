@@ -12,20 +12,21 @@ import pyarrow as pa
 
 from treeplan import storage
 from treeplan.contracts.generate import GenerateJob
-from treeplan.contracts.manifest import InputFile, KeyCounts, Manifest, ModelInfo, Settings, TableSnapshot, Timings
+from treeplan.contracts.manifest import InputFile, KeyCounts, Manifest, Settings, TableSnapshot, Timings
+from treeplan.contracts.older.outputs import known_keys
 from treeplan.contracts.output import output_schema
 from treeplan.contracts.stored import is_committed, read_manifest
+from treeplan.editing.model_view import ModelView
 from treeplan.errors import TreeplanError, UsageError
 from treeplan.inference.card import PACKAGED, Edits, read_card
-from treeplan.inference.keys import model_keys
-from treeplan.inference.rows import BEHAVIOUR_VERSION
 from treeplan.pipelines import preflight
 from treeplan.pipelines.generate import commit
 from treeplan.pipelines.generate.changes import Before, changed_table
-from treeplan.pipelines.generate.diff import Fingerprinter, Ledger, from_bytes
+from treeplan.pipelines.generate.fingerprints import Fingerprinter, fingerprinter_of, from_bytes
 from treeplan.pipelines.generate.guards import apply_guards
 from treeplan.pipelines.generate.infer import PendingRows, WriterConfig
-from treeplan.pipelines.generate.keep import HandoverRange, Keeper
+from treeplan.pipelines.generate.keep import KEPT, HandoverRange, Keeper
+from treeplan.pipelines.generate.ledger import Ledger
 from treeplan.pipelines.generate.overrides import Overrides
 from treeplan.pipelines.generate.previous import Previous, carry
 from treeplan.pipelines.generate.scan import KeyCounter, ScannedSplit, scan, sort_fingerprints, split_numbers
@@ -93,20 +94,14 @@ class Night:
         card = read_card(path).edited(self._edits)
         self.guards = replace(job.guards, max_held=card.usual_max_held) if job.guards.max_held is None else job.guards
         card.check_steering(job.steering)
-        self._keys = model_keys(card, job.steering)
+        self._view = ModelView(card, job.steering)
+        self._keys = self._view.keys
         self._input = self._survey(self._keys)
         others = [
             url for url in (path, job.previous, job.phrases, *job.overrides) if url and url not in (PACKAGED, "latest")
         ]
         preflight.refuse_reading_from(commit.overwritten(self.output), [*(f.path for f in self._files), *others])
-        self._model = ModelInfo(
-            path=path,
-            model_id=card.model_id,
-            behaviour_version=BEHAVIOUR_VERSION,
-            wording="phrases" if card.book else "free",
-            keys=sorted(card.keys),
-            has_kinds=bool(card.book and card.book.has_kinds),
-        )
+        self._model = self._view.info(path)
         self._overrides = (
             Overrides(job.overrides, self._input.id_type, job.columns.id_column) if job.overrides else None
         )
@@ -146,7 +141,6 @@ class Night:
         """Own the output folder and have workers, inside the block."""
         self.previous = Previous.find(self._job)
         self._keeper = self._prepare_to_keep(self.previous) if self.previous and self._job.keep_text else None
-        self._fingerprinter = Fingerprinter.of(self._model, self._settings)
         keeps = self.previous.manifest.run_id if self.previous and self._keeper else ""
         self.folder = commit.OutputFolder.claim(self.output, trial=self._job.limit is not None, keeps=keeps)
         self._seconds["survey"] = time.monotonic() - self._began
@@ -164,9 +158,10 @@ class Night:
 
     def scan(self) -> tuple[list[ScannedSplit], KeyCounts]:
         splits = make_splits(self._input, self._job.limit)
+        fingerprinter = Fingerprinter.of(self._model, self._settings)
         scanned, keys, done = [], KeyCounter(self._keys.known), 0
         with self._timing("fingerprint"), Meter("Reading", sum(split.rows for split in splits), "rows") as meter:
-            for report in self._workers.map(scan, splits, self._fingerprinter):
+            for report in self._workers.map(scan, splits, fingerprinter, self._keys.known):
                 split, fingerprints = splits[report["split"]], from_bytes(report["fingerprints"])
                 fingerprints = self._overrides.enter(fingerprints) if self._overrides else fingerprints
                 scanned.append(ScannedSplit(split, fingerprints, report["size"]))
@@ -195,7 +190,7 @@ class Night:
         names, removed, texts, handovers, done = [], [], [], dict[int, list[HandoverRange]](), 0
         splits = split_numbers(scanned, ledger.ordered) if self._keeper else None
         with self._timing("carry"), Meter("Carrying", previous.manifest.counts.rows, "rows") as meter:
-            for report in self._workers.map(carry, previous.bundles(), previous.url, ledger, self.folder, splits):
+            for report in self._workers.map(carry, previous.bundles(), previous, ledger, self.folder, splits):
                 if report["name"] and ledger.admit(report["name"], from_bytes(report["fingerprints"])):
                     names.append(report["name"])
                 # A trial has not seen the whole input, so it cannot tell what is gone.
@@ -225,9 +220,7 @@ class Night:
         if not pending:
             return []
         reuse, require_gpu = self._job.actors.reuse, self._job.require_gpu
-        config = WriterConfig(
-            self._model, self._settings, self._fingerprinter, self.folder, reuse, require_gpu, self._edits, self._keeper
-        )
+        config = WriterConfig(self._model, self._settings, self.folder, reuse, require_gpu, self._edits, self._keeper)
         rows, done, names, began = sum(each.rows for each in pending), 0, [], time.monotonic()
         say(f"Describing {rows:,} of {len(ledger.ordered):,} rows.")
         with self._timing("describe"), Meter("Describing", rows, "rows") as meter:
@@ -277,13 +270,25 @@ class Night:
         )
 
     def _prepare_to_keep(self, previous: Previous) -> Keeper:
-        """A text of free wording may state a key that tonight's model lacks, so such keys stay in the fingerprints."""
-        then = previous.manifest.model.model_copy(update={"keys": sorted(previous.keys(self._keys.known))})
-        if previous.has_free_wording and not (known := self._keys.known.union(then.keys or ())) <= self._keys.known:
-            self._model = self._model.model_copy(update={"keys": sorted(known)})
+        can_recheck = self._view.can_recheck(previous.manifest.model)
+        if not can_recheck or KEPT in previous.manifest.sources:
+            self._cover_kept_texts(previous.manifest)
+        return Keeper(fingerprinter_of(previous.manifest, self._keys.known), can_recheck, self._job.steering)
+
+    def _cover_kept_texts(self, previous: Manifest) -> None:
+        """A text that is kept unchecked may state what tonight's model ignores, so the fingerprints cover that too."""
+        keys_then = known_keys(previous, self._keys.known)
+        then, tonight = previous.model.dependencies, self._view.dependencies
+        wider = {
+            "values": sorted({*tonight.values, *(then.values if then else keys_then)}),
+            "list_order": tonight.list_order or bool(then and then.list_order),
+            "placeholders": [],
+        }
+        known = self._keys.known | keys_then
+        update = {"keys": sorted(known), "dependencies": tonight.model_copy(update=wider)}
+        self._model = self._model.model_copy(update=update)
+        if known != self._keys.known:
             self._input = self._survey(replace(self._keys, known=known))
-        has_phrasebooks = then.wording == self._model.wording == "phrases"
-        return Keeper(Fingerprinter.of(then, previous.manifest.settings), has_phrasebooks, self._job.steering)
 
     def _survey(self, keys: ModelKeys) -> InputTable:
         input = survey(storage.absolute(self._job.input), self._job.columns, keys=keys)

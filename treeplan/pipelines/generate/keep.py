@@ -6,25 +6,24 @@ The two nights' files need not be in one order. So the task that carries a previ
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from treeplan import storage
-from treeplan.contracts.output import from_text, of_records
+from treeplan.contracts.output import from_text, without_overrides
+from treeplan.editing.model_view import ModelView
 from treeplan.errors import TreeplanError
 from treeplan.inference.shapes import Constraints
 from treeplan.pipelines.generate.commit import OutputFolder
-from treeplan.pipelines.generate.diff import Fingerprinter, Mask
+from treeplan.pipelines.generate.fingerprints import Fingerprinting
+from treeplan.pipelines.generate.ledger import Mask
 from treeplan.pipelines.generate.overrides import without_notes
 from treeplan.records.batch import Records
 from treeplan.records.infobox import Record, Rejection, canonical_key
 from treeplan.settings import Steering
-
-if TYPE_CHECKING:
-    from treeplan.inference.engine import Engine
 
 COLUMN = "before"
 """Of a block: the row as the previous night had it, or null."""
@@ -69,30 +68,30 @@ def hand_over(rows: pa.Table, splits: np.ndarray, folder: OutputFolder) -> pa.Ar
 
 @dataclass(frozen=True)
 class Keeper:
-    then: Fingerprinter
+    then: Fingerprinting
     """The previous night's, which tells whether a record is unchanged."""
-    has_phrasebooks: bool
-    """On both nights."""
+    can_recheck: bool
+    """Whether tonight's check can vouch for the previous night's texts."""
     steering: Steering
 
-    def keep(self, engine: "Engine", block: pa.Table, wanted: Mask) -> list[tuple[np.ndarray, pa.Table]]:
+    def keep(self, model: ModelView, block: pa.Table, wanted: Mask) -> list[tuple[np.ndarray, pa.Table]]:
         """Some of the wanted rows, and their previous rows as they stand tonight."""
         before = pa.Table.from_struct_array(block[COLUMN])
         wanted = wanted & np.asarray(block[COLUMN].is_valid())
-        is_phrases = np.asarray(pc.not_equal(before["source"].fill_null(""), KEPT)) & self.has_phrasebooks
+        is_checked = np.asarray(pc.not_equal(before["source"].fill_null(""), KEPT)) & self.can_recheck
         ways = (
-            (self._checked, np.flatnonzero(wanted & is_phrases)),
-            (self._unchanged, np.flatnonzero(wanted & ~is_phrases)),
+            (self._checked, np.flatnonzero(wanted & is_checked)),
+            (self._unchanged, np.flatnonzero(wanted & ~is_checked)),
         )
         found = [
-            (rows, *way(engine, block.select(["id", "attributes", "rejection"]).take(rows), before.take(rows)))
+            (rows, *way(model, block.select(["id", "attributes", "rejection"]).take(rows), before.take(rows)))
             for way, rows in ways
             if len(rows)
         ]
         return [(rows[kept], table) for rows, kept, table in found]
 
-    def _checked(self, engine: "Engine", block: pa.Table, before: pa.Table) -> tuple[np.ndarray, pa.Table]:
-        kept, checked = engine.recheck(Records(block), before["description"].to_pylist(), self.steering)  # type: ignore[attr-defined]
+    def _checked(self, model: ModelView, block: pa.Table, before: pa.Table) -> tuple[np.ndarray, pa.Table]:
+        kept, checked = model.recheck(Records(block), before["description"].to_pylist())
         rows = before.take(kept)
         columns = {name: (checked if name in _AS_CHECKED else rows)[name] for name in rows.column_names}
         respelled = pc.not_equal(*(pc.binary_join(each["mentioned"], "\0") for each in (rows, checked)))
@@ -100,14 +99,15 @@ class Keeper:
             columns |= {name: pc.if_else(respelled, checked[name], rows[name]) for name in ("plan", "tree")}
         return kept, pa.table(columns)
 
-    def _unchanged(self, engine: "Engine", block: pa.Table, before: pa.Table) -> tuple[np.ndarray, pa.Table]:
+    def _unchanged(self, model: ModelView, block: pa.Table, before: pa.Table) -> tuple[np.ndarray, pa.Table]:
         """Free wording cannot be held to a phrasebook, and its own check misses too much to vouch for a new record."""
         records, limits = Records(block), Constraints.of(self.steering, ())
-        is_kept = of_records(self.then(block["id"], records)) == of_records(from_text(before["fingerprint"]))
+        is_kept = without_overrides(self.then(block["id"], records)) == without_overrides(
+            from_text(before["fingerprint"])
+        )
         if self.steering != Steering():
-            subject = engine.card.book.subject if engine.card.book else ""
             rows = zip(records, before["description"].to_pylist(), before["mentioned"].to_pylist(), strict=True)
-            is_kept &= [_obeys(limits, subject, *row) for row in rows]
+            is_kept &= [_obeys(limits, model.subject, *row) for row in rows]
         rows = before.filter(is_kept)
         columns = {"issues": without_notes(rows["issues"]), "source": pa.repeat(KEPT, len(rows))}
         return np.flatnonzero(is_kept), pa.table(dict(zip(rows.column_names, rows.columns, strict=True)) | columns)

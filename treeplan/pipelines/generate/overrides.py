@@ -12,7 +12,8 @@ from treeplan.editing.marks import changed_keys
 from treeplan.editing.overrides import read_overrides
 from treeplan.editing.tickets import text_digest
 from treeplan.inference.rows import ROW_SCHEMA, Output
-from treeplan.pipelines.generate.diff import Fingerprints, digests, halves, id_digests, locate
+from treeplan.pipelines.generate.fingerprints import Fingerprints, digests, halves, id_digests
+from treeplan.pipelines.generate.ledger import locate
 from treeplan.pipelines.progress import say
 from treeplan.records.batch import Records
 
@@ -50,13 +51,6 @@ class Overrides:
     def unknown(self) -> list[str | int]:
         """The ids that no input row had."""
         return sorted(self._table["id"].filter(~self._is_used).to_pylist()) + self._unfit
-
-
-def mark_fingerprints(fingerprints: Fingerprints, overrides: pa.ChunkedArray) -> Fingerprints:
-    """What `Overrides.enter` does, from a block's own column."""
-    fingerprints = fingerprints.copy()
-    halves(fingerprints)[:, 1] ^= pc.struct_field(overrides, "digest").fill_null(0).to_numpy()
-    return fingerprints
 
 
 def judge(overrides: pa.ChunkedArray, records: Records, keys: Mapping[str, str]) -> tuple[np.ndarray, pa.Array]:

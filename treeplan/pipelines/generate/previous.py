@@ -3,7 +3,6 @@
 import datetime
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,28 +11,24 @@ import pyarrow.compute as pc
 
 from treeplan import storage
 from treeplan.contracts.generate import GenerateJob
-from treeplan.contracts.manifest import Manifest, OutputFile
-from treeplan.contracts.stored import is_committed, read_manifest
+from treeplan.contracts.manifest import OutputFile
+from treeplan.contracts.output import from_text, output_schema
+from treeplan.contracts.stored import StoredOutput, is_committed, read_manifest
 from treeplan.errors import UsageError
 from treeplan.pipelines.generate.changes import published
-from treeplan.pipelines.generate.commit import OutputFolder, decode_part, overwritten
-from treeplan.pipelines.generate.diff import Ledger, locate_ids
+from treeplan.pipelines.generate.commit import OutputFolder, overwritten
 from treeplan.pipelines.generate.keep import KEPT, hand_over
+from treeplan.pipelines.generate.ledger import Ledger, locate_ids
 from treeplan.pipelines.preflight import refuse_reading_from
 from treeplan.pipelines.progress import say
-from treeplan.records.infobox import canonical_key
 
 _DATE = r"\d{4}-\d\d-\d\d"
 _CARRIED_ROWS = 50_000
 """Files are merged up to this size as they are carried, so that small ones do not pile up over the nights."""
 
 
-@dataclass(frozen=True)
-class Previous:
+class Previous(StoredOutput):
     """A committed output to carry rows from."""
-
-    url: str
-    manifest: Manifest
 
     @classmethod
     def find(cls, job: GenerateJob) -> "Previous | None":
@@ -61,19 +56,24 @@ class Previous:
         entries = storage.listing(url)
         for file in previous.manifest.files:
             if entries.get(file.name, {}).get("size") != file.size:
-                raise _damaged(storage.join(url, file.name))
+                raise previous.damaged(file, "it is missing, or not of the size that its manifest lists")
         return previous
 
-    @property
-    def has_free_wording(self) -> bool:
-        return self.manifest.model.wording == "free" or KEPT in self.manifest.sources
+    def read(self, file: OutputFile) -> tuple[pa.Table, np.ndarray]:
+        """A file's rows and their fingerprints."""
+        table = pa.concat_tables(self.batches_of(file))
+        if table.schema not in (output_schema(pa.string()), output_schema(pa.int64())):
+            raise self.damaged(file, "it has other columns than an output")
+        try:
+            return table, from_text(table["fingerprint"])
+        except ValueError:
+            raise self.damaged(file, "a row has no fingerprint") from None
 
-    def keys(self, known_tonight: frozenset[str]) -> frozenset[str]:
-        """Those in its fingerprints. The first release named only the keys that it met."""
-        if self.manifest.model.keys is not None:
-            return frozenset(self.manifest.model.keys)
-        counts = self.manifest.key_counts
-        return frozenset(map(canonical_key, counts.known)) | known_tonight - {*map(canonical_key, counts.unknown)}
+    def damaged(self, file: OutputFile, cause: str) -> UsageError:
+        return UsageError(
+            f"{storage.join(self.url, file.name)}, a file of the previous output, is damaged: {cause}.",
+            "Restore it, or name an earlier night with --previous, or describe everything anew without --previous.",
+        )
 
     def bundles(self) -> list[list[OutputFile]]:
         """Its files, in groups that become one file each."""
@@ -106,14 +106,14 @@ def _latest(parts: Sequence[str], date: str) -> str | None:
 
 
 def carry(
-    files: list[OutputFile], url: str, ledger: Ledger, folder: OutputFolder, splits: np.ndarray | None
+    files: list[OutputFile], previous: Previous, ledger: Ledger, folder: OutputFolder, splits: np.ndarray | None
 ) -> dict[str, Any]:
     """Stage the rows of these files that the ledger lacks. Report them, the ids that are gone, and the other texts.
 
     With --keep-text, `splits` has the split of each of the ledger's rows, and the other texts are handed over.
     """
-    tables, marks = zip(*(_read(url, file) for file in files), strict=True)
-    table, fingerprints = pa.concat_tables(tables), np.concatenate(marks)
+    tables, of_each_file = zip(*map(previous.read, files), strict=True)
+    table, fingerprints = pa.concat_tables(tables), np.concatenate(of_each_file)
     wanted = ledger.lacks(fingerprints) & pc.not_equal(table["status"], "rejected").to_numpy()
     if splits is None:  # A text outside the phrasebook's promise lasts only while it is asked for.
         wanted &= pc.not_equal(table["source"].fill_null(""), KEPT).to_numpy()
@@ -129,17 +129,3 @@ def carry(
         "published": published(changing, fingerprints[others[stays]]).tobytes(),
         "handovers": pa.array([]) if splits is None else hand_over(changing, splits[places[stays]], folder),
     }
-
-
-def _read(url: str, file: OutputFile) -> tuple[pa.Table, np.ndarray]:
-    decoded = decode_part(storage.read_bytes(storage.join(url, file.name)))
-    if not decoded or len(decoded[0]) != file.rows:
-        raise _damaged(storage.join(url, file.name))
-    return decoded
-
-
-def _damaged(url: str) -> UsageError:
-    return UsageError(
-        f"{url}, a file of the previous output, is missing or damaged.",
-        "Restore it, or name an earlier night with --previous, or describe everything anew without --previous.",
-    )

@@ -9,7 +9,8 @@ import pyarrow as pa
 
 from treeplan.contracts.manifest import KeyCounts
 from treeplan.errors import UsageError
-from treeplan.pipelines.generate.diff import Fingerprinter, Fingerprints, from_bytes, has_id, sharing_an_id
+from treeplan.pipelines.generate.fingerprints import Fingerprinter, Fingerprints, from_bytes, to_text
+from treeplan.pipelines.generate.ledger import has_id, sharing_an_id
 from treeplan.pipelines.generate.splits import Split
 from treeplan.records.batch import distinct_pairs
 from treeplan.records.infobox import canonical_key
@@ -24,7 +25,7 @@ class ScannedSplit(NamedTuple):
     fingerprints: Fingerprints
     """In the order of its rows."""
     size: int
-    """The bytes that its ids and records take in Arrow."""
+    """The bytes that its ids, fingerprints and records take in Arrow."""
 
 
 class KeyCounter:
@@ -45,12 +46,12 @@ class KeyCounter:
         return KeyCounts(known=_under_one_spelling(self.known), unknown=_under_one_spelling(self.unknown))
 
 
-def scan(split: Split, fingerprinter: Fingerprinter) -> dict[str, Any]:
+def scan(split: Split, fingerprinter: Fingerprinter, known_keys: frozenset[str]) -> dict[str, Any]:
     """Report a split's fingerprints, its size in memory, and how many rows have each key."""
-    fingerprints, size, keys = [], 0, KeyCounter(fingerprinter.known_keys)
+    fingerprints, size, keys = [], 0, KeyCounter(known_keys)
     for _, ids, records in split.read():
         fingerprints.append(fingerprinter(ids, records))
-        size += records.plain(id=ids).nbytes
+        size += records.plain(id=ids, fingerprint=to_text(fingerprints[-1])).nbytes
         owners, codes, key_of, _, labels, _ = records.columns
         rows = np.bincount(distinct_pairs(owners, key_of[codes])[2], minlength=len(labels))
         keys.add(dict(zip(labels, rows.tolist(), strict=True)))

@@ -6,14 +6,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from treeplan.pipelines.generate.diff import Mask
+from treeplan.pipelines.generate.ledger import Mask
 from treeplan.records.arrow import read_records
 from treeplan.records.batch import Records
 from treeplan.records.ids import read_ids
 from treeplan.records.parquet import InputTable, TableFile, read_batches
-from treeplan.records.values import EMPTY
 from treeplan.records.view import keep_rows
 from treeplan.settings import Columns
 
@@ -63,18 +61,8 @@ class Split:
         for each in self.ranges:
             own, rest = np.split(rest, [each.stop - each.start])
             for table in _gathered(_marked(each.read(self.columns), own)) if own.any() else ():
-                yield (
-                    each.file.name,
-                    read_ids(table, self.columns, each.file.name),
-                    Records(self._records(table, each.file)),
-                )
-
-    def _records(self, table: pa.Table, file: TableFile) -> pa.Table:
-        """A row whose values are all in unread columns keeps the fingerprint that it had when they were read."""
-        records = read_records(table, self.columns, self.used).table
-        if not file.view.unread or (issues := records["rejection"]).null_count == len(records):
-            return records
-        return records.set_column(1, "rejection", pc.if_else(pc.equal(issues, EMPTY.issue), None, issues))
+                ids = read_ids(table, self.columns, each.file.name)
+                yield each.file.name, ids, read_records(table, self.columns, self.used)
 
 
 def _marked(tables: Iterable[pa.Table], wanted: Mask) -> Iterator[pa.Table]:

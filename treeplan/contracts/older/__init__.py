@@ -1,0 +1,1 @@
+"""Reads the outputs and sheets that earlier releases stored. Nothing that is written today passes through here."""
