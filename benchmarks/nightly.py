@@ -17,7 +17,7 @@ from catalogue_jobs import Run, change_some, measure
 
 from treeplan.contracts.stored import StoredOutput
 from treeplan.demo.catalogue import write_catalogue
-from treeplan.editing.marks import mark
+from treeplan.editing.seen import Seen
 from treeplan.inference.card import read_card
 from treeplan.records.arrow import read_records
 from treeplan.settings import Columns
@@ -38,11 +38,12 @@ def night(title: str, input: Path, output: Path, *flags: str, checkout: str | No
 
 
 def editors(folder: Path) -> bool:
-    """A tenth of the rows have an override, with the mark of their facts. Nights with and without them take turns."""
+    """A tenth of the rows have an override, with their facts. Nights with and without them take turns."""
     table = pq.read_table(folder / "in")
     table = table.take(list(range(0, len(table), 10)))
     texts = pc.binary_join_element_wise(table["name"], "is a place that an editor has described in her own words.", " ")
-    facts = mark(read_records(table, Columns()), read_card(MODEL).keys)
+    keys = read_card(MODEL).keys
+    facts = [Seen.of(record, keys).cell() for record in read_records(table, Columns())]
     pq.write_table(
         pa.table({"id": table["id"], "description": texts, "facts": facts}), edits := folder / "edits.parquet"
     )

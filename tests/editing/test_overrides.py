@@ -2,15 +2,13 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from treeplan.editing.marks import mark
 from treeplan.editing.overrides import read_overrides
+from treeplan.editing.seen import Seen
 from treeplan.errors import UsageError
-from treeplan.records.python import read_values
 
 
 def overrides(*paths, id_type=None, **options):
     rows = read_overrides(list(map(str, paths)), id_type or pa.string(), **options).to_pylist()
-    assert len({row["id"] for row in rows}) == len(rows)
     return {row["id"]: row["description"] for row in rows}
 
 
@@ -71,14 +69,14 @@ def test_parquet_as_pandas_writes_it(tmp_path):
         overrides(tmp_path, id_type=pa.int64())
 
 
-def test_a_mark_comes_with_its_override(csv):
-    [facts] = mark(read_values([{"name": "A"}]), {"name"}).to_pylist()
+def test_facts_come_with_their_override(csv):
+    facts = Seen.of((("name", "A"),), {"name"}).cell()
     table = read_overrides([str(csv(f"id,description,facts\n1,One.,{facts} \n2,Two.,\n"))], pa.int64())
     assert table["facts"].to_pylist() == [facts, None]
-    with pytest.raises(UsageError, match=r"Row 1 .*not a mark"):
+    with pytest.raises(UsageError, match=r"Row 1 .*not as treeplan review wrote it"):
         overrides(csv(f"id,description,facts\n1,One.,{facts[:-16]}\n"))
     with pytest.raises(UsageError, match="newer release"):
-        overrides(csv(f"id,description,facts\n1,One.,m2{facts[2:]}\n"))
+        overrides(csv(f"id,description,facts\n1,One.,m3{facts[2:]}\n"))
 
 
 @pytest.mark.parametrize(

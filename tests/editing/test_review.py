@@ -12,12 +12,13 @@ from tests.editing import sheets
 from tests.pipelines.generate.nights import manifest_of, published, restaurants, run, write
 from treeplan.editing.cover import cover
 from treeplan.editing.filled import read_filled
-from treeplan.editing.marks import changed_keys
 from treeplan.editing.overrides import read_overrides
+from treeplan.editing.seen import Seen
 from treeplan.editing.verdicts import sign_test, wilson
 from treeplan.inference.card import read_card
 from treeplan.phrases.automaton import Automaton
 from treeplan.phrases.parse import parses
+from treeplan.records.infobox import canonical_key
 from treeplan.records.python import read_values
 
 pytestmark = pytest.mark.slow
@@ -40,7 +41,8 @@ def ids_of(path):
 
 
 def overrides(path, id_type=None, note=print):
-    return {r["id"]: r["description"] for r in read_overrides([str(path)], id_type or pa.string(), note).to_pylist()}
+    rows = read_overrides([str(path)], id_type or pa.string(), note).to_pylist()
+    return {row["id"]: row["description"] for row in rows if row["description"] or row["good"] is False}
 
 
 def ok_texts(rows):
@@ -62,7 +64,7 @@ def test_texts_and_ids_survive_a_spreadsheet(draw, nights, ending):
     assert overrides(path) == texts
 
 
-def test_the_sheet_has_each_record_and_its_mark(draw, nights):
+def test_the_sheet_has_each_record_and_its_facts(draw, nights):
     path, records = draw("--held", 5), {record["id"]: record for record in nights.records}
     rows, ids, keys = sheets.read(path), ids_of(path), read_card("restaurants").keys
     assert sorted(ids) == sorted(records)
@@ -70,9 +72,9 @@ def test_the_sheet_has_each_record_and_its_mark(draw, nights):
         stored, shown = nights.rows[nights.old][id], dict(pair.split(": ", 1) for pair in row["record"].split(" | "))
         assert shown == {key: value for key, value in list(records[id].items())[1:-3] if value}
         assert row["note"].startswith("held: missing:name") == (stored["status"] == "held")
-    marks = pa.array([row["facts"] for row in rows])
-    assert set(changed_keys(marks, read_values([records[id] for id in ids]), keys)) == {None}
-    assert set(changed_keys(marks, read_values([records[id] | {"near": "X"} for id in ids]), keys)) == {"near"}
+        seen = Seen.read(row["facts"])
+        assert (dict(seen.record), seen.text) == (shown, stored["description"] or stored["draft"])
+        assert {*seen.absent} == keys - set(map(canonical_key, shown))
 
 
 def test_a_damaged_id_is_restored_or_refused_and_never_lands_on_another_row(draw, treeplan):
@@ -157,7 +159,7 @@ def test_the_phrases_of_a_steered_night_whose_model_has_moved(draw, treeplan, ni
     manifest["model"]["path"] = str(tmp_path / "gone")
     (output / "_manifest.json").write_text(json.dumps(manifest))
     without, usual = (sheets.read(draw("--ids", "7", outputs=[each]))[0] for each in (output, nights.old))
-    assert without["facts"] == usual["facts"]
+    assert Seen.read(without["facts"])[:2] == Seen.read(usual["facts"])[:2]
     flags = "--sample", "phrases"
     treeplan("review", output, "--input", nights.input, "--output", tmp_path / "a.csv", *flags, fails="--model")
     draw(*flags, "--model", "restaurants", outputs=[output])
@@ -196,7 +198,7 @@ def test_the_input_is_read_as_the_job_read_it(draw, tmp_path):
     for input in tmp_path / "in", shutil.copytree(tmp_path / "in", tmp_path / "copy"):
         [row] = sheets.read(draw("--ids", 2, outputs=[tmp_path / "out"], input=input))
         assert row["record"] == "name: Bar 2 | food: Thai | area: riverside"
-        assert changed_keys(pa.array([row["facts"]]), facts, read_card("restaurants").keys) == [None]
+        assert [Seen.read(row["facts"]).record] == list(facts)
 
 
 def test_verdicts_come_back_as_a_share(draw, treeplan):
@@ -274,7 +276,7 @@ def test_a_night_of_an_earlier_release(draw, treeplan, release, tmp_path):
     for model in (), ("--model", release / "model"):
         path = draw(*model, **flags)
         assert dict(zip(ids_of(path), (row["text"] for row in sheets.read(path)), strict=True)) == texts
-        assert ("--model names its new place" in draw.notes) != bool(model)
+        assert ("--model names its new place" in draw.notes) == (not model and manifest["format_version"] == 1)
     assert len(ids_of(draw("--sample", "phrases", "--model", release / "model", **flags))) < len(texts)
     wrong = "--input", flags["input"], "--output", tmp_path / "a.csv", "--model", "restaurants"
     treeplan("review", release / "night", *wrong, fails="is not the model that wrote")

@@ -26,6 +26,8 @@ class Guards:
     """Commit even if a key that was in half of the previous rows is gone, or has fallen to a tenth."""
     max_changed: Share | None = None
     """The greatest share of rows whose published text may be new, different or withdrawn. Off by default."""
+    allow_missing_overrides: bool = False
+    """Commit even if the previous night had overrides, and a path that held them is left out or empty."""
 
 
 @dataclass(frozen=True)

@@ -109,6 +109,14 @@ class Counts(_Frozen):
     """The rows of `_meta/changed.parquet`. Format 1 has no such file."""
     stale_overrides: int = 0
     """Overrides that were set aside, as their record's facts have changed."""
+    bad_wordings: int = 0
+    """Those of the withdrawn rows whose override was set aside, but whose text has a wording that was marked bad."""
+    overrides: int | None = None
+    """The ids on which editors' tables decide something. Null before format 3."""
+    kept: int = 0
+    """Those of the generated rows that kept their text, under --keep-text."""
+    kept_incomplete: int = 0
+    """Those of the kept texts that lack something that the model can now say."""
 
 
 class KeyCounts(_Frozen):
@@ -145,6 +153,8 @@ class Manifest(_Frozen):
     finished: datetime.datetime
     inputs: list[InputFile]
     previous: str | None
+    previous_run_id: str | None = None
+    """The run that `removed.parquet` and `changed.parquet` differ from. Null if none, and before format 3."""
     files: list[OutputFile]
     model: ModelInfo
     settings: Settings
@@ -165,6 +175,8 @@ class Manifest(_Frozen):
     """The columns that the model could use, but that stand beside a column of attributes."""
     sources: dict[str, int] = {}
     """How many rows have each `source`."""
+    override_paths: list[str] = []
+    """Those paths of --overrides that held a table."""
     unknown_overrides: int = 0
     """Overrides whose id the input does not have."""
     unknown_override_ids: list[str | int] = []

@@ -11,7 +11,8 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from treeplan import storage
-from treeplan.editing import marks, tickets
+from treeplan.contracts.older import sheets as older
+from treeplan.editing import seen, tickets
 from treeplan.editing.spreadsheet import unguard
 from treeplan.editing.tickets import Ticket, text_digest
 from treeplan.errors import UsageError
@@ -25,7 +26,8 @@ Note = Callable[[str], object]
 _GOOD = "good ok okay yes y fine sound correct right pass accept accepted approve approved keep true 1 ✓ ✔ ✅ 👍"
 _BAD = "bad no n notok nok notgood wrong incorrect broken fail reject rejected withdraw withdrawn false 0 ✗ ✘ ❌ 👎"
 _VERDICTS = dict.fromkeys(_GOOD.split(), True) | dict.fromkeys(_BAD.split(), False)
-_COLUMNS = "id", "description", "verdict", "facts", "ticket", "text"
+_COLUMNS = "id", "description", "verdict", "facts", "ticket", "text", "record"
+_NEWER = r"^\s*[mt]([3-9]|\d\d)-[\w+/=]+(-|[\w+/=]{15})"
 _NO_TABLE = re.compile(r"~\$.*|.*(~|\.tmp|\.bak|\.xlk|\.md)|thumbs\.db|desktop\.ini|readme(\.txt)?", re.IGNORECASE)
 _TICKET = r"^\s*t\d+-[a-z]+-"
 _BLANK = r"^[\s\p{Z}\p{Cc}\p{Cf}]*$"
@@ -37,7 +39,10 @@ _ROUNDED = r"^-?\d([.,]\d+)?[Ee]\+(1[1-9]|[2-9]\d)$"
 class Filled:
     url: str
     rows: pa.Table
-    """`id`, `description`, `facts` and `text` as strings, and `good`, the verdict. An empty cell is null."""
+    """`id`, `description`, `facts`, `text` and `record` as strings, the verdict `good`, and `is_format_1`.
+
+    An empty cell is null.
+    """
     tickets: dict[int, Ticket]
     """By row, for those that `treeplan review` wrote."""
 
@@ -110,7 +115,7 @@ def _names(schema: pa.Schema, url: str, id_column: str) -> dict[str, str]:
     found = {role: [name for name in schema.names if canonical_key(name) == role] for role in _COLUMNS}
     found["id"] = found["id"] or [name for name in schema.names if canonical_key(name) == canonical_key(id_column)]
     if not found["ticket"]:
-        del found["text"]
+        del found["text"], found["record"]
     for role, names in found.items():
         if not names and role in ("id", "description"):
             raise UsageError(
@@ -161,12 +166,11 @@ def _checked(url: str, cells: dict[str, pa.Array], is_parquet: bool) -> Filled:
         description,
     )
     facts = pc.utf8_trim_whitespace(facts)
-    for column, format in (facts, marks.FORMAT), (ticket, tickets.FORMAT):
-        is_newer = pc.match_substring_regex(column, rf"^{format[0]}([2-9]|\d\d)-\w+(-|[0-9a-f]{{15}})")
-        refuse(is_newer, "was written by a newer release", "Upgrade treeplan.")
+    for column in facts, ticket:
+        refuse(pc.match_substring_regex(column, _NEWER), "was written by a newer release", "Upgrade treeplan.")
     refuse(
-        ~marks.is_whole(facts),
-        'has {!r:.40} under "facts", which is not a mark as treeplan review writes it',
+        np.array([cell is not None and not _is_whole(cell) for cell in facts.to_pylist()], bool),
+        'has {!r:.40} under "facts", which is not as treeplan review wrote it',
         "Restore that cell. Or empty it, and the override holds whatever becomes of the record.",
         facts,
     )
@@ -201,4 +205,19 @@ def _checked(url: str, cells: dict[str, pa.Array], is_parquet: bool) -> Filled:
         ids = pc.replace_substring_regex(ids, r"^'(-?\d+)$", r"\1")
     exact_ids = pc.replace_with_mask(ids, ticketed, pa.array([each.id for each in found.values()], pa.string()))
     columns = {"description": restored(description), "facts": facts, "text": restored(cells["text"]), "good": good}
+    columns |= {"record": cells["record"], "is_format_1": _is_format_1(facts, ticket)}
     return Filled(url, pa.table({"id": exact_ids} | columns), found)
+
+
+def _is_whole(facts: str) -> bool:
+    return older.is_whole(facts) or seen.Seen.read(facts) is not None
+
+
+def _is_format_1(facts: pa.Array, ticket: pa.Array) -> np.ndarray:
+    """A row that an editor added to a sheet has the format of that sheet."""
+
+    def starting(facts_start: str, ticket_start: str) -> np.ndarray:
+        either = pc.or_kleene(pc.starts_with(facts, facts_start), pc.starts_with(ticket, ticket_start))
+        return np.asarray(either.fill_null(False))
+
+    return starting(older.FACTS, older.TICKET).any() & ~starting(seen.FORMAT, tickets.FORMAT)

@@ -70,6 +70,11 @@ class ModelView:
             placeholders=list(self._placeholders()),
         )
 
+    @cached_property
+    def judged_keys(self) -> frozenset[str]:
+        """The keys that a text can depend on by name."""
+        return frozenset([*self.dependencies.values, *self.dependencies.presence])
+
     @property
     def writes_english(self) -> bool:
         return not self._book or self._book.conjunction.strip() == "and"
@@ -90,7 +95,7 @@ class ModelView:
         if not own or was_not_read or key in self.keys.dropped:
             return None
         if not self._book:
-            words = ", ".join(each.value for each in self._engine.view(own))
+            words = ", ".join(each.value for each in self._engine.view(own)) if self._engine else own[0][1]
         else:
             field = self._automaton.fields(record).get(key)
             is_usable = field and field.values and fits(self._book.keys[key], Slot(key), field.values)
@@ -119,7 +124,8 @@ class ModelView:
         found = [(start, end) for start, end, key in spans if canonical_key(key) not in self.paraphrased]
         for key in self.values(record):
             for words in self.spellings(key, record):
-                found += [match.span() for match in re.finditer(re.escape(words), text, re.IGNORECASE)]
+                pattern = rf"(?<![a-z]){re.escape(words)}(?![a-z])"  # Other scripts may have no spaces.
+                found += [match.span() for match in re.finditer(pattern, text, re.IGNORECASE)]
         return found
 
     @cached_property

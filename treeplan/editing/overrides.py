@@ -1,16 +1,22 @@
-"""From editors' tables to one override for each id."""
+"""From editors' tables to their decisions on each id."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from treeplan.editing.better_text import escape
 from treeplan.editing.filled import Filled, Note, read_filled
 from treeplan.editing.tickets import text_digest
 from treeplan.errors import UsageError
 
 _INTEGER = r"^\s*(?:\+|(-))?0*(\d+)(?:\.0+)?\s*$"
+_SCHEMA = pa.schema(
+    dict.fromkeys(("id", "description", "facts", "text", "text_digest", "record"), pa.string())
+    | dict.fromkeys(("good", "only_this_text", "is_format_1"), pa.bool_())
+)
 
 
 def read_overrides(
@@ -19,63 +25,83 @@ def read_overrides(
     note: Note = lambda message: None,
     *,
     unfit: Callable[[str], object] = lambda id: None,
+    found: Callable[[str], object] = lambda url: None,
     id_column: str = "id",
 ) -> pa.Table:
-    """The columns `id` (unique; the later table wins), `description` (null: withdrawn) and `facts` (a mark, or null).
+    """The rows that have a `description` or a verdict, `good`, the earliest first. Any other cell may be null.
 
-    A sheet's withdrawal has the `text_digest` of the `bad_text`. With `only_that`, any other text may stand.
-    `unfit` hears once of each override's id that cannot be of `id_type`. A table without `id` may have `id_column`.
+    `text` is what the sheet showed, and `text_digest` vouches for it. With `only_this_text`, a bad verdict does not
+    withdraw the row. `unfit` hears once of each id that cannot be of `id_type`, and `found` of each of the `urls` that
+    holds a table. A table without `id` may have `id_column`.
     """
-    schema = pa.schema(
-        dict.fromkeys(("id", "description", "facts", "bad_text"), pa.string()) | {"only_that": pa.bool_()}
-    )
-    tables = [_overrides(filled, id_type, note).select(schema.names) for filled in read_filled(urls, note, id_column)]
-    table = pa.concat_tables([schema.empty_table(), *reversed(tables)]).combine_chunks()
-    if len(tables) > 1:
-        table = table.take(np.unique(_codes(table["id"]), return_index=True)[1])
+    tables = [_SCHEMA.empty_table()]
+    for url in urls:
+        if own := [_decisions(filled, id_type, note) for filled in read_filled([url], note, id_column)]:
+            found(url)
+        tables += own
+    table = pa.concat_tables(tables).combine_chunks()
+    # A good verdict alone decides nothing, unless there is a bad one for it to lift.
+    bad_ids = table["id"].filter(pc.invert(table["good"])).combine_chunks()
+    table = table.filter(pc.or_(table["description"].is_valid(), pc.is_in(table["id"], bad_ids)))
     if pa.types.is_integer(id_type):
         fits = _fits_int64(table["id"])
-        for id in table["id"].filter(pc.invert(fits)).to_pylist():
+        for id in table["id"].filter(pc.invert(fits)).unique().to_pylist():
             unfit(id)
         table = table.filter(fits)
     return table.set_column(0, "id", table["id"].cast(id_type))
 
 
-def _overrides(filled: Filled, id_type: pa.DataType, note: Note) -> pa.Table:
+def _decisions(filled: Filled, id_type: pa.DataType, note: Note) -> pa.Table:
     ids = filled.rows["id"]
     if pa.types.is_integer(id_type):  # 7, 007 and 7.0 are one integer.
         ids = pc.replace_substring_regex(ids, _INTEGER, r"\1\2")
         ids = pc.if_else(pc.equal(ids, "-0"), "0", ids)
-    table = filled.rows.set_column(0, "id", ids)
-    sheet = table if filled.tickets else table[:0]  # Only a review sheet is gone through row by row.
-    description, good, text = (sheet[name].to_pylist() for name in ("description", "good", "text"))
-    edited = {row for row, each in filled.tickets.items() if text[row] and text_digest(text[row]) != each.text_digest}
-    if unread := sorted(row for row in edited if description[row] is None):
-        note(
-            f'{filled.url}: the column "text" was changed in {len(unread):,} of the rows, first for the id '
-            f'{ids[unread[0]].as_py()!r:.80}. Only what stands under "description" is published.'
-        )
-
-    acts = np.array(pc.or_(table["description"].is_valid(), pc.invert(table["good"].fill_null(True))))
-    only_that = np.zeros(len(table), bool)
-    for first, second in _twins(filled, ids):
-        better = {description[row]: row for row in (first, second) if description[row]}
-        if len(better) > 1:
-            raise UsageError(f"{filled.url} has two better texts for the id {ids[first].as_py()!r:.200}.", "Keep one.")
-        # Tonight's text may be either of the two, so one that was called bad gives way to the other, if that is good.
-        approved = [row for row in (first, second) if good[row] and text[row] and row not in edited]
-        row, acting = [*better.values(), *approved, first if acts[first] else second][0], acts[first] or acts[second]
-        only_that[row] = not (better or approved) and acts[first] != acts[second]
-        description[row] = description[row] or (text[row] if approved else None)
-        acts[[first, second]] = False
-        acts[row] = acting
-    bad_texts = np.full(len(table), None, object)
-    for row, ticket in filled.tickets.items():
-        bad_texts[row] = None if description[row] else ticket.text_digest
+    twins, table = _twins(filled, ids), filled.rows.set_column(0, "id", ids)
     if filled.tickets:
-        table = table.set_column(1, "description", pa.array(description, pa.string()))
-    table = table.append_column("bad_text", pa.array(bad_texts, pa.string()))
-    return table.append_column("only_that", pa.array(only_that)).filter(acts)
+        table = _of_sheet(filled, table.to_pylist(), twins, note)
+    else:
+        nulls = pa.nulls(len(table), pa.string())
+        added = {"text": nulls, "text_digest": nulls, "record": nulls, "only_this_text": np.zeros(len(table), bool)}
+        table = pa.table(dict(zip(table.column_names, table.columns, strict=True)) | added, _SCHEMA)
+    return table.filter(pc.or_(table["description"].is_valid(), table["good"].is_valid()))
+
+
+def _of_sheet(filled: Filled, rows: list[dict[str, Any]], twins: list[list[int]], note: Note) -> pa.Table:
+    """Only a review sheet is gone through row by row."""
+    edited_in_place = []
+    for number, row in enumerate(rows):
+        row["text_digest"] = filled.tickets[number].text_digest if number in filled.tickets else None
+        row["only_this_text"] = False
+        row["record"] = row["record"] if row["is_format_1"] else None
+        if row["text"] and text_digest(row["text"]) != row["text_digest"]:
+            edited_in_place += [row["id"]] if row["text_digest"] and not row["description"] else []
+            row["text"] = None
+    if edited_in_place:
+        note(
+            f'{filled.url}: the column "text" was changed in {len(edited_in_place):,} of the rows, first for the id '
+            f'{edited_in_place[0]!r:.80}. Only what stands under "description" is published.'
+        )
+    for first, second in twins:
+        rows[first], rows[second] = _settle_twins(rows[first], rows[second], filled.url)
+    return pa.Table.from_pylist(rows, _SCHEMA)
+
+
+def _settle_twins(first: dict[str, Any], second: dict[str, Any], url: str) -> list[dict[str, Any]]:
+    """The two rows of one id in a blind sheet, with the one that decides the id last."""
+    if len({first["description"], second["description"]} - {None}) > 1:
+        raise UsageError(f"{url} has two better texts for the id {first['id']!r:.200}.", "Keep one.")
+    better = [row for row in (first, second) if row["description"]]
+    bad = [row for row in (first, second) if row["good"] is False]
+    approved = [row for row in (first, second) if row["good"] and row["text"]]
+    if bad and approved and not better:  # Tonight's text may be either of the two, so the bad gives way to the good.
+        text = approved[0]["text"]
+        approved[0]["description"] = text if approved[0]["is_format_1"] else escape(text)
+        better = approved
+    deciding = [*better[::-1], *bad, first][0]
+    other = second if deciding is first else first
+    deciding["only_this_text"] = len(bad) == 1 and not better
+    # Where the two differ only in how a value is written, the good one's wording is the bad one's too.
+    return [other, deciding | {"good": None} if bad and deciding["good"] else deciding]
 
 
 def _twins(filled: Filled, ids: pa.ChunkedArray) -> list[list[int]]:

@@ -10,14 +10,14 @@ import numpy as np
 import pyarrow as pa
 
 from treeplan.editing.filled import Note
-from treeplan.editing.lookup import fetch, id_hashes
-from treeplan.editing.marks import mark
+from treeplan.editing.lookup import Row, fetch, id_hashes
 from treeplan.editing.phrase_sample import phrase_sample
 from treeplan.editing.reviewed import ReviewedOutput
+from treeplan.editing.seen import Seen
 from treeplan.editing.sheet import SheetRow
 from treeplan.editing.tickets import Ticket, run_tag, text_digest
 from treeplan.errors import UsageError
-from treeplan.records.batch import Records
+from treeplan.inference.rows import Span
 from treeplan.records.infobox import Rejection, canonical_key
 
 RANDOM_ROWS = 100
@@ -48,6 +48,7 @@ class Draw:
 class _Text(NamedTuple):
     id: str
     text: str
+    spans: list[Span]
     sample: str
     owners: tuple[int, ...] = (0,)
     note: str = ""
@@ -60,20 +61,21 @@ def draw_sheet(nights: Sequence[ReviewedOutput], draw: Draw, note: Note) -> list
             f"There is no such row to show in {' and '.join(night.output.url for night in nights)}.",
             "Ask for others with --rows, --held, --stale or --ids.",
         )
-    # Both texts of an id get the last output's mark, since two models' marks could be told apart.
+    # Both texts of an id get the last output's keys, since two models' keys could be told apart.
     ids = list(dict.fromkeys(each.id for each in texts))
     found = nights[-1].records(ids)
-    records = Records(pa.concat_tables(found[id].table for id in ids))
-    facts = dict(zip(ids, mark(records, nights[-1].card.keys).to_pylist(), strict=True))
+    read_keys = nights[-1].card.keys - set(map(canonical_key, nights[-1].input.unread))
     whole = nights[-1].records(ids, unread=True) if nights[-1].input.unread else found
     keys = frozenset().union(*(night.card.keys for night in nights))
     runs, rows = tuple(run_tag(night.output.manifest.run_id) for night in nights), []
-    for id, text, sample, owners, remark in texts:
+    for id, text, spans, sample, owners, remark in texts:
         attributes = next((record for record in chain(whole[id], found[id]) if not isinstance(record, Rejection)), ())
         used = tuple(each for each in attributes if canonical_key(each[0]) in keys)
         unused = tuple(each for each in attributes if canonical_key(each[0]) not in keys)
         ticket = Ticket(id, sample, runs, owners, text_digest(text))
-        rows.append(SheetRow(id, used, unused, text, remark, facts[id], ticket))
+        [record] = found[id]
+        seen = Seen.of(() if isinstance(record, Rejection) else record, read_keys, text, spans)
+        rows.append(SheetRow(id, used, unused, text, remark, seen.cell(), ticket))
     return rows
 
 
@@ -88,15 +90,19 @@ def _of_one(night: ReviewedOutput, draw: Draw, note: Note) -> list[_Text]:
     samples: dict[int, str] = {}
     for sample, numbers in parts.items():
         samples |= {number: sample for number in numbers if number not in samples}
-    rows = fetch(night.output, samples, ["id", "status", "description", "draft", "issues", "source"])
+    rows = fetch(night.output, samples, ["id", "status", "description", "draft", "issues", "source", "spans"])
     texts = []
     for number, sample in samples.items():
         row = rows[number]
         state = row["status"] if row["status"] != "ok" else row["source"] if row["source"] == "override" else ""
         remarks = [": ".join(filter(None, [state, ", ".join(row["issues"])])), *phrases.get(number, ())]
         text = row["description"] or row["draft"] or ""
-        texts.append(_Text(str(row["id"]), text, sample, note="\n".join(filter(None, remarks))))
+        texts.append(_Text(str(row["id"]), text, _spans(row), sample, note="\n".join(filter(None, remarks))))
     return texts
+
+
+def _spans(row: Row) -> list[Span]:
+    return [Span(**span) for span in row["spans"]]
 
 
 def _chosen(night: ReviewedOutput, draw: Draw) -> list[int]:
@@ -123,12 +129,14 @@ def _blind(nights: Sequence[ReviewedOutput], draw: Draw, note: Note) -> list[_Te
         f"{len(numbers[0]):,} in the first and {len(numbers[1]):,} in the second."
     )
     drawn = [own[at[: draw.random_rows]].tolist() for own, at in zip(numbers, places, strict=True)]
-    old, new = (fetch(night.output, own, ["id", "description"]) for night, own in zip(nights, drawn, strict=True))
+    columns = ["id", "description", "spans"]
+    old, new = (fetch(night.output, own, columns) for night, own in zip(nights, drawn, strict=True))
     texts = []
     for first, second in zip(*drawn, strict=True):
-        id, both = str(old[first]["id"]), (old[first]["description"], new[second]["description"])
-        owners = {text: tuple(place for place in (0, 1) if both[place] == text) for text in both}
-        texts += [_Text(id, text, "random", own) for text, own in owners.items()]
+        both = old[first], new[second]
+        for text, row in {row["description"]: row for row in both}.items():
+            owners = tuple(place for place in (0, 1) if both[place]["description"] == text)
+            texts.append(_Text(str(row["id"]), text, _spans(row), "random", owners))
     texts.sort()  # So that the order does not depend on which output came first.
     random.Random(draw.seed).shuffle(texts)
     return texts

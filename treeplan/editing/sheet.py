@@ -18,7 +18,7 @@ _UNUSED = "not used by the model"
 _WIDTHS = {"id": 22, "record": 44, _UNUSED: 30, "text": 56, "verdict": 11, "description": 56, "note": 36}
 _FOR_THE_EDITOR = {
     "verdict": "good: it could be published as it is. bad: it is taken down, unless you write a better text.",
-    "description": "A better text, which is published exactly as you write it. Leave it empty to keep the text.",
+    "description": "A better text, which is published unchecked. A key in braces, such as {price}, is its value.",
 }
 _LONGEST_CELL = 16_000
 """Excel's limit is 32,767 UTF-16 units."""
@@ -30,7 +30,7 @@ class SheetRow(NamedTuple):
     id: str
     record: Record
     unused: Record
-    """The attributes that the model does not use. The mark in `facts` does not cover them."""
+    """The attributes that the model does not use."""
     text: str
     note: str
     facts: str

@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 from treeplan.editing.spreadsheet import readings_of_id
 
-FORMAT = "t1-"
+FORMAT = "t2-"
+"""It names the format of the sheet. The rest of a ticket is the same in format 1."""
 SHEET_NAME = "review"
-_TICKET = re.compile(rf"{FORMAT}([a-z]+)-(\w+(?:\.\w+)?)-([0-9a-f]{{12}})([0-9a-f]{{6}})", re.ASCII)
+_TICKET = re.compile(r"t[12]-([a-z]+)-(\w+(?:\.\w+)?)-([0-9a-f]{12})([0-9a-f]{6})", re.ASCII)
 _OWNERS = (0,), (1,), (0, 1)
 
 

@@ -3,6 +3,7 @@ from functools import cache, partial
 import pytest
 
 from tests.pipelines.generate.nights import restaurants, run, write
+from tests.pipelines.generate.shop import Shop
 from treeplan.inference.open import open_engine
 
 _shared = cache(open_engine)
@@ -26,3 +27,8 @@ def night(monkeypatch):
         lambda model, **how: (_shared if model == "restaurants" else open_engine)(model, **how),
     )
     return partial(run, "restaurants")
+
+
+@pytest.fixture
+def shop(night, tmp_path):
+    return Shop(tmp_path, night)

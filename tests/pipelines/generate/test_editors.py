@@ -11,7 +11,7 @@ import treeplan
 from tests.free_model import FREE_MODEL
 from tests.pipelines.generate.nights import Crash, changes, crash_after, published, run, write
 from tests.pipelines.generate.test_phrasebook import PACKAGED
-from treeplan.editing.marks import mark
+from treeplan.editing.seen import Seen
 from treeplan.editing.tickets import Ticket, text_digest
 from treeplan.errors import GuardError, UsageError
 from treeplan.inference.card import read_card
@@ -79,13 +79,13 @@ def test_an_override_changes_its_own_row_and_no_other(nights, records, tmp_path)
     third = nights(overrides=overrides(path, *rows))
     assert differing(second, third, "fingerprint") == {a, d}
     assert (nights.changes, third[d]["description"]) == ({a: "different", d: "new"}, first[d]["description"])
-    last = nights(keep_text=True, guards={"max_rejected": 1})
+    last = nights(keep_text=True, guards={"max_rejected": 1, "allow_missing_overrides": True})
     assert not differing(first, last, "description") | differing(first, last, "fingerprint")
 
 
 def test_an_override_is_set_aside_while_its_facts_differ(nights, records, tmp_path):
     record, keys = records[0], read_card("restaurants").keys
-    row = {"id": record["id"], "description": "Mine.", "facts": mark(read_values([record]), keys)[0].as_py()}
+    row = {"id": record["id"], "description": "Mine.", "facts": Seen.of(*read_values([record]), keys).cell()}
     edits, name = overrides(tmp_path / "edits.parquet", row), record["name"]
     assert nights(overrides=edits)[record["id"]]["description"] == "Mine."
     record["name"] = "Heron"
@@ -146,7 +146,7 @@ def sheet(path, *rows):
             "description": "",
             "text": text,
             "verdict": verdict,
-            "facts": mark(read_values([record]), read_card("restaurants").keys)[0].as_py(),
+            "facts": Seen.of(*read_values([record]), read_card("restaurants").keys, text).cell(),
             "ticket": str(Ticket(record["id"], "random", ("a", "b"), (owner,), text_digest(text))),
         }
         for record, text, owner, verdict in rows
@@ -174,7 +174,7 @@ def test_a_withdrawn_text_does_not_come_back(nights, records, tmp_path):
 
 
 def test_free_wording_is_kept_beside_a_stale_override(records, tmp_path):
-    facts = mark(read_values([{"name": "Another"}]), {"name"})[0].as_py()
+    facts = Seen.of((("name", "Another"),), {"name"}).cell()
     edits = overrides(tmp_path / "o.parquet", *({"id": r["id"], "description": "x", "facts": facts} for r in records))
     table = write(tmp_path / "in.parquet", records)
     run(FREE_MODEL, table, tmp_path / "1", overrides=edits)

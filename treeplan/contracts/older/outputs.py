@@ -36,6 +36,13 @@ def known_keys(manifest: Manifest, likely: frozenset[str]) -> frozenset[str]:
     return (likely - unknown) | known
 
 
+def count_overrides(manifest: Manifest) -> int:
+    """Before format 3, a manifest counts overrides only by what became of them."""
+    if manifest.counts.overrides is not None:
+        return manifest.counts.overrides
+    return manifest.sources.get("override", 0) + manifest.counts.stale_overrides + manifest.unknown_overrides
+
+
 @dataclass(frozen=True)
 class OlderFingerprinter:
     """Tells whether a record is still the one that such an output was written from."""

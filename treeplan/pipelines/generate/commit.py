@@ -28,7 +28,7 @@ from treeplan.errors import TreeplanError, UsageError
 
 _RUN_ID = r"\d{8}T\d{6}Z-[0-9a-f]{8}"
 _PART = re.compile(rf"(?P<kind>carried|generated)-{_RUN_ID}-(?P<first>\w+)\.parquet")
-_DEVICE, _KEEPS = b"treeplan.device", b"treeplan.keeps"
+_FOOTER = b"treeplan.device", b"treeplan.keeps", b"treeplan.writer"
 _STAGING, _REMOVED, _CHANGED = "_staging", "_meta/removed.parquet", "_meta/changed.parquet"
 _OWNER = f"{_STAGING}/_owner.json"
 _PENDING = re.compile(rf"_{_RUN_ID}\.pending")
@@ -118,7 +118,7 @@ class OutputFolder:
         """Write a part, and return its name. That comes from its first row, so a retried task replaces its file."""
         first = table["fingerprint"][0].as_py() if len(table) else "empty"
         name = f"{'carried' if carried else 'generated'}-{self.run_id}-{first}.parquet"
-        content = _encode(table, device, self.keeps)
+        content = _encode(table, (device, self.keeps, self.run_id))
         self.check_owner()
         storage.write_bytes(self._at(_STAGING, name), content)
         return name
@@ -190,17 +190,17 @@ class OutputFolder:
         return storage.join(self.url, *names)
 
 
-def _encode(table: pa.Table, device: str = "", keeps: str = "") -> bytes:
-    """The device goes in the footer, where the run that resumes this one finds it."""
+def _encode(table: pa.Table, footer: tuple[str, ...] = ()) -> bytes:
+    """`footer` has the values of `_FOOTER`, for the run that resumes this one."""
     sink = pa.BufferOutputStream()
     with pq.ParquetWriter(sink, table.schema, compression="zstd", write_page_checksum=True) as writer:
         writer.write_table(table)
-        writer.add_key_value_metadata({_DEVICE: device, _KEEPS: keeps})
+        writer.add_key_value_metadata(dict(zip(_FOOTER, footer, strict=False)))
     return sink.getvalue().to_pybytes()
 
 
 def read_part(url: str, schema: pa.Schema, folder: OutputFolder) -> tuple[pa.Table, np.ndarray, dict[str, Any]] | None:
-    """A staged part's rows, fingerprints, size and device. None if it is gone or torn, or not of this run's kind."""
+    """A staged part's rows, fingerprints, size, device and writer. None if it is gone, torn or of another kind."""
     content = storage.read_bytes(url) if storage.exists(url) else b""
     try:
         parquet = pq.ParquetFile(pa.BufferReader(content), page_checksum_verification=True)
@@ -209,7 +209,7 @@ def read_part(url: str, schema: pa.Schema, folder: OutputFolder) -> tuple[pa.Tab
     except (pa.ArrowException, KeyError, OSError, ValueError):
         return None
     footer = parquet.metadata.metadata or {}
-    device, keeps = (footer.get(name, b"").decode(errors="replace") for name in (_DEVICE, _KEEPS))
+    device, keeps, writer = (footer.get(name, b"").decode(errors="replace") for name in _FOOTER)
     if table.schema != schema or keeps != folder.keeps:
         return None
-    return table, fingerprints, {"size": len(content), "device": device}
+    return table, fingerprints, {"size": len(content), "device": device, "writer": writer}

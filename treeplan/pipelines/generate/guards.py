@@ -4,6 +4,7 @@ from itertools import accumulate
 
 from treeplan.contracts.generate import Guards
 from treeplan.contracts.manifest import Manifest
+from treeplan.contracts.older.outputs import count_overrides
 from treeplan.errors import GuardError
 from treeplan.pipelines.generate.summary import commonest
 from treeplan.records.infobox import canonical_key
@@ -36,11 +37,23 @@ def apply_guards(guards: Guards, night: Manifest, before: Manifest | None) -> No
         new = {key: rows for key, rows in _keys(night).items() if canonical_key(key) not in old}
         gone = f"Keys that half of the previous rows had are gone or nearly gone: {commonest(missing)}."
         tripped["--allow-missing-keys"] = f"{gone} New keys: {commonest(new)}." if new else gone
+    if before and not guards.allow_missing_overrides and _lacks_overrides(night, before):
+        tripped["--allow-missing-overrides"] = (
+            f"The previous night had overrides for {count_overrides(before):,} ids, and this one has them for "
+            f"{count_overrides(night):,}: --overrides lacks a path, or names an empty folder. "
+            "Withdrawn texts would return, and editors' texts would be lost."
+        )
     if tripped:
         raise GuardError(
             "\n".join(["A guard stopped the commit.", *tripped.values(), *notes]),
             f"Correct the input, or accept it with {' and '.join(tripped)}. The rows stay staged for the next run.",
         )
+
+
+def _lacks_overrides(night: Manifest, before: Manifest) -> bool:
+    """An editor ends an override by deleting its row or its sheet. Nobody does so by losing a whole path."""
+    has_fewer_paths = len(night.override_paths) < max(1, len(before.override_paths))
+    return has_fewer_paths and count_overrides(night) < count_overrides(before)
 
 
 def _missing_keys(night: Manifest, before: Manifest) -> dict[str, int]:

@@ -104,16 +104,16 @@ class PartWriter:
     def write(self, block: pa.Table) -> dict[str, Any]:
         """Stage one part, which is the most work that a crash can cost, and report it."""
         began, config = time.monotonic(), self._config
-        columns = self._rows(block, Records(block)) | {"id": block["id"], "fingerprint": block["fingerprint"]}
+        columns = self._rows(block) | {"id": block["id"], "fingerprint": block["fingerprint"]}
         name = config.folder.stage(
             pa.table(columns, output_schema(block["id"].type)), carried=False, device=self._device
         )
         return {"name": name, "rows": len(block), "seconds": time.monotonic() - began, "device": self._device}
 
-    def _rows(self, block: pa.Table, records: Records) -> dict[str, pa.ChunkedArray]:
+    def _rows(self, block: pa.Table) -> dict[str, pa.ChunkedArray]:
         """Each row from the first of these that has one for it: an override, the previous night, the model."""
-        config, card = self._config, self._engine.card
-        found, left, notes = list[tuple[np.ndarray, pa.Table]](), np.ones(len(block), bool), pa.array([], pa.string())
+        config, found, left = self._config, list[tuple[np.ndarray, pa.Table]](), np.ones(len(block), bool)
+        rulings = overrides.BlockRulings(block, self._view, config.model.model_id)
 
         def take(rows: np.ndarray, table: pa.Table) -> None:
             if "run_id" not in table.column_names:
@@ -121,29 +121,20 @@ class PartWriter:
             found.append((rows, table.select([*ROW_SCHEMA.names, "run_id"])))
             left[rows] = False
 
-        def override(rows: np.ndarray) -> None:
-            take(rows, overrides.overridden_rows(block[overrides.COLUMN].take(rows), card.model_id))
+        def take_unless_forbidden(rows: np.ndarray, table: pa.Table) -> None:
+            is_forbidden = rulings.forbidden(rows, table)
+            take(rows[~is_forbidden], table.filter(~is_forbidden) if is_forbidden.any() else table)
 
-        def offer(rows: np.ndarray, table: pa.Table) -> None:
-            if (
-                has_overrides
-                and (bad := overrides.called_bad(block[overrides.COLUMN].take(rows), table["description"])).any()
-            ):
-                override(rows[bad])
-                rows, table = rows[~bad], table.filter(~bad)
-            take(rows, table)
-
-        if has_overrides := overrides.COLUMN in block.column_names:
-            applies, notes = overrides.judge(block[overrides.COLUMN], records, card.key_names)
-            override(np.flatnonzero(applies))
+        take(*rulings.overridden())
         if config.keeper and keep.COLUMN in block.column_names:
             for kept in config.keeper.keep(self._view, block, left):
-                offer(*kept)
-        rest = records if left.all() else Records(records.table.filter(left))
-        offer(np.flatnonzero(left), self._engine.describe(rest, config.settings.steering))
+                take_unless_forbidden(*kept)
+        rest = Records(block if left.all() else Records(block).table.filter(left))
+        take_unless_forbidden(np.flatnonzero(left), self._engine.describe(rest, config.settings.steering))
+        take(np.flatnonzero(left), rulings.withdrawn(left.sum()))
+
         table = pa.concat_tables(table for _, table in found)
-        if len(found) > 1:
+        if sum(len(rows) > 0 for rows, _ in found) > 1:
             table = table.take(np.argsort(np.concatenate([rows for rows, _ in found])))
-        return dict(zip(table.column_names, table.columns, strict=True)) | {
-            "issues": overrides.with_notes(table["issues"], notes)
-        }
+        columns = dict(zip(table.column_names, table.columns, strict=True))
+        return columns | {"issues": rulings.with_notes(table["issues"])}

@@ -102,9 +102,8 @@ class Night:
         ]
         preflight.refuse_reading_from(commit.overwritten(self.output), [*(f.path for f in self._files), *others])
         self._model = self._view.info(path)
-        self._overrides = (
-            Overrides(job.overrides, self._input.id_type, job.columns.id_column) if job.overrides else None
-        )
+        input_version = repr((self._files, self._snapshot))
+        self._overrides = Overrides(job, self._input.id_type, self._view, input_version) if job.overrides else None
         self._settings = Settings(
             columns=job.columns,
             steering=job.steering,
@@ -125,7 +124,10 @@ class Night:
             others = [f"other input ({committed.snapshot}; the table is now at {self._snapshot})"]
         if committed.model.model_id != self._model.model_id:
             others.append(f"the model {committed.model.model_id}")
-        if settings := [name for name, value in committed.settings if value != getattr(self._settings, name)]:
+        tonight = dict(self._settings)
+        if committed.format_version < 3 and self._overrides:
+            tonight["overrides"] = self._overrides.digest_in_format_2()
+        if settings := [name for name, value in committed.settings if value != tonight[name]]:
             others.append(f"other settings ({', '.join(settings)})")
         if others:
             raise UsageError(
@@ -256,6 +258,7 @@ class Night:
             finished=datetime.datetime.now(datetime.UTC),
             inputs=self._files,
             previous=self.previous.url if self.previous else None,
+            previous_run_id=self.previous.manifest.run_id if self.previous else None,
             model=self._model,
             settings=self._settings,
             resumed=resumed,
@@ -264,9 +267,10 @@ class Night:
             snapshot=self._snapshot,
             unread_columns=list(self._input.unread),
             ignored_columns=list(self._input.ignored),
+            override_paths=self._overrides.paths if self._overrides else [],
             unknown_overrides=len(unknown),
             unknown_override_ids=unknown[:_NAMED_IDS],
-            **tally(parts, removed=removed, changed=changed),
+            **tally(parts, removed=removed, changed=changed, overrides=self._overrides.count if self._overrides else 0),
         )
 
     def _prepare_to_keep(self, previous: Previous) -> Keeper:

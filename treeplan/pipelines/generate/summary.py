@@ -10,10 +10,11 @@ _SHOWN_COLUMNS = 50
 
 def summarise(manifest: Manifest, output: str) -> str:
     counts = manifest.counts
+    kept = f"{counts.kept:,} kept, " if counts.kept else ""
     lines = [
         f"{counts.rows:,} rows: {counts.ok:,} ok, {counts.held:,} held, {counts.rejected:,} rejected"
         + (f", {counts.withdrawn:,} withdrawn." if counts.withdrawn else "."),
-        f"{counts.generated:,} generated, {counts.carried:,} carried, {counts.removed:,} removed, "
+        f"{counts.generated - counts.kept:,} generated, {kept}{counts.carried:,} carried, {counts.removed:,} removed, "
         f"in {manifest.timings.total:,.0f} seconds.",
     ]
     lines += _for_editors(manifest)
@@ -45,12 +46,16 @@ def _for_editors(manifest: Manifest) -> Iterator[str]:
     counts, ids = manifest.counts, list(map(repr, manifest.unknown_override_ids))
     if manifest.previous and counts.changed is not None:
         yield f"Published texts that are new, different or withdrawn: {counts.changed:,}. See _meta/changed.parquet."
+    if counts.kept:
+        yield f"Kept texts that lack something that can now be said (left_out): {counts.kept_incomplete:,}."
     if kept := manifest.sources.get("kept"):
         yield f"Texts of free wording that were kept, and are outside the phrasebook's promise: {kept:,}."
     if manifest.settings.overrides:
-        yield f"Overrides applied: {manifest.sources.get('override', 0):,}."
+        yield f"Overrides applied: {manifest.sources.get('override', 0) - counts.bad_wordings:,}."
     if counts.stale_overrides:
         yield f"Overrides set aside, as their facts have changed (stale_override): {counts.stale_overrides:,}."
+    if counts.bad_wordings:
+        yield f"Rows withdrawn, as their text has a wording that was marked bad (bad_wording): {counts.bad_wordings:,}."
     if manifest.unknown_overrides:
         shown = ", ".join(f"{id:.80}" for id in ids[:_SHOWN]) + ", ..." * (manifest.unknown_overrides > _SHOWN)
         yield f"Overrides of ids that the input does not have: {manifest.unknown_overrides:,} ({shown})."

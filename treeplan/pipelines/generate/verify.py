@@ -10,12 +10,14 @@ import pyarrow.compute as pc
 from treeplan.contracts.manifest import Counts
 from treeplan.pipelines.generate.changes import Before
 from treeplan.pipelines.generate.commit import OutputFolder, read_part
+from treeplan.pipelines.generate.overrides import BAD_WORDING, STALE
 
 Report = dict[str, Any]
 """What a task tells the driver. It travels as one Arrow row."""
 
 MOST_ISSUES = 100
 """An issue may name any key, so only the commonest are counted."""
+_ADDED_UP = "stale_overrides", "bad_wordings", "kept", "kept_incomplete"
 
 
 def verify_part(
@@ -26,6 +28,10 @@ def verify_part(
         return {"whole": False}
     (table, fingerprints, stored), name = part, url.rpartition("/")[2]
     issues = pc.list_flatten(table["issues"])
+    # A kept text has the id of the run that wrote it, and so differs from the other rows of a generated part.
+    is_kept = pc.and_(pc.not_equal(table["run_id"], stored["writer"]), name.startswith("generated"))
+    kept_issues = table["issues"].filter(is_kept).combine_chunks()
+    lacking = pc.list_parent_indices(kept_issues).filter(pc.starts_with(kept_issues.flatten(), "left_out:"))
     rows = slice(0 if name in carried else None)
     return {
         "whole": True,
@@ -34,7 +40,10 @@ def verify_part(
         "statuses": pc.value_counts(table["status"]),
         "sources": pc.value_counts(table["source"].drop_null()),
         "issues": pc.value_counts(issues).sort("descending", by="counts")[:MOST_ISSUES],
-        "stale": pc.sum(pc.starts_with(issues, "stale_override:"), min_count=0).as_py(),
+        "stale_overrides": pc.sum(pc.starts_with(issues, STALE), min_count=0).as_py(),
+        "bad_wordings": pc.sum(pc.equal(issues, BAD_WORDING), min_count=0).as_py(),
+        "kept": len(kept_issues),
+        "kept_incomplete": len(lacking.unique()),
         "device": stored["device"],
         "changes": before.changes(table[rows], fingerprints[rows]) if before else None,
     }
@@ -48,7 +57,7 @@ def total(reports: Iterable[Report], column: str) -> Counter[str]:
     return found
 
 
-def tally(parts: Sequence[Report], *, removed: int, changed: int) -> dict[str, Any]:
+def tally(parts: Sequence[Report], *, removed: int, changed: int, overrides: int) -> dict[str, Any]:
     """The fields of the manifest that come from the parts."""
     statuses, devices, files = total(parts, "statuses"), Counter[str](), [part["file"] for part in parts]
     for part in parts:
@@ -61,7 +70,8 @@ def tally(parts: Sequence[Report], *, removed: int, changed: int) -> dict[str, A
         carried=carried,
         removed=removed,
         changed=changed,
-        stale_overrides=sum(part["stale"] for part in parts),
+        overrides=overrides,
+        **{name: sum(part[name] for part in parts) for name in _ADDED_UP},
     )
     issues, sources = total(parts, "issues").most_common(MOST_ISSUES), total(parts, "sources").most_common()
     return {

@@ -1,0 +1,129 @@
+"""One row of an editor's table, and whether it holds for a record."""
+
+import re
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+from treeplan.contracts.older import sheets as older
+from treeplan.editing.better_text import BetterText, escape
+from treeplan.editing.model_view import ModelView
+from treeplan.editing.quoting import is_replacement, may_quote
+from treeplan.editing.seen import DIGEST, Seen
+from treeplan.editing.tickets import text_digest
+from treeplan.editing.wording import Wording
+from treeplan.records.infobox import Record, canonical_key
+
+_DECIMAL = re.compile(r"-?\d+\.\d*0")
+
+
+class Decision:
+    """A verdict, a better text or both. `row` is from `read_overrides`, and `tonight` is the id's present record."""
+
+    def __init__(self, row: Mapping[str, Any], tonight: Record, model: ModelView) -> None:
+        self._model, self._tonight = model, tonight
+        self.good: bool | None = row["good"]
+        self.is_format_1: bool = row["is_format_1"]
+        self.text_digest: str | None = row["text_digest"]
+        self.seen = _seen(row, tonight, model)
+        self.shown: str = (self.seen and self.seen.text) or row["text"] or ""
+        """The text that the editor judged, if it is known."""
+        self.better: BetterText | None = None
+        if text := row["description"]:
+            was_known = self.seen.knew if self.seen else lambda key: False
+            self.better = BetterText(escape(text) if self.is_format_1 else text, model, was_known)
+        self.is_override = self.better is not None or (self.good is False and not row["only_this_text"])
+        """Whether it gives the row a text or withdraws it, rather than only judging a wording."""
+
+    @cached_property
+    def record(self) -> Record:
+        """As the editor saw it."""
+        return self.seen.record_then(self._tonight, self._model.judged_keys) if self.seen else self._tonight
+
+    @cached_property
+    def wording(self) -> Wording:
+        spans = self.seen.spans if self.seen else ()
+        values_are_known = self.seen and not any(value.startswith(DIGEST) for _, value in self.seen.record)
+        can_be_found = spans or values_are_known
+        return Wording(self.shown, self._model.value_spans(self.shown, spans, self.record) if can_be_found else None)
+
+    def judged(self, text: str, wording: Wording) -> bool:
+        """Whether its verdict is on that wording."""
+        if self.shown:
+            return self.wording.is_same(wording)
+        # The sheet has only the digest of the text, so the values of that time are put back.
+        as_it_was = text
+        for key in self._model.values(self._tonight):
+            now, then = (self._model.written(key, record) for record in (self._tonight, self.record))
+            as_it_was = as_it_was.replace(now, then) if now and then else as_it_was
+        return self.text_digest in (text_digest(text), text_digest(as_it_was))
+
+    def stale_key(self, record: Record) -> str | None:
+        """The canonical key that sets it aside for this record; None if it holds."""
+        if self.better and (key := self.better.unusable_key(record)):
+            return key
+        if not self.seen or self.record == record:
+            return None
+        old, new = self._model.values(self.record), self._model.values(record)
+        in_braces = self.better.keys if self.better else ()
+        for key in sorted(self._model.judged_keys & (old.keys() | new.keys())):
+            if key not in in_braces and not self._outlasts(key, old.get(key, ()), new.get(key, ()), record):
+                return key
+        return self._other_stale_key(record) if self._model.dependencies.other_keys else None
+
+    def depends_on_more(self) -> bool:
+        """Whether it may go by something in the record that no text of the model can depend on."""
+        if self.better and not {*self.better.keys} <= {*self._model.dependencies.values}:
+            return True
+        if not (self.seen and self.is_override):
+            return False
+        old, dependencies = self._model.values(self.record), self._model.dependencies
+        has_a_list = any(len(values) > 1 for values in old.values())
+        quotes_a_tested_key = any(self._quotes(key, old[key]) for key in dependencies.presence if key in old)
+        return quotes_a_tested_key or (has_a_list and not dependencies.list_order)
+
+    def _outlasts(self, key: str, old: tuple[str, ...], new: tuple[str, ...], record: Record) -> bool:
+        if list(map(_plain, old)) == list(map(_plain, new)):
+            return True
+        if not (old and new):
+            return False
+        if key in self._model.dependencies.presence:
+            return not self._quotes(key, old)
+        if not (len(old) == len(new) == 1 and is_replacement(old[0], new[0])) or self._quotes(key, old):
+            return False
+        return self._has_the_same_tests(record, {key})
+
+    def _quotes(self, key: str, values: tuple[str, ...]) -> bool:
+        """A withdrawal goes by the text that it was given for."""
+        text = self.better.own_words if self.better else self.shown
+        if not text or any(value.startswith(DIGEST) for value in values):
+            return True
+        spellings = self._model.spellings(key, self.record)
+        return any(may_quote(text, value, spellings, is_english=self._model.writes_english) for value in values)
+
+    def _other_stale_key(self, record: Record) -> str | None:
+        """A key that no phrase names counts only where its coming or going changes a test."""
+        old, new = ({canonical_key(label) for label, _ in each} for each in (self.record, record))
+        others = (old | new) - self._model.judged_keys
+        return None if self._has_the_same_tests(record, others) else min((old ^ new) & others or others)
+
+    def _has_the_same_tests(self, record: Record, keys: set[str]) -> bool:
+        """Whether every test has the result that it would have if those keys were as the editor saw them."""
+        rest = [attribute for attribute in record if canonical_key(attribute[0]) not in keys]
+        restored = [attribute for attribute in self.record if canonical_key(attribute[0]) in keys]
+        return self._model.test_results((*rest, *restored)) == self._model.test_results(record)
+
+
+def _seen(row: Mapping[str, Any], tonight: Record, model: ModelView) -> Seen | None:
+    if not (facts := row["facts"]):
+        return None
+    if facts.startswith(older.FACTS):
+        return Seen(*older.read_facts(facts, row["record"] or "", tonight, model.key_names, DIGEST), others=None)
+    return Seen.read(facts)
+
+
+def _plain(value: str) -> str:
+    """As a typed column would spell it, so that `4.50` and `TRUE` in a CSV file are `4.5` and `true` in Parquet."""
+    if _DECIMAL.fullmatch(value):
+        return value.rstrip("0").removesuffix(".")
+    return value.lower() if value in ("True", "TRUE", "False", "FALSE") else value
