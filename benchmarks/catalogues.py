@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from treeplan.demo.catalogue import KEYS, make_restaurants
 from treeplan.records.examples import load_examples
 from treeplan.settings import Columns, ModelSettings, TrainSettings
-from treeplan.training.local import local_trainer
+from treeplan.wordings import local_trainer
 
 _RESTAURANT = """\
 {{ name }} is a{% if food %} {{ food }}{% endif %} {{ eatType or "place" }}\

@@ -15,11 +15,9 @@ import torch
 
 from benchmarks import workloads
 from benchmarks.workloads import rate, spread
-from treeplan.inference.folder import load_model
-from treeplan.inference.open import make_engine, open_engine
 from treeplan.records.python import read_values
-from treeplan.settings import ModelSettings, TrainSettings
-from treeplan.training.local import local_trainer
+from treeplan.settings import ModelSettings, SearchSettings, TrainSettings
+from treeplan.wordings import load_model, local_trainer, open_engine
 
 FREE_MODEL = Path(__file__).parents[1] / "tests/releases/06b97e3/model"
 
@@ -27,8 +25,8 @@ FREE_MODEL = Path(__file__).parents[1] / "tests/releases/06b97e3/model"
 def generation(title, model, graphs, device, rows):
     records = [example.record for example in workloads.restaurant_examples(rows)]
     expected, batch = open_engine(model).describe_values(records[:2000]), read_values(records)
-    card, language, network = load_model(model)
-    engine = make_engine(card, language, network.to(device), reuse=False, graphs=graphs)
+    card, wording, network = load_model(model)
+    engine = wording.engine(card, network.to(device), reuse=False, search=SearchSettings(), graphs=graphs)
     found = engine.describe_values(records)
     changed = sum(a.description != b.description for a, b in zip(found, expected, strict=False)) / len(expected)
     rates = [rate(lambda: engine.describe(batch), rows) for _ in range(3)]

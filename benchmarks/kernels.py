@@ -15,8 +15,8 @@ from torch import nn
 from benchmarks import catalogues
 from benchmarks.speed import describe
 from benchmarks.workloads import rate, spread
-from treeplan.inference.open import open_engine
 from treeplan.model.linear import Linear
+from treeplan.wordings import open_engine
 
 
 def int8(network):

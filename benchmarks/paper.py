@@ -16,14 +16,15 @@ from pathlib import Path
 
 import torch
 
-from treeplan.inference.open import open_engine
 from treeplan.metrics.scores import score
+from treeplan.paper.dataset import code_pairs
 from treeplan.paper.study import study
+from treeplan.paper.wording import FreeWording
 from treeplan.records.examples import load_examples
 from treeplan.records.infobox import canonical_key
 from treeplan.settings import PRESETS, Columns
-from treeplan.training.dataset import code_pairs
 from treeplan.training.trainer import Trainer
+from treeplan.wordings import open_engine
 
 VARIANTS = {
     "whole": {},
@@ -77,14 +78,14 @@ def main():
     @functools.cache
     def prepared():
         language = study(train, model)
-        return language, code_pairs(language, model, train)
+        return FreeWording(language), code_pairs(language, model, train)
 
     def trained(variant, seed):
         run = args.runs / args.data.name / f"{variant}-{seed}"
         if not (run / "model/model.json").exists():
-            language, pairs = prepared()
+            wording, pairs = prepared()
             shape, schedule = replace(model, **VARIANTS[variant]), replace(settings, seed=seed, epochs=args.epochs)
-            trainer = Trainer(language, shape, schedule, pairs, len(pairs), valid, torch.device("cpu"))
+            trainer = Trainer(wording, shape, schedule, pairs, len(pairs), valid, torch.device("cpu"))
             for _ in trainer.run():
                 pass
             trainer.save_best(str(run))

@@ -18,10 +18,10 @@ from pathlib import Path
 from statistics import fmean
 
 from treeplan.inference.card import Edits
-from treeplan.inference.open import open_engine
 from treeplan.metrics.bleu import bleu
 from treeplan.records.examples import load_examples
 from treeplan.settings import Columns
+from treeplan.wordings import open_engine
 
 READ = 100
 
@@ -51,7 +51,8 @@ def main():
     examples = load_examples(args.input, Columns())
     records, engine = [example.record for example in examples], open_engine(args.model, edits=Edits.read(args.phrases))
     systems = {"model": engine.describe_values(records)}
-    engine.sources = [engine.plain_source]
+    engine = open_engine(args.model, edits=Edits.read(args.phrases))
+    engine.runner.known = 0  # A network that knows no phrase leaves every row to the plain writer.
     systems["plain writer"] = engine.describe_values(records)
     if args.beside:
         systems["beside"] = open_engine(args.beside).describe_values(records)

@@ -7,7 +7,6 @@ from unittest import mock
 
 from treeplan.inference import phrase_engine
 from treeplan.inference.cells import CellReader
-from treeplan.inference.engine import Engine
 from treeplan.inference.known_shapes import KnownShapes
 from treeplan.inference.phrase_engine import PhraseEngine
 from treeplan.inference.phrase_runner import PhraseRunner
@@ -17,14 +16,14 @@ from treeplan.records.flatten import Flattener
 
 STEPS = {
     "read and clean": [(Flattener, "records")],
-    "group": [(CellReader, "read"), (PhraseEngine, "shapes")],
+    "group": [(CellReader, "read"), (PhraseEngine, "read")],
     "plan": [(PhraseRunner, "write")],
     "tune": [(TreePlan, "tune")],
     "decode": [(PhraseRunner, "_decode")],
     "plain writer": [(phrase_engine, "write_plainly")],
-    "check": [(PhraseEngine, "_check")],
-    "first text of a shape": [(KnownShapes, "_add"), (Engine, "output")],
-    "fill in": [(Templates, "fill"), (Engine, "_table")],
+    "check": [(PhraseEngine, "_faults")],
+    "first text of a shape": [(KnownShapes, "_add"), (PhraseEngine, "output")],
+    "fill in": [(Templates, "fill"), (phrase_engine, "to_table")],
 }
 
 

@@ -10,17 +10,19 @@ import torch
 
 from treeplan.demo.catalogue import make_restaurants
 from treeplan.inference.card import ModelCard
-from treeplan.inference.free_engine import FreeEngine
 from treeplan.inference.phrase_engine import PhraseEngine
 from treeplan.model.network import TreePlan
-from treeplan.paper.language import Language
+from treeplan.paper.engine import FreeEngine
+from treeplan.paper.language import FreeLanguage
+from treeplan.paper.study import study
+from treeplan.paper.vocabulary import WordVocabulary
 from treeplan.phrases.automaton import Automaton
 from treeplan.phrases.file import parse_phrasebook
 from treeplan.phrases.language import PhraseLanguage, new_token_table
 from treeplan.records.infobox import Example
 from treeplan.settings import PRESETS, SearchSettings, TrainSettings
-from treeplan.text.vocabulary import END, SPECIALS, Vocabulary
-from treeplan.training.local import local_trainer
+from treeplan.text.vocabulary import END, SPECIALS
+from treeplan.wordings import local_trainer
 
 # The means of WikiBio: 12 attributes with 54 words between them, and 26 words of text.
 BIOGRAPHY_WORDS_IN, BIOGRAPHY_WORDS_OUT = 54, 26
@@ -45,9 +47,9 @@ def biography_examples(count):
 def paper_engine(device="cpu"):
     """The `paper` preset with random weights and all 30,000 words, made to write 26 of them, with no second search."""
     settings = PRESETS["paper"][0]
-    lexicon = local_trainer(list(biography_examples(200)), (), PRESETS["small"][0], TrainSettings()).language.lexicon
+    lexicon = study(list(biography_examples(200)), PRESETS["small"][0]).lexicon
     words = SPECIALS + [f"word{number}" for number in range(settings.vocabulary)]
-    language = Language(lexicon, Vocabulary(words, len(words), ["", *lexicon.keys]), BIOGRAPHY_WORDS_OUT, {})
+    language = FreeLanguage(lexicon, WordVocabulary(words, len(words), ["", *lexicon.keys]), BIOGRAPHY_WORDS_OUT, {})
     network = TreePlan(settings, language).eval().requires_grad_(False)
     network.decoder.word_bias[END] = -100
     card = ModelCard("random", settings, {key: key for key in lexicon.keys}, {})

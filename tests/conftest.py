@@ -60,13 +60,15 @@ def toy_run(tmp_path_factory, lodge_language):
     import torch
 
     from tests.lodges import TINY, finish, lodge_examples
+    from treeplan.paper.dataset import code_pairs
+    from treeplan.paper.wording import FreeWording
     from treeplan.settings import TrainSettings
-    from treeplan.training.dataset import code_pairs
     from treeplan.training.trainer import Trainer
 
     pairs = code_pairs(lodge_language, TINY, lodge_examples(500))
     settings = TrainSettings(epochs=5, learning_rate=8e-3, dropout=0.0)
-    trainer = Trainer(lodge_language, TINY, settings, pairs, len(pairs), lodge_examples(20, 1), torch.device("cpu"))
+    wording = FreeWording(lodge_language)
+    trainer = Trainer(wording, TINY, settings, pairs, len(pairs), lodge_examples(20, 1), torch.device("cpu"))
     folder = str(tmp_path_factory.mktemp("toy"))
     finish(trainer).save_best(folder)
     return folder

@@ -6,7 +6,7 @@ from typing import Literal
 from treeplan.errors import UsageError
 
 Preset = Literal["small", "paper"]
-Wording = Literal["phrases", "free"]
+WordingName = Literal["phrases", "free"]
 Device = Literal["cpu", "cuda"]
 
 

@@ -9,10 +9,10 @@ from tests.free_model import FREE_MODEL
 from tests.lodges import TINY, finish, lodge_examples
 from tests.records.files import read_record
 from treeplan.demo.catalogue import make_restaurants
-from treeplan.inference import graphs
-from treeplan.inference.open import open_engine
+from treeplan.paper import graphs
+from treeplan.records.python import read_values
 from treeplan.settings import Steering, TrainSettings
-from treeplan.training.local import local_trainer
+from treeplan.wordings import local_trainer, open_engine
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
 
@@ -33,7 +33,7 @@ def test_with_a_phrasebook_the_gpu_writes_what_the_cpu_writes(steering):
     assert on_gpu.runner.device.type == "cuda" and agree(rows, expected)
     # The plain writer would hide a broken mask.
     assert sum(row.source == "model" for row in rows) >= 0.9 * len(rows)
-    assert on_gpu.explain(records[0], steering).ties
+    assert on_gpu.explain(read_values(records[:1]), steering).ties
 
 
 def agree(one, other):

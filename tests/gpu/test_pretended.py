@@ -12,12 +12,13 @@ from tests.gpu.pretend import PretendedGpu
 from tests.lodges import TINY, finish, lodge_examples
 from tests.records.files import read_record
 from treeplan.demo.catalogue import make_restaurants
-from treeplan.inference import graphs, masks
-from treeplan.inference.open import open_engine
+from treeplan.inference import masks
 from treeplan.model import planner
+from treeplan.paper import graphs
+from treeplan.records.python import read_values
 from treeplan.settings import SearchSettings, Steering, TrainSettings
 from treeplan.training import batches
-from treeplan.training.local import local_trainer
+from treeplan.wordings import local_trainer, open_engine
 
 RECORDS = [read_record(row) for row in make_restaurants(40)]
 
@@ -54,9 +55,9 @@ def texts(rows):
 def everything(engine):
     steering = Steering(order=("area", "food"), ban=("located",), max_chars=120)
     rows = [*engine.describe_values(RECORDS), *engine.describe_values(RECORDS[:6], steering)]
-    explained = engine.explain(RECORDS[0])
+    explained = engine.explain(read_values(RECORDS[:1]))
     assert explained.ties
-    return texts([*rows, *engine.variants(RECORDS[0], 3), explained.row])
+    return texts([*rows, *engine.variants(read_values(RECORDS[:1]), 3), explained.row])
 
 
 @pytest.mark.slow

@@ -67,7 +67,7 @@ def test_missing_files_are_named(folder):
 def test_the_packaged_model_is_small_and_needs_neither_ray_nor_pydantic():
     assert 1e6 < sum(f.stat().st_size for f in (Path(treeplan.__file__).parent / "models").rglob("*")) <= 8e6
     script = (
-        "import sys; sys.modules.update(ray=None, pydantic=None); import treeplan, treeplan.training.local;"
+        "import sys; sys.modules.update(ray=None, pydantic=None); import treeplan, treeplan.wordings;"
         "print(treeplan.load('restaurants').describe([{'name': 'A', 'food': 'Thai'}])[0].status)"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "ok\n"

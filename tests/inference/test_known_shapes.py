@@ -6,10 +6,10 @@ import pytest
 
 from tests.phrases.books import study, untrained
 from treeplan.inference import known_shapes
-from treeplan.inference.open import open_engine
 from treeplan.inference.rows import to_rows
 from treeplan.records.python import read_values
 from treeplan.settings import Steering
+from treeplan.wordings import open_engine
 
 BOOK = """\
 subject = "name"
@@ -105,7 +105,7 @@ def test_a_given_text_passes_among_others_just_if_it_passes_alone(folder):
     texts = [rng.choice([text, text, text.replace(" a ", " an "), texts[at - 1]]) for at, text in enumerate(texts)]
     steering = Steering(max_chars=60, ban=("offers",))
     rows, table = engine.recheck(read_values(records), texts, steering)
-    passing = [at for at, text in enumerate(texts) if not engine.check(records[at], text, steering)]
+    passing = [at for at, issues in enumerate(engine.check(read_values(records), texts, steering)) if not issues]
     assert rows.tolist() == passing
     assert 20 < len(passing) < 120
     assert [row.description for row in to_rows(table)] == [texts[at] for at in passing]

@@ -14,7 +14,6 @@ from treeplan.contracts.manifest import Settings
 from treeplan.editing.model_view import ModelView
 from treeplan.errors import UsageError
 from treeplan.inference.card import Edits, read_card
-from treeplan.inference.folder import load_model
 from treeplan.inference.masks import StepMask
 from treeplan.inference.phrase_runner import PhraseRunner
 from treeplan.phrases.automaton import START, members
@@ -22,6 +21,7 @@ from treeplan.phrases.plain import moves_after
 from treeplan.pipelines.generate.fingerprints import Fingerprinter
 from treeplan.records.python import read_values
 from treeplan.text import vocabulary
+from treeplan.wordings import load_model
 
 RECORDS = inns(80, seed=1)
 ADA = {"name": "Ada", "kind": "inn", "town": "Ayr", "rooms": 8, "pets": False}
@@ -163,7 +163,8 @@ def test_the_mask_equals_the_automaton():
 @pytest.mark.slow
 def test_off_the_cpu_a_search_never_waits_for_the_device(folders):
     """The meta device has shapes and no values, so it refuses whatever would wait for a GPU."""
-    _, language, network = load_model(folders[0])
+    _, wording, network = load_model(folders[0])
+    language = wording.language
     runner = PhraseRunner(network.to("meta"), language, language.automaton)
     fields = language.automaton.fields(*read_values([{"name": "Ada", "town": "Ayr"}]))
     requests = [runner.request(fields, language.automaton.entitled(fields), order) for order in ((), ["town"])]
@@ -173,7 +174,8 @@ def test_off_the_cpu_a_search_never_waits_for_the_device(folders):
 
 
 def test_the_shortcuts_of_a_search_score_a_text_as_the_full_pass_does(folders):
-    _, language, network = load_model(folders[0])
+    _, wording, network = load_model(folders[0])
+    language = wording.language
     automaton, runner = language.automaton, PhraseRunner(network, language, language.automaton)
     records = map(automaton.fields, read_values([record for record in RECORDS if len(record) <= 5]))
     requests = [runner.request(fields, automaton.entitled(fields)) for fields in records]

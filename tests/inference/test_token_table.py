@@ -12,7 +12,6 @@ import treeplan
 from tests.lodges import TINY
 from tests.phrases.books import INNS, automaton_of, examples, inns, study, untrained
 from treeplan.demo.catalogue import make_restaurants
-from treeplan.inference.folder import load_model
 from treeplan.mining.study import study_phrases
 from treeplan.older.model_folder import token_table_of_format_2
 from treeplan.phrases import language as phrase_language
@@ -20,7 +19,9 @@ from treeplan.phrases.book import Phrase
 from treeplan.phrases.language import new_token_table
 from treeplan.phrases.token_table import PhraseName
 from treeplan.settings import TrainSettings
+from treeplan.training.phrase_wording import PhraseWording
 from treeplan.training.trainer import Trainer
+from treeplan.wordings import load_model
 
 RELEASE = Path(__file__).parents[1] / "releases/730f5d1"
 ODD = """
@@ -91,7 +92,8 @@ def test_a_changed_parser_changes_no_loss_of_a_resumed_run(change_parser):
     language, pairs = study_phrases(examples(inns(100)), TINY.max_attributes, ("inns.toml", INNS))
 
     def first_loss():
-        trainer = Trainer(replace(language), TINY, TrainSettings(1, 0), pairs, len(pairs), (), torch.device("cpu"))
+        wording = PhraseWording(replace(language))
+        trainer = Trainer(wording, TINY, TrainSettings(1, 0), pairs, len(pairs), (), torch.device("cpu"))
         return next(trainer.run()).loss
 
     before = first_loss()
@@ -119,5 +121,5 @@ def test_the_parser_finds_every_phrase_and_key_of_a_frozen_table(toml):
 
 @pytest.mark.parametrize("model", ["restaurants", RELEASE / "model"], ids=["packaged", "release"])
 def test_every_token_of_a_stored_model_has_its_phrase(model):
-    language = load_model(str(model))[1]
+    language = load_model(str(model))[1].language
     assert None not in language.steps_in(language.automaton)

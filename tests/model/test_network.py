@@ -7,15 +7,15 @@ import pytest
 import torch
 
 from tests.lodges import TINY, lodge_examples
-from treeplan.inference.collate import Collator
-from treeplan.inference.decoding import State, next_probs
 from treeplan.model.linear import linear
 from treeplan.model.network import TreePlan
 from treeplan.model.planner import FREE, ranks
+from treeplan.paper.batcher import Batcher
+from treeplan.paper.collate import Collator
+from treeplan.paper.dataset import Dataset, code_pairs
+from treeplan.paper.decoding import State, next_probs
 from treeplan.settings import PRESETS
 from treeplan.text.vocabulary import GRADES, START
-from treeplan.training.batches import Batcher
-from treeplan.training.dataset import Dataset, code_pairs
 from treeplan.training.loss import Objective
 
 CPU = torch.device("cpu")
@@ -35,7 +35,7 @@ def build(language, settings, count=6):
 
 def batch_of(language, collator, examples):
     pairs = Dataset(code_pairs(language, TINY, examples), language.lexicon)
-    return Batcher(collator, pairs).batch(pairs.take(range(len(pairs))), random.Random(0), CPU)
+    return Batcher(collator, pairs).batch(pairs.take(range(len(pairs))), random.Random(0))
 
 
 def first_step(network, collator, records):

@@ -1,7 +1,8 @@
 """Texts of free wording that a fault's neighbours could hide."""
 
 import pytest
-from tests.align.test_check import LODGE, SOUND, faults
+
+from tests.paper.test_check import LODGE, SOUND, faults
 
 
 @pytest.mark.parametrize(("tail", "passes"), [(" It", False), (" 2", False), (",", False), ('"', True), (")", True)])

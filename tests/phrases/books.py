@@ -7,7 +7,6 @@ from pathlib import Path
 import torch
 
 from tests.lodges import TINY
-from treeplan.inference.folder import save_model
 from treeplan.mining.study import study_phrases
 from treeplan.model.network import TreePlan
 from treeplan.phrases.automaton import Automaton
@@ -16,6 +15,8 @@ from treeplan.phrases.plain import write_plainly
 from treeplan.phrases.realize import realize
 from treeplan.records.infobox import Example
 from treeplan.records.python import read_values
+from treeplan.training.model_folder import save_model
+from treeplan.training.phrase_wording import PhraseWording
 
 CASES = Path(__file__).parent / "cases"
 INNS = """\
@@ -91,7 +92,7 @@ def mined(make_row, count=120):
 def untrained(folder, language, seed=0):
     """The mask makes any weights write texts that pass."""
     torch.manual_seed(seed)
-    save_model(str(folder), TreePlan(TINY, language), TINY, language, {"data": language.summary})
+    save_model(str(folder), TreePlan(TINY, language), TINY, PhraseWording(language), {"data": language.summary})
     return str(folder)
 
 

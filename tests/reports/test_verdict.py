@@ -3,15 +3,16 @@ import csv
 import pytest
 
 from tests.phrases.books import CASES, INNS, examples, inns, study, untrained
-from treeplan.inference.open import open_engine
 from treeplan.reports.terminal import show
 from treeplan.reports.verdict import verdict
+from treeplan.training.phrase_wording import PhraseWording
+from treeplan.wordings import open_engine
 
 
 @pytest.fixture
 def judge(tmp_path, capsys):
     def judge(language, valid):
-        show(*verdict(open_engine(untrained(tmp_path, language)), examples(valid), "run"))
+        show(*verdict(open_engine(untrained(tmp_path, language)), PhraseWording(language), examples(valid), "run"))
         return " ".join(capsys.readouterr().out.split())
 
     return judge

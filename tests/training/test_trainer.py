@@ -1,7 +1,6 @@
 import itertools
 import math
 import random
-from dataclasses import replace
 
 import pytest
 import torch
@@ -9,12 +8,15 @@ from torch.utils._pytree import tree_map_only
 
 from tests.lodges import TINY, finish, lodge_examples
 from treeplan.errors import TreeplanError, UsageError
-from treeplan.inference.open import open_engine
 from treeplan.mining.study import study_phrases
+from treeplan.paper.dataset import code_pairs
+from treeplan.paper.wording import FreeWording
 from treeplan.settings import Steering, TrainSettings
-from treeplan.training.dataset import code_pairs
+from treeplan.training.phrase_wording import PhraseWording
+from treeplan.training.reinforce import with_rewards
 from treeplan.training.schedule import Schedule
 from treeplan.training.trainer import Trainer
+from treeplan.wordings import open_engine
 
 SHORT = TrainSettings(epochs=2, polish_rounds=1, batch_size=8)
 
@@ -27,12 +29,13 @@ def start(request):
     """Makes a trainer of 24 pairs, in each wording."""
     if request.param == "phrases":
         language, pairs = study_phrases(lodge_examples(200), TINY.max_attributes)
+        wording = PhraseWording(language)
     else:
         language = request.getfixturevalue("lodge_language")
-        pairs = code_pairs(language, TINY, lodge_examples(24))
+        wording, pairs = FreeWording(language), code_pairs(language, TINY, lodge_examples(24))
 
     def start(settings=SHORT, valid=(), **options):
-        return Trainer(language, TINY, settings, pairs[:24], 24, valid, torch.device("cpu"), **options)
+        return Trainer(wording, TINY, settings, pairs[:24], 24, valid, torch.device("cpu"), **options)
 
     return start
 
@@ -101,7 +104,9 @@ def test_no_tensor_is_made_on_the_default_device(start, whole, tmp_path):
 def test_a_step_never_waits_for_its_device(start, stage):
     """`meta` plays the GPU. It has no values, so it refuses `item`, `nonzero` and an index of booleans."""
     trainer, rng = start(), random.Random(0)
-    batch = trainer.pairs.rollouts(2, rng) if stage == "polish" else trainer.pairs.batch(range(8), rng)
+    batch = trainer.pairs.batch(range(8), rng)
+    if stage == "polish":
+        batch = with_rewards(*trainer.pairs.rollouts(2, rng), trainer.unpolished)
     loss = trainer.objective.to("meta")(tree_map_only(torch.Tensor, lambda part: part.to("meta"), batch), stage)
     loss.backward()
     assert loss.is_meta
@@ -120,7 +125,8 @@ def test_a_few_pairs_are_learnt_by_heart(lodge_language, tmp_path):
     examples = lodge_examples(4)
     pairs = code_pairs(lodge_language, TINY, examples)
     settings = TrainSettings(epochs=250, learning_rate=6e-3, dropout=0, batch_size=8)
-    finish(Trainer(lodge_language, TINY, settings, pairs, 4, (), torch.device("cpu"))).save_best(str(tmp_path))
+    trainer = Trainer(FreeWording(lodge_language), TINY, settings, pairs, 4, (), torch.device("cpu"))
+    finish(trainer).save_best(str(tmp_path))
     rows = open_engine(str(tmp_path)).describe_values([example.record for example in examples])
     assert [row.description for row in rows] == [example.references[0] for example in examples]
 
@@ -128,7 +134,7 @@ def test_a_few_pairs_are_learnt_by_heart(lodge_language, tmp_path):
 def test_polishing_raises_the_reward_of_the_models_own_texts(lodge_language, toy_run):
     pairs = code_pairs(lodge_language, TINY, lodge_examples(12))
     settings = TrainSettings(1, 0, polish_rounds=5, batch_size=2, learning_rate=0.02)
-    trainer = Trainer(lodge_language, TINY, settings, pairs, len(pairs), (), torch.device("cpu"))
+    trainer = Trainer(FreeWording(lodge_language), TINY, settings, pairs, len(pairs), (), torch.device("cpu"))
     trainer.network.load_state_dict(open_engine(toy_run).runner.network.state_dict())
     trainer.step = trainer.schedule.epoch_steps
     first, *_, last = (entry["loss"] for entry in finish(trainer).history)
@@ -136,16 +142,7 @@ def test_polishing_raises_the_reward_of_the_models_own_texts(lodge_language, toy
 
 
 def test_more_pairs_get_fewer_epochs_and_more_steps():
-    few, many = (Schedule.suited(TrainSettings(), pairs, planner=True) for pairs in (500, 50_000))
+    few, many = (Schedule.suited(TrainSettings(), pairs, FreeWording.pace, planner=True) for pairs in (500, 50_000))
     assert dict(few.stages)["joint"] > dict(many.stages)["joint"]
     assert few.total_steps < many.total_steps
     assert few.dropout > many.dropout
-
-
-def test_a_checkpoint_is_refused_by_a_trainer_with_other_tokens_of_the_same_number(tmp_path):
-    language, pairs = study_phrases(lodge_examples(60), TINY.max_attributes)
-    other = replace(language, tokens=language.tokens._replace(phrases=language.tokens.phrases[::-1]))
-    one, other = (Trainer(each, TINY, SHORT, pairs, len(pairs), (), torch.device("cpu")) for each in (language, other))
-    one.save_checkpoint(str(tmp_path))
-    with pytest.raises(UsageError, match="other tokens"):
-        other.load_checkpoint(str(tmp_path))

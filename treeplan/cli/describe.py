@@ -20,8 +20,7 @@ def describe(
         model: A training run's folder, or "restaurants".
         variants: Print up to this many different texts, one to a line.
     """
-    from treeplan.inference.card import read_card
-    from treeplan.inference.keys import model_keys
+    from treeplan.inference.card import model_keys, read_card
     from treeplan.records.infobox import Rejection, canonical_key
     from treeplan.records.python import read_values
     from treeplan.reports.terminal import printable
@@ -40,11 +39,11 @@ def describe(
                 printable(f'note: the model has no key "{key}", and leaves it out. {card.hint(key)}'), file=sys.stderr
             )
 
-    from treeplan.inference.open import open_engine
+    from treeplan.wordings import open_engine
 
     engine = open_engine(model, edits=edits)
-    rows = (variants and engine.variants(record, variants, steering)) or engine.describe_values([record], steering)
-    for row in rows:
+    others = engine.variants(read_values([record]), variants, steering) if variants else []
+    for row in others or engine.describe_values([record], steering):
         if row.status == "rejected":
             raise UsageError("The record has no attribute that the model can use.", "Use the model's keys.")
         if row.status == "held":

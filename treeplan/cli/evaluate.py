@@ -54,8 +54,8 @@ def evaluate(
         references = ReferenceSet.load(storage.expand(input), columns, need_ids=True)
         engine, texts = None, references.match(read_predictions(subject), subject)
     else:
-        from treeplan.inference.keys import model_keys
-        from treeplan.inference.open import open_engine
+        from treeplan.inference.card import model_keys
+        from treeplan.wordings import open_engine
 
         engine = open_engine(subject, edits=edit.read())
         references = ReferenceSet.load(storage.expand(input), columns, need_ids=False, keys=model_keys(engine.card))

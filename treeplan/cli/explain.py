@@ -35,8 +35,8 @@ def explain(
         report: Also write an HTML page, with the merging attention of each layer, to this path.
     """
     from treeplan import storage
-    from treeplan.inference.card import read_card
-    from treeplan.inference.keys import model_keys
+    from treeplan.inference.card import model_keys, read_card
+    from treeplan.records.python import read_values
     from treeplan.reports.explanation import Account
     from treeplan.reports.pages import page_url
     from treeplan.reports.terminal import show
@@ -46,10 +46,10 @@ def explain(
     card = read_card(storage.expand(model)).edited(edit.read())
     record = _record(words, input, id, columns, model_keys(card, steering))
 
-    from treeplan.inference.open import open_engine
+    from treeplan.wordings import open_engine
 
     engine = open_engine(storage.expand(model), edits=edit.read())
-    account = Account(record, engine.explain(record, steering))
+    account = Account(record, engine.explain(read_values([record]), steering))
     show(*account.for_terminal())
     if page:
         storage.write_bytes(page, account.page(model).encode())

@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from treeplan.settings import Columns, SearchSettings, Steering, Wording
+from treeplan.settings import Columns, SearchSettings, Steering, WordingName
 
 
 class _Frozen(BaseModel):
@@ -68,7 +68,7 @@ class ModelInfo(_Frozen):
     path: str
     model_id: str
     behaviour_version: int
-    wording: Wording = "free"
+    wording: WordingName = "free"
     keys: list[str] | None = None
     """The canonical keys that the model knows, or that kept texts may state."""
     has_kinds: bool = False

@@ -7,7 +7,7 @@ from pydantic import model_validator
 
 from treeplan.contracts.job import Flags, Job, Location, OptionalLocation
 from treeplan.errors import UsageError
-from treeplan.settings import PRESETS, ModelSettings, Preset, TrainSettings, Wording
+from treeplan.settings import PRESETS, ModelSettings, Preset, TrainSettings, WordingName
 
 
 class TrainJob(Job):
@@ -25,7 +25,7 @@ class TrainJob(Job):
     """Changes to the preset's network."""
     training: Annotated[TrainSettings, Flags(("epochs", "seed"))] = TrainSettings()
     """Changes to the preset's training."""
-    wording: Wording | None = None
+    wording: WordingName | None = None
     """`phrases` holds the model to a phrasebook, and is the default but for the paper preset. `free` does not."""
     phrases: OptionalLocation = None
     """A phrasebook to train with, in place of a mined one. The records then need no texts."""

@@ -4,14 +4,13 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from treeplan.contracts.manifest import Dependencies, ModelInfo, Placeholders
-from treeplan.inference.card import ModelCard
-from treeplan.inference.keys import model_keys
+from treeplan.inference.card import ModelCard, model_keys
+from treeplan.inference.engine import Engine
 from treeplan.inference.rows import BEHAVIOUR_VERSION, Span
 from treeplan.phrases.automaton import Automaton
 from treeplan.phrases.ban import without_words
@@ -31,11 +30,11 @@ Values = dict[str, tuple[str, ...]]
 class ModelView:
     """A model under one steering. Only `recheck`, and the spellings of free wording, need its loaded `engine`."""
 
-    def __init__(self, card: ModelCard, steering: Steering = Steering(), engine: Any = None) -> None:
+    def __init__(self, card: ModelCard, steering: Steering = Steering(), engine: Engine | None = None) -> None:
         self._card, self._book, self._steering, self._engine = card, card.book, steering, engine
         self.keys = model_keys(card, steering)
         self.key_names = card.key_names
-        self.subject = card.book.subject if card.book else ""
+        self.subject = card.subject
         self.has_phrases = card.book is not None
 
     def info(self, path: str) -> ModelInfo:
@@ -147,6 +146,7 @@ class ModelView:
 
     def recheck(self, records: Records, texts: Sequence[str]) -> tuple[np.ndarray, pa.Table]:
         """The rows whose text passes the check, and their table."""
+        assert self._engine
         return self._engine.recheck(records, texts, self._steering)
 
     @cached_property

@@ -1,1 +1,1 @@
-"""Writing descriptions with a trained model."""
+"""From records to rows: the protocol of an engine, and the engine of a phrasebook."""

@@ -1,27 +1,37 @@
 """Run requests through a network: sorted into batches that fit the device, and each distinct one once."""
 
 from collections import OrderedDict
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
 import torch
 
-from treeplan.inference.graphs import is_out_of_memory
+from treeplan.inference.engine import Search
 from treeplan.model.linear import standard_rows
+from treeplan.records.batch import Records
 
 R = TypeVar("R")
 T = TypeVar("T")
 
 REMEMBERED = 50_000
 """The most searches whose result is kept for reuse."""
+CHUNK_ROWS = {"cpu": 4096, "cuda": 16_384}
+"""Bounds the Python objects that are held at once. A GPU needs the larger batches."""
 _BATCH_SLOTS = {"cpu": 8_000, "cuda": 120_000}
 _LEAST_SLOTS = 12
 """A short record still needs room for its text."""
 
 
-Search = Callable[[Sequence[Hashable], Sequence[Any], Callable[[list[Any]], list[Any]]], list[Any]]
-"""Given the names of some requests, the requests and the work, finds the results. Another process may have them."""
+def is_out_of_memory(error: BaseException) -> bool:
+    """Only torch's own allocator has a class for it. The CPU's, the driver and cuBLAS raise a RuntimeError."""
+    signs = "allocate memory", "CUDA error: out of memory", "CUBLAS_STATUS_ALLOC_FAILED"
+    return isinstance(error, MemoryError | torch.OutOfMemoryError) or any(sign in str(error) for sign in signs)
+
+
+def in_chunks(records: Records, size: int) -> Iterator[Records]:
+    """At least one, even if it is empty."""
+    return (records[at : at + size] for at in range(0, len(records) or 1, size))
 
 
 class Memo(OrderedDict[Hashable, Any]):

@@ -13,6 +13,7 @@ from treeplan.errors import UsageError
 from treeplan.phrases.book import Phrasebook
 from treeplan.phrases.file import parse_phrasebook, read_text
 from treeplan.records.infobox import canonical_key
+from treeplan.records.model_keys import ModelKeys
 from treeplan.settings import ModelSettings, Steering
 
 FORMAT_VERSION = 3
@@ -62,13 +63,9 @@ class ModelCard:
             )
         book = self.book if edits.toml is None else parse_phrasebook(edits.toml, edits.name, self.key_names.values())
         book = book if edits.null_values is None else replace(book, null_values=edits.null_values)
-        meaning = json.dumps(asdict(replace(book, phrases=tuple(phrase for phrase in book.phrases if phrase.on))))
-        own = json.dumps(asdict(replace(self.book, phrases=tuple(phrase for phrase in self.book.phrases if phrase.on))))
-        return (
-            self
-            if meaning == own
-            else replace(self, key_names=book.names, book=book, edits_digest=checksum(meaning.encode())[:16])
-        )
+        if _meaning(book) == _meaning(self.book):
+            return self
+        return replace(self, key_names=book.names, book=book, edits_digest=checksum(_meaning(book))[:16])
 
     @property
     def usual_max_held(self) -> float:
@@ -80,6 +77,11 @@ class ModelCard:
     def keys(self) -> frozenset[str]:
         return frozenset(self.key_names)
 
+    @property
+    def subject(self) -> str:
+        """The key that every text names, if there is one."""
+        return self.book.subject if self.book else ""
+
     def check_steering(self, steering: Steering) -> None:
         dropped = set(map(canonical_key, steering.drop_keys))
         for name in (*steering.order, *(steering.require or ())):
@@ -87,9 +89,9 @@ class ModelCard:
                 raise UsageError(f'The model has no key "{name}".', self.hint(name))
             if canonical_key(name) in dropped:
                 raise UsageError(f'"{name}" is both dropped and asked for.', "Take it out of one of the two lists.")
-        if self.book and self.book.subject in dropped:
+        if self.subject in dropped:
             raise UsageError(
-                f'"{self.key_names[self.book.subject]}" is the subject, and every text names it.', "Do not drop it."
+                f'"{self.key_names[self.subject]}" is the subject, and every text names it.', "Do not drop it."
             )
         # Dropping a key that the model leaves out anyway is harmless, unless it is a slip for one that it uses.
         for name in steering.drop_keys:
@@ -104,6 +106,21 @@ class ModelCard:
         """Help for someone who named a key that the model does not have."""
         names = list(self.key_names.values())
         return self._suggest(name) or f"Its keys are {', '.join(names[:20])}{' and others' if len(names) > 20 else ''}."
+
+
+def _meaning(book: Phrasebook) -> bytes:
+    return json.dumps(asdict(replace(book, phrases=tuple(phrase for phrase in book.phrases if phrase.on)))).encode()
+
+
+def model_keys(card: ModelCard, steering: Steering = Steering()) -> ModelKeys:
+    """Which keys of a table a model needs."""
+    dropped = frozenset(map(canonical_key, steering.drop_keys))
+    if (book := card.book) is None:
+        return ModelKeys(card.keys, card.keys, dropped)
+    tested = (key for p in book.phrases if p.on for key in (*p.keys, *p.when, *p.unless, *p.has, *p.lacks))
+    required = map(canonical_key, (*book.required, *steering.order, *(steering.require or ())))
+    stated = frozenset([book.subject, *tested, *required])
+    return ModelKeys(card.keys, stated, dropped, any(style.company for style in book.keys.values()))
 
 
 def checksum(content: bytes) -> str:

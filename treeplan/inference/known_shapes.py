@@ -1,7 +1,6 @@
 """A phrasebook's way through a large batch: each shape is written and checked once, and then only filled in."""
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -9,7 +8,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from treeplan.inference.candidates import Candidate, Verdict
 from treeplan.inference.cells import CellReader, Cells
 from treeplan.inference.rows import Output
 from treeplan.inference.templates import Templates
@@ -19,7 +17,7 @@ from treeplan.records.batch import Records
 from treeplan.settings import Steering
 
 if TYPE_CHECKING:
-    from treeplan.inference.phrase_engine import PhraseEngine
+    from treeplan.inference.phrase_engine import Choice, PhraseEngine
 
 MOST_TEMPLATES = 120_000
 """About 1.5 KB each."""
@@ -30,7 +28,7 @@ class KnownShapes:
     """The templates of one engine under one steering. A row gets what the engine would give it alone."""
 
     def __init__(self, engine: "PhraseEngine", steering: Steering) -> None:
-        self._engine, self._steering, self._unlimited = engine, steering, replace(steering, max_chars=None)
+        self._engine, self._steering = engine, steering
         self._constraints = engine.constraints(steering)
         self._reader = CellReader(engine.gaps, minds_other_keys=engine.automaton.book.has_kinds)
         self._templates = Templates()
@@ -69,25 +67,25 @@ class KnownShapes:
             number = self._others.get((signature, blank))
             if number is None or (number != _FAILS and self._templates.text(number, words) != text):
                 fields = read()
-                candidate = self._engine.parse(fields, text, self._constraints)
-                number = self._add(signature, fields, candidate, Verdict([])) if candidate else _FAILS
+                choice = self._engine.parse(fields, text, self._constraints)
+                number = self._add(signature, fields, choice) if choice else _FAILS
                 self._others[signature, blank] = number
             numbers[row] = number
         rows = np.flatnonzero(numbers != _FAILS)
         return rows, self._templates.fill(numbers[rows], cells, rows)
 
     def _learn(self, signatures: list[bytes], records: Records) -> None:
-        shapes = self._engine.shapes(records, self._unlimited)
-        choices = self._engine.choose(shapes, self._engine.sources)
+        described = self._engine.read(records, self._constraints)
+        choices = self._engine.choose(described, self._constraints._replace(max_chars=None))
         for row, (signature, rejection) in enumerate(zip(signatures, records.rejections, strict=True)):
             if row in choices:
-                self._usual[signature] = self._add(signature, shapes.facts[row], *choices[row])
+                self._usual[signature] = self._add(signature, described[row], choices[row])
             else:
                 self._usual[signature] = self._templates.add(Output.rejected(rejection, self._engine.card.model_id), ())
 
-    def _add(self, signature: bytes, fields: Fields, candidate: Candidate, verdict: Verdict) -> int:
-        row, gaps = self._engine.output(fields, candidate, verdict), self._engine.gaps
-        found = gaps.find(candidate.template, row.spans, places := self._reader.open_keys(signature))
+    def _add(self, signature: bytes, fields: Fields, choice: "Choice") -> int:
+        row, gaps = self._engine.output(fields, choice), self._engine.gaps
+        found = gaps.find(choice.steps, row.spans, places := self._reader.open_keys(signature))
         return self._templates.add(row, [(g.start, g.end, places[g.key] * len(gaps.cuts) + g.cut) for g in found])
 
     def _shorten(self, signature: bytes, fields: Callable[[], Fields], words: Sequence[str]) -> int:
@@ -98,7 +96,7 @@ class KnownShapes:
             if (name := (signature, steps, fits)) not in self._others:
                 own = fields()
                 self._others[name] = self._add(
-                    signature, own, *self._engine.shorter(own, steps, self._constraints, fits)
+                    signature, own, self._engine.shorter(own, steps, self._constraints, fits)
                 )
             return self._others[name]
 

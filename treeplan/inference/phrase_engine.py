@@ -1,23 +1,23 @@
 """The engine of a model with a phrasebook: the network and then the plain writer, both held to the file."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
 from itertools import chain, islice, permutations
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import torch
 
 from treeplan.collector import collector_paused
-from treeplan.inference.batching import InBatches, Memo, Search
-from treeplan.inference.candidates import Candidate, Choices, Offers, Source, Verdict
+from treeplan.inference.batching import CHUNK_ROWS, InBatches, Memo, in_chunks
 from treeplan.inference.card import ModelCard
-from treeplan.inference.engine import Engine, Explanation, SeenValue
+from treeplan.inference.constraints import Constraints
+from treeplan.inference.engine import Engine, Explanation, Search, SeenValue
 from treeplan.inference.known_shapes import KnownShapes
 from treeplan.inference.phrase_runner import PhraseRequest, PhraseRunner, Written
-from treeplan.inference.rows import Group, Row
-from treeplan.inference.shapes import Constraints, Shapes
+from treeplan.inference.rows import Group, Origin, Output, to_rows, to_table
 from treeplan.inference.tree import groups
 from treeplan.model.network import TreePlan
 from treeplan.phrases import parse
@@ -26,7 +26,7 @@ from treeplan.phrases.ban import without_joins, without_words
 from treeplan.phrases.gaps import Gaps
 from treeplan.phrases.language import PhraseLanguage
 from treeplan.phrases.plain import write_plainly
-from treeplan.phrases.realize import Place, realize
+from treeplan.phrases.realize import realize
 from treeplan.phrases.shorten import Shortener, Steps
 from treeplan.records.batch import Records
 from treeplan.records.infobox import Record, Rejection
@@ -38,9 +38,16 @@ _LEAST_COLUMN_ROWS = 32
 _COLUMN_ROWS = 16_384
 
 
-class PhraseEngine(Engine):
-    """A candidate's template is its steps."""
+class Choice(NamedTuple):
+    """A row's text. It passes if it has no faults."""
 
+    steps: Steps
+    origin: Origin
+    faults: list[Fault]
+    notes: Sequence[str] = ()
+
+
+class PhraseEngine(Engine):
     def __init__(
         self,
         card: ModelCard,
@@ -55,14 +62,13 @@ class PhraseEngine(Engine):
         self._writing = without_joins(self.automaton.book, ban) if ban else self.automaton
         self.runner = PhraseRunner(network, language, self._writing)
         self.gaps = Gaps(self.automaton, language.tokens.values)
-        self.device, self.sources = self.runner.device.type, [self.network_source, self.plain_source]
         self._memo, self._in_batches = Memo(), InBatches(self.runner.device)
         self._write_plainly = lru_cache(maxsize=1 << 14)(
             lambda entitled, order: write_plainly(self._writing, entitled, order)
         )
         self._ban = ban
         self._banning: PhraseEngine | None = None
-        self._known: tuple[object, KnownShapes] | None = None
+        self._known: tuple[Steering, KnownShapes] | None = None
 
     def with_card(self, card: ModelCard) -> "PhraseEngine":
         return PhraseEngine(card, self.language, self.runner.network, reuse=self._reuse)
@@ -72,62 +78,105 @@ class PhraseEngine(Engine):
 
     def describe(self, records: Records, steering: Steering = Steering()) -> pa.Table:
         engine = self._under(steering)
-        if not self._reuse or len(records) < _LEAST_COLUMN_ROWS:
-            return Engine.describe(engine, records, steering)
         with collector_paused():
-            chunks = (records[at : at + _COLUMN_ROWS] for at in range(0, len(records), _COLUMN_ROWS))
-            return pa.concat_tables(engine._known_shapes(steering).describe(chunk) for chunk in chunks)
+            if self._reuse and len(records) >= _LEAST_COLUMN_ROWS:
+                chunks = in_chunks(records, _COLUMN_ROWS)
+                return pa.concat_tables(engine._known_shapes(steering).describe(chunk) for chunk in chunks)
+            chunks = in_chunks(records, CHUNK_ROWS[self.runner.device.type])
+            return pa.concat_tables(engine._row_by_row(chunk, steering) for chunk in chunks)
 
     def recheck(self, records: Records, texts: Sequence[str], steering: Steering) -> tuple[np.ndarray, pa.Table]:
-        """The rows whose given text passes the check, and their table."""
         with collector_paused():
             return self._under(steering)._known_shapes(steering).recheck(records, texts)
 
-    def variants(self, value: object, count: int, steering: Steering = Steering()) -> list[Row]:
-        return Engine.variants(self._under(steering), value, count, steering)
+    def check(self, records: Records, texts: Sequence[str], steering: Steering = Steering()) -> list[list[str]]:
+        limits, banning, checked = self.constraints(steering), self._under(steering), []
+        described, under_ban = self.read(records, limits), banning.read(records, limits)
+        for row, (text, rejection) in enumerate(zip(texts, records.rejections, strict=True)):
+            if row not in described:
+                checked.append([rejection or "empty"])
+                continue
+            issues = self._check_text(described[row], text, limits._replace(ban=()))
+            if limits.ban and "unsupported" not in issues:
+                issues += ["banned"] * (banning._check_text(under_ban[row], text, limits) != issues)
+            checked.append(issues)
+        return checked
 
-    def explain(self, value: object, steering: Steering = Steering()) -> Explanation:
-        return Engine.explain(self._under(steering), value, steering)
+    def other_plans(self, record: Records, most: int, steering: Steering) -> pa.Table:
+        engine, limits = self._under(steering), self.constraints(steering)
+        fields = engine.read(record, limits).get(0)
+        if not fields or not (request := engine._request(fields, limits)):
+            return to_table([])
+        free = [key for key in request.keys if key not in (self.card.subject, *request.order)]
+        orders = islice(chain(permutations(free, 1), permutations(free, 2)), most)
+        requests = [engine.runner.request(fields, request.entitled, (*request.order, *order)) for order in orders]
+        choices = map(partial(engine._by_network, fields, limits), requests, engine._run(requests))
+        return to_table([engine.output(fields, engine._within_length(fields, limits, each)) for each in choices])
 
-    def check(self, value: object, text: str, steering: Steering = Steering()) -> list[str]:
-        issues = super().check(value, text, replace(steering, ban=()))
-        is_banned = steering.ban and Engine.check(self._under(steering), value, text, steering) != issues
-        return [*issues, "banned"] if is_banned and "unsupported" not in issues else issues
+    def explain(self, record: Records, steering: Steering = Steering()) -> Explanation:
+        engine, limits = self._under(steering), self.constraints(steering)
+        [row], fields = to_rows(self.describe(record, steering)), engine.read(record, limits).get(0)
+        if row.source != "model" or not fields or not (request := engine._request(fields, limits)):
+            return Explanation(row, row.plan, [])
+        with torch.inference_mode():
+            ties = engine.runner.write([request])[1][0].tolist()
+        return Explanation(row, [fields[key].label for key in request.keys], ties)
 
-    def network_source(self, shapes: Shapes, choices: Choices) -> Iterator[Offers]:
-        requests = {row: each for row in choices.unsettled(shapes.described) if (each := self._request(shapes, row))}
-        found = zip(requests.items(), self._run(list(requests.values())), strict=True)
-        yield {row: self._candidate(shapes.facts[row], request, written) for (row, request), written in found}
+    def read(self, records: Records, limits: Constraints) -> dict[int, Fields]:
+        """The rows that are readable and have a key that the file knows."""
+        readable = ((row, record) for row, record in enumerate(records) if not isinstance(record, Rejection))
+        found = ((row, self.automaton.fields(record, limits.dropped)) for row, record in readable)
+        return {row: fields for row, fields in found if fields.nulls or self.automaton.book.keys.keys() & fields.keys()}
 
-    def plain_source(self, shapes: Shapes, choices: Choices) -> Iterator[Offers]:
-        facts, order = shapes.facts, shapes.constraints.order
-        yield {
-            row: self._unplanned(facts[row], self._write_plainly(self.automaton.entitled(facts[row]), order))
-            for row in choices.unsettled(shapes.described)
-        }
-
-    def choose(self, shapes: Shapes, sources: Sequence[Source]) -> Choices:
-        """A text that passes, but is too long, gives way to a shorter one."""
-        choices, limits = super().choose(shapes, sources), shapes.constraints
-        for row, (candidate, verdict) in choices.items() if limits.max_chars else ():
-            fits = partial(self._fits, fields := shapes.facts[row], limits)
-            if not verdict.faults and not fits(candidate.template):
-                steps = self.shortener(fields, limits).fit(fits)
-                choices[row] = self.shorter(fields, steps, limits, fits(steps))
+    def choose(self, described: dict[int, Fields], limits: Constraints) -> dict[int, Choice]:
+        """The network's text, unless the plain writer's has fewer faults."""
+        requests = {row: request for row, fields in described.items() if (request := self._request(fields, limits))}
+        written, choices = dict(zip(requests, self._run(list(requests.values())), strict=True)), {}
+        for row, fields in described.items():
+            offers = [self._by_network(fields, limits, requests[row], written[row])] if row in requests else []
+            if not offers or offers[0].faults:
+                steps = self._write_plainly(self.automaton.entitled(fields), limits.order)
+                offers.append(self._unplanned(fields, steps, self._faults(steps, fields, limits)))
+            choices[row] = self._within_length(fields, limits, min(offers, key=lambda offer: len(offer.faults)))
         return choices
+
+    def output(self, fields: Fields, choice: Choice) -> Output:
+        issues = [self._issue(fields, *fault) for fault in choice.faults]
+        issues += [f"{each.issue}:{each.label}" for each in fields.values() if each.issue not in ("", "contradicted")]
+        issues += [*(f"null:{label}" for label in fields.nulls), *choice.notes]
+        text, spans = realize(self.automaton, choice.steps, fields)
+        return Output.written(text, spans, issues, choice.origin, self.card.model_id, is_held=bool(choice.faults))
+
+    def _row_by_row(self, records: Records, steering: Steering) -> pa.Table:
+        limits = self.constraints(steering)
+        described = self.read(records, limits)
+        choices, model_id = self.choose(described, limits), self.card.model_id
+        rows = [
+            self.output(described[row], choices[row]) if row in choices else Output.rejected(rejection, model_id)
+            for row, rejection in enumerate(records.rejections)
+        ]
+        return to_table(rows)
+
+    def _within_length(self, fields: Fields, limits: Constraints, choice: Choice) -> Choice:
+        """A text that passes, but is too long, gives way to a shorter one."""
+        fits = partial(self._fits, fields, limits)
+        if not limits.max_chars or choice.faults or fits(choice.steps):
+            return choice
+        steps = self.shortener(fields, limits).fit(fits)
+        return self.shorter(fields, steps, limits, fits(steps))
 
     def shortener(self, fields: Fields, constraints: Constraints) -> Shortener:
         return Shortener(self._writing, fields, self.gaps.open_keys(fields), constraints.required, constraints.order)
 
-    def shorter(self, fields: Fields, steps: Steps, limits: Constraints, fits: bool) -> tuple[Candidate, Verdict]:
+    def shorter(self, fields: Fields, steps: Steps, limits: Constraints, fits: bool) -> Choice:
         faults = self._faults(steps, fields, limits) + [("too_long", "")] * (not fits)
-        return self._with_omissions(fields, steps), Verdict(faults)
+        return self._with_omissions(fields, steps, faults)
 
-    def parse(self, fields: Fields, text: str, constraints: Constraints) -> Candidate | None:
-        """The candidate that writes this text, if one passes the check. Its length is not looked at."""
+    def parse(self, fields: Fields, text: str, constraints: Constraints) -> Choice | None:
+        """The choice that writes this text, if one passes the check. Its length is not looked at."""
         parses = islice(parse.parses(self.automaton, fields, text), parse.MOST_PARSES)
         passing = (steps for steps in parses if not self._faults(steps, fields, constraints))
-        return next((self._with_omissions(fields, steps) for steps in passing), None)
+        return next((self._with_omissions(fields, steps, []) for steps in passing), None)
 
     def view(self, record: Record) -> list[SeenValue]:
         fields = self.automaton.fields(record)
@@ -158,36 +207,19 @@ class PhraseEngine(Engine):
         )
         return [sorted((key for key in each if each[key] >= 0), key=each.__getitem__) for each in places]
 
-    def _check_text(self, shape: Shapes, text: str) -> list[str]:
-        [fields], limits = shape.facts, shape.constraints
+    def _check_text(self, fields: Fields, text: str, limits: Constraints) -> list[str]:
         faults = parse.check(self.automaton, fields, text, limits.required, limits.order)
         if not faults and limits.ban and not self.parse(fields, text, limits):
             faults = [("banned", "")]
         return [self._issue(fields, *fault) for fault in faults + limits._replace(ban=()).broken_by(text, ())]
 
-    def _other_plans(self, shape: Shapes, most: int) -> tuple[int, Source]:
-        [fields], request = shape.facts, self._request(shape, 0)
-        requests = []
-        if request:
-            free = [key for key in request.keys if key not in (self.automaton.book.subject, *request.order)]
-            orders = islice(chain(permutations(free, 1), permutations(free, 2)), most)
-            requests = [self.runner.request(fields, request.entitled, (*request.order, *order)) for order in orders]
-        offers = dict(enumerate(map(partial(self._candidate, fields), requests, self._run(requests))))
-        return len(offers), lambda *_: iter([offers])
-
-    def _ties(self, shape: Shapes, candidate: Candidate) -> tuple[list[str], list[list[list[float]]]]:
-        if candidate.source != "model" or not (request := self._request(shape, 0)):
-            return list(candidate.plan), []
-        with torch.inference_mode():
-            return [shape.facts[0][key].label for key in request.keys], self.runner.write([request])[1][0].tolist()
-
-    def _request(self, shapes: Shapes, row: int) -> PhraseRequest | None:
+    def _request(self, fields: Fields, limits: Constraints) -> PhraseRequest | None:
         """None for a record that is longer than any in training, or has a key that only an edited file can state."""
-        fields, automaton = shapes.facts[row], self.automaton
+        automaton = self.automaton
         entitled = automaton.entitled(fields)
         if not entitled & self.runner.known & automaton.follows[START]:
             return None
-        request = self.runner.request(fields, entitled, shapes.constraints.order)
+        request = self.runner.request(fields, entitled, limits.order)
         is_known = automaton.sayable(entitled) == automaton.sayable(entitled & self.runner.known)
         return request if is_known and len(request.keys) <= self.language.most_keys else None
 
@@ -195,16 +227,6 @@ class PhraseEngine(Engine):
         self.card.check_steering(steering)
         constraints = Constraints.of(steering, self.automaton.book.required)
         return constraints._replace(required=constraints.required - constraints.dropped)
-
-    def shapes(self, records: Records, steering: Steering) -> Shapes:
-        """Each row stands for a shape of its own: `KnownShapes` has done the grouping, if the batch was worth it."""
-        constraints, keys = self.constraints(steering), self.automaton.book.keys.keys()
-        facts = [
-            Fields() if isinstance(each, Rejection) else self.automaton.fields(each, constraints.dropped)
-            for each in records
-        ]
-        described = [row for row, fields in enumerate(facts) if fields.nulls or not keys.isdisjoint(fields)]
-        return Shapes(facts, list(range(len(facts))), constraints, described)
 
     def _under(self, steering: Steering) -> "PhraseEngine":
         """The engine whose phrasebook lacks the banned words."""
@@ -218,15 +240,9 @@ class PhraseEngine(Engine):
         return self._banning
 
     def _known_shapes(self, steering: Steering) -> KnownShapes:
-        name = steering, *self.sources
-        if not self._known or self._known[0] != name or self._known[1].is_full:
-            self._known = name, KnownShapes(self, steering)
+        if not self._known or self._known[0] != steering or self._known[1].is_full:
+            self._known = steering, KnownShapes(self, steering)
         return self._known[1]
-
-    def _check(self, shapes: Shapes, offers: Offers) -> list[Verdict]:
-        return [
-            Verdict(self._faults(each.template, shapes.facts[row], shapes.constraints)) for row, each in offers.items()
-        ]
 
     def _faults(self, steps: Steps, fields: Fields, constraints: Constraints) -> list[Fault]:
         faults = self.automaton.faults(steps, fields, constraints.required, constraints.order)
@@ -238,22 +254,14 @@ class PhraseEngine(Engine):
     def _fits(self, fields: Fields, constraints: Constraints, steps: Steps) -> bool:
         return len(realize(self.automaton, steps, fields)[0]) <= (constraints.max_chars or 0)
 
-    def _fill(self, fields: Fields, candidate: Candidate, verdict: Verdict) -> tuple[str, list[Place], list[str]]:
-        issues = [self._issue(fields, *fault) for fault in verdict.faults]
-        issues += [
-            f"{field.issue}:{field.label}" for field in fields.values() if field.issue not in ("", "contradicted")
-        ]
-        issues += [f"null:{label}" for label in fields.nulls]
-        return *realize(self.automaton, candidate.template, fields), [*issues, *candidate.notes]
-
-    def _unplanned(self, fields: Fields, steps: Steps) -> Candidate:
+    def _unplanned(self, fields: Fields, steps: Steps, faults: list[Fault]) -> Choice:
         plan = [fields[key].label for key in self.automaton.stated(steps)]
-        return Candidate(steps, plan, [Group(1, plan)] if plan else [], source="plain")
+        return Choice(steps, Origin(plan, [Group(1, plan)] if plan else [], source="plain"), faults)
 
-    def _with_omissions(self, fields: Fields, steps: Steps) -> Candidate:
+    def _with_omissions(self, fields: Fields, steps: Steps, faults: list[Fault]) -> Choice:
         left_out = {*self.automaton.sayable(self.automaton.entitled(fields))} - {*self.automaton.stated(steps)}
         notes = [f"left_out:{field.label}" for key, field in fields.items() if key in left_out]
-        return self._unplanned(fields, steps)._replace(notes=notes)
+        return self._unplanned(fields, steps, faults)._replace(notes=notes)
 
     def _issue(self, fields: Fields, code: str, key: str) -> str:
         return f"{code}:{fields[key].label if key in fields else self.automaton.book.keys[key].name}" if key else code
@@ -264,11 +272,7 @@ class PhraseEngine(Engine):
 
         return self._memo.results(requests, requests, run) if self._reuse else run(requests)
 
-    def _candidate(self, fields: Fields, request: PhraseRequest, written: Written) -> Candidate:
+    def _by_network(self, fields: Fields, limits: Constraints, request: PhraseRequest, written: Written) -> Choice:
         labels = [fields[key].label for key in request.keys]
-        return Candidate(
-            written.steps,
-            [labels[place] for place in written.plan],
-            groups(labels, written.plan, written.components),
-            written.score,
-        )
+        plan, tree = [labels[place] for place in written.plan], groups(labels, written.plan, written.components)
+        return Choice(written.steps, Origin(plan, tree, written.score), self._faults(written.steps, fields, limits))

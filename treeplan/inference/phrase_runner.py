@@ -14,7 +14,6 @@ from treeplan.model.decoder import Memory
 from treeplan.model.layers import Cursor, argmax, bias
 from treeplan.model.linear import standard_rows
 from treeplan.model.network import TreePlan
-from treeplan.model.planner import FREE
 from treeplan.phrases.automaton import Automaton, Field, Fields
 from treeplan.phrases.language import PhraseLanguage, value_token
 from treeplan.text.vocabulary import END, START, UNKNOWN
@@ -54,10 +53,9 @@ class PhraseRunner:
         """The phrases that the network has a token for."""
 
     def sees(self, field: Field) -> tuple[int, int]:
-        is_single = len(field.values) == 1
-        return self.language.vocabulary.ids.get(
-            value_token(field.key, field.values[0]), UNKNOWN
-        ) if is_single else UNKNOWN, not is_single
+        if len(field.values) != 1:
+            return UNKNOWN, True
+        return self.language.vocabulary.ids.get(value_token(field.key, field.values[0]), UNKNOWN), False
 
     def request(self, fields: Fields, entitled: int, order: Sequence[str] = ()) -> PhraseRequest:
         stating, subject = self.automaton.stating, self.automaton.book.subject
@@ -106,15 +104,8 @@ class PhraseRunner:
     ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         """The plan BT, the merging attention BLAA, the tokens BT and their log-probability B. Greedy by default."""
         network, batch = self.network, self.collate(requests)
-        encoded, plan_BT = network.represent(batch), torch.zeros_like(batch.key_BA[:, :1])
-        if network.planner:
-            forced_BT = np.full(batch.key_BA.shape, FREE)
-            for row, request in enumerate(requests):
-                forced_BT[row, : len(request.opening)] = request.opening
-            options = network.planner.options(encoded.attrs_BAD, batch.real_BA)
-            plan_BT, _ = network.planner.choose(
-                options, torch.from_numpy(forced_BT).to(self.device), batch.real_BA, temperature
-            )
+        encoded, openings = network.represent(batch), [request.opening for request in requests]
+        plan_BT, _ = network.plan(batch, encoded, openings, batch.real_BA, temperature)
         memory, ties_BLAA = network.tune(batch, encoded, plan_BT)
         return plan_BT, ties_BLAA, *self._decode(memory, requests, temperature)
 

@@ -20,11 +20,23 @@ class Span(NamedTuple):
     key: str
 
 
+Spans = Sequence[tuple[int, int, str]]
+
+
 class Group(NamedTuple):
     """Keys that a tuning layer merged."""
 
     layer: int
     keys: list[str]
+
+
+class Origin(NamedTuple):
+    """How a text came about."""
+
+    plan: Sequence[str] = ()
+    tree: Sequence[Group] = ()
+    score: float | None = None
+    source: str = "model"
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,11 +65,19 @@ class Output(NamedTuple):
     issues: Sequence[str]
     plan: Sequence[str]
     mentioned: Sequence[str]
-    spans: Sequence[tuple[int, int, str]]
+    spans: Spans
     tree: Sequence[Group]
     score: float | None
     model_id: str
     source: str | None
+
+    @classmethod
+    def written(
+        cls, text: str, spans: Spans, issues: Sequence[str], how: Origin, model_id: str, *, is_held: bool
+    ) -> "Output":
+        outcome: tuple[Status, str | None, str | None] = ("held", None, text) if is_held else ("ok", text, None)
+        mentioned = list(dict.fromkeys([key for _, _, key in spans]))
+        return cls(*outcome, issues, how.plan, mentioned, spans, how.tree, how.score, model_id, how.source)
 
     @classmethod
     def rejected(cls, issue: str | None, model_id: str) -> "Output":
@@ -80,6 +100,10 @@ ROW_SCHEMA = pa.schema(
         "source": pa.string(),
     }
 )
+
+
+def to_table(rows: Sequence[Output]) -> pa.Table:
+    return pa.Table.from_struct_array(pa.array(rows, pa.struct(ROW_SCHEMA)))
 
 
 def to_rows(table: pa.Table) -> list[Row]:

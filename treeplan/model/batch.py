@@ -32,7 +32,10 @@ class Batch(NamedTuple):
 
     @property
     def is_flat(self) -> bool:
-        """Whether each attribute is one slot, as with a phrasebook, and no gradient is wanted of what that skips."""
+        """Whether each attribute is one slot, as with a phrasebook, so that work within a value can be skipped.
+
+        Training never skips it, since every weight must get a gradient.
+        """
         return self.real_BN is self.real_BA and not torch.is_grad_enabled()
 
     def members(self) -> Tensor:

@@ -3,15 +3,24 @@
 This file repeats that reading. It uses neither the parser nor the automaton, which are free to change.
 """
 
+import json
 import re
 import tomllib
 from typing import Any
 
+from treeplan.inference.card import LANGUAGE, PHRASES
 from treeplan.phrases.token_table import PhraseName, TokenTable
 from treeplan.records.infobox import canonical_key
 
 _KEY_LISTS, _VALUE_TESTS = ("has", "lacks", "after"), ("when", "unless")
 _BRACKETED = re.compile(r"\{\{|\}\}|\[\[|\]\]|\{([^{}]*)\}|\[[^\[\]]*\]")
+
+
+def with_token_table(files: dict[str, bytes]) -> dict[str, bytes]:
+    """The files as format 3 has them."""
+    language = json.loads(files[LANGUAGE])
+    language["tokens"] = token_table_of_format_2(files[PHRASES].decode(), language.pop("values"))._asdict()
+    return files | {LANGUAGE: json.dumps(language).encode()}
 
 
 def token_table_of_format_2(toml: str, values: list[str]) -> TokenTable:

@@ -8,17 +8,17 @@ from numpy.typing import NDArray
 from treeplan.paper.align.cues import Cues, Roles
 from treeplan.paper.align.facts import KeyProfile
 from treeplan.paper.align.lexicon import Lexicon
+from treeplan.paper.vocabulary import WordVocabulary
 from treeplan.text.spelling import Spelling
-from treeplan.text.vocabulary import Vocabulary
 
 _WORD_SETS = ("common", "known", "copy_only", "openers")
 _CUE_ARRAYS = [field.name for field in fields(Cues)][1:]
 
 
 @dataclass(frozen=True, eq=False)
-class Language:
+class FreeLanguage:
     lexicon: Lexicon
-    vocabulary: Vocabulary
+    vocabulary: WordVocabulary
     max_words: int
     """A text that has not ended after this many steps is unfinished."""
     summary: dict[str, float]
@@ -39,7 +39,7 @@ class Language:
         return whole | {"max_words": self.max_words, "summary": self.summary}, arrays
 
     @classmethod
-    def from_parts(cls, whole: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> "Language":
+    def from_parts(cls, whole: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> "FreeLanguage":
         stored = dict(whole["lexicon"])
         stored |= {name: frozenset(stored[name]) for name in _WORD_SETS}
         stored["keys"] = {
@@ -49,4 +49,4 @@ class Language:
         classes = [(key, value) for key, value in stored["cues"]]
         stored["cues"] = Cues(classes, *(arrays[f"cues.{name}"] for name in _CUE_ARRAYS))
         stored["roles"] = Roles(stored["roles"], arrays["roles"])
-        return cls(Lexicon(**stored), Vocabulary(**whole["vocabulary"]), whole["max_words"], whole["summary"])
+        return cls(Lexicon(**stored), WordVocabulary(**whole["vocabulary"]), whole["max_words"], whole["summary"])

@@ -14,7 +14,7 @@ from treeplan.paper.align.check import unsupported_words
 from treeplan.paper.align.facts import KeyProfile
 from treeplan.paper.align.lexicon import Lexicon
 from treeplan.paper.align.quotes import Alignment, blank_alignment
-from treeplan.paper.language import Language
+from treeplan.paper.language import FreeLanguage
 from treeplan.paper.learn.classifiers import learn_cues, learn_roles
 from treeplan.paper.learn.profiles import cue_classes, measure, profile_keys
 from treeplan.paper.learn.words import context_words, learn_inferred, learn_sentences, learn_vocabulary, learn_words
@@ -23,12 +23,11 @@ from treeplan.settings import ModelSettings
 from treeplan.text.learn_spellings import Uses, learn_spellings
 from treeplan.text.tokens import is_punctuation
 
-SAMPLE_PAIRS = 50_000
 MAX_TEXT_WORDS = 256
 _SHOWN_KEYS = 30
 
 
-def study(examples: Sequence[Example], model: ModelSettings) -> Language:
+def study(examples: Sequence[Example], model: ModelSettings) -> FreeLanguage:
     pairs = sorted(usable_pairs(examples))
     if not pairs:
         raise UsageError("No training record has both attributes and a text.", "Check --train and --text-column.")
@@ -57,7 +56,7 @@ def study(examples: Sequence[Example], model: ModelSettings) -> Language:
     lengths = sorted(len(alignment.words) for alignment in alignments)
     max_words = min(MAX_TEXT_WORDS, lengths[int(0.995 * len(lengths))] + 10)
     vocabulary = learn_vocabulary(lexicon, alignments, model.vocabulary)
-    return Language(lexicon, vocabulary, max_words, _summarise(lexicon, alignments))
+    return FreeLanguage(lexicon, vocabulary, max_words, _summarise(lexicon, alignments))
 
 
 def usable_pairs(examples: Sequence[Example]) -> Iterator[tuple[Record, str]]:
@@ -92,7 +91,7 @@ def _summarise(lexicon: Lexicon, alignments: list[Alignment]) -> dict[str, float
     }
 
 
-def understanding(language: Language) -> Table:
+def understanding(language: FreeLanguage) -> Table:
     """What training understood, for the user to look over."""
     summary, lexicon = language.summary, language.lexicon
     ranked = sorted(lexicon.keys, key=lambda key: (-lexicon.keys[key].count * lexicon.keys[key].stated, key))

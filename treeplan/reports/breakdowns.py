@@ -5,15 +5,13 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import combinations
 from statistics import fmean
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from treeplan.inference.engine import Engine
 from treeplan.records.infobox import Rejection, canonical_key
 from treeplan.reports.evaluation import Evaluation
-
-if TYPE_CHECKING:
-    from treeplan.inference.engine import Engine
 
 
 class Reason(NamedTuple):
@@ -51,7 +49,7 @@ GoldOrders = Sequence[Sequence[Sequence[str]]]
 """For each record and each of its references, the canonical keys in the order stated."""
 
 
-def gold_orders(evaluation: Evaluation, engine: "Engine") -> GoldOrders:
+def gold_orders(evaluation: Evaluation, engine: Engine) -> GoldOrders:
     return [
         [] if isinstance(record, Rejection) else engine.stated_keys(record, texts)
         for _, record, texts in evaluation.references.examples
@@ -92,7 +90,7 @@ def coverage(evaluation: Evaluation, gold: GoldOrders | None) -> list[Coverage]:
     return found
 
 
-def novelty(evaluation: Evaluation, engine: "Engine") -> list[Novelty]:
+def novelty(evaluation: Evaluation, engine: Engine) -> list[Novelty]:
     """Records by what share of the values that the model is given were absent from its training data."""
     groups: dict[str, list[int]] = {"Every value seen": [], "Up to half unseen": [], "Over half unseen": []}
     for row, example in enumerate(evaluation.references.examples):

@@ -4,11 +4,12 @@ import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from rich.console import RenderableType
 
 from treeplan.errors import GuardError, UsageError
+from treeplan.inference.engine import Engine
 from treeplan.metrics.scores import Scores
 from treeplan.records.examples import merge_examples, read_examples, record_digest
 from treeplan.records.infobox import Example, Rejection
@@ -18,9 +19,6 @@ from treeplan.records.partitions import unstated_partitions
 from treeplan.reports.predictions import Prediction
 from treeplan.reports.terminal import plain, table
 from treeplan.settings import Columns
-
-if TYPE_CHECKING:
-    from treeplan.inference.engine import Engine
 
 METRIC_NAMES = {"bleu": "BLEU", "rouge_l": "ROUGE-L", "rouge_4": "ROUGE-4", "parent": "PARENT"}
 STATUSES = ("ok", "held", "rejected")
@@ -56,7 +54,7 @@ class ReferenceSet:
             raise UsageError(f"{url} has no reference texts.", f'Fill in its column "{columns.text_column}".')
         return cls(url, examples, len(merged) - len(examples), ids, tuple(input.notes()))
 
-    def describe(self, engine: "Engine") -> list[Prediction]:
+    def describe(self, engine: Engine) -> list[Prediction]:
         return list(map(Prediction.of, engine.describe_values(example.record for example in self.examples)))
 
     def match(self, predictions: Mapping[str, Prediction], where: str) -> list[Prediction]:

@@ -1,22 +1,20 @@
 """The page of `evaluate --report`."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from treeplan.inference.engine import Engine
 from treeplan.records.infobox import Rejection
 from treeplan.reports import breakdowns, highlights
 from treeplan.reports.curves import curves
 from treeplan.reports.evaluation import METRIC_NAMES, Evaluation
 from treeplan.reports.pages import render
 
-if TYPE_CHECKING:
-    from treeplan.inference.engine import Engine
-
 _SAMPLE_ROWS = 8
 
 
-def evaluation_page(evaluation: Evaluation, engine: "Engine | None") -> str:
+def evaluation_page(evaluation: Evaluation, engine: Engine | None) -> str:
     """Gold orders, seen values and training curves belong to a model, so bare predictions go without them."""
     gold = breakdowns.gold_orders(evaluation, engine) if engine else None
     plans = [prediction.plan for prediction in evaluation.predictions]

@@ -1,21 +1,18 @@
 """Why a record got its text: the plan, the tree, and which attribute each phrase comes from."""
 
 import colorsys
-from typing import TYPE_CHECKING
 
 from rich.color import Color
 from rich.console import Group, RenderableType
 from rich.text import Text
 from rich.tree import Tree
 
+from treeplan.inference.engine import Explanation
 from treeplan.records.infobox import Record
 from treeplan.reports import highlights, tree
 from treeplan.reports.pages import render
 from treeplan.reports.predictions import Prediction
 from treeplan.reports.terminal import plain, printable, table
-
-if TYPE_CHECKING:
-    from treeplan.inference.engine import Explanation
 
 _VALUE_WIDTH = 200
 
@@ -23,7 +20,7 @@ _VALUE_WIDTH = 200
 class Account:
     """An explanation, arranged for reading: planned keys first, and a colour for each that is planned or stated."""
 
-    def __init__(self, record: Record, explanation: "Explanation") -> None:
+    def __init__(self, record: Record, explanation: Explanation) -> None:
         self.explanation, self.row = explanation, explanation.row
         self.values: dict[str, list[str]] = {}
         for key, value in record:

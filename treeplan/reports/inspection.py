@@ -3,20 +3,17 @@
 from array import array
 from collections import Counter
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 from rich.console import Group, RenderableType
 
+from treeplan.inference.engine import Engine
 from treeplan.records.arrow import read_records, read_texts
 from treeplan.records.ids import optional_ids
 from treeplan.records.infobox import Attribute, Record, Rejection, canonical_key
 from treeplan.records.layout import check_texts
 from treeplan.records.parquet import InputTable
 from treeplan.reports.terminal import plain, shorten, table
-
-if TYPE_CHECKING:
-    from treeplan.inference.engine import Engine
 
 _SAMPLE_RECORDS = 3
 _SHOWN_KEYS = 100
@@ -74,7 +71,7 @@ class Inspection:
             if len(profile.values) < _COUNTED_VALUES or value in profile.values:
                 profile.values[value] += 1
 
-    def for_terminal(self, engine: "Engine | None") -> list[RenderableType]:
+    def for_terminal(self, engine: Engine | None) -> list[RenderableType]:
         parts: list[RenderableType] = [Group(*map(plain, self._overview()))]
         if self.keys:
             parts.append(self._key_table(engine))
@@ -108,7 +105,7 @@ class Inspection:
             lines.append(f'No texts in a column "{columns.text_column}": train and evaluate need them (--text-column).')
         return lines
 
-    def _key_table(self, engine: "Engine | None") -> RenderableType:
+    def _key_table(self, engine: Engine | None) -> RenderableType:
         rows = []
         for key, profile in sorted(self.keys.items(), key=lambda item: -item[1].rows)[:_SHOWN_KEYS]:
             distinct = f"{len(profile.values):,}" + "+" * (len(profile.values) == _COUNTED_VALUES)
@@ -120,7 +117,7 @@ class Inspection:
         return table(["Key", "Filled", "Values", *(["In the model"] if engine else []), "Commonest"], rows, [1, 2])
 
 
-def _record_table(record: Record, engine: "Engine | None") -> RenderableType:
+def _record_table(record: Record, engine: Engine | None) -> RenderableType:
     if not engine:
         return table(("", ""), [(key, shorten(value, 2 * _VALUE_WIDTH)) for key, value in record])
     rows = [

@@ -12,9 +12,7 @@ from safetensors import SafetensorError
 from treeplan import storage
 from treeplan.errors import UsageError
 from treeplan.inference.card import checksum
-from treeplan.inference.folder import language_files, read_language
-from treeplan.paper.language import Language
-from treeplan.phrases.language import PhraseLanguage
+from treeplan.training.wording import Wording
 
 FORMAT_VERSION = 2
 _TENSORS, _POSITION = "state.safetensors", "position.json"
@@ -37,19 +35,19 @@ def saved_step(folder: str) -> int | None:
 
 def write_checkpoint(
     folder: str,
-    language: Language | PhraseLanguage,
+    wording: Wording,
     modules: Mapping[str, torch.nn.Module],
     optimizer: torch.optim.Optimizer,
     position: dict[str, Any],
 ) -> None:
-    """The language is stored as in a model folder."""
+    """The wording is stored as in a model folder."""
     parts = {name: module.state_dict() for name, module in modules.items()}
     parts |= {str(index): state for index, state in optimizer.state_dict()["state"].items()}
     tensors = {f"{part}/{name}": tensor.cpu() for part, state in parts.items() for name, tensor in state.items()}
-    model_format, files = language_files(language)
+    files = wording.files()
     for name, content in (files | {_TENSORS: safetensors.torch.save(tensors)}).items():
         storage.write_bytes(storage.join(folder, name), content)
-    versions = {"format_version": FORMAT_VERSION, "model_format": model_format}
+    versions = {"format_version": FORMAT_VERSION, "model_format": wording.model_format}
     checksums = {name: checksum(content) for name, content in files.items()}
     storage.write_json(storage.join(folder, _POSITION), versions | {"checksums": checksums} | position)
 
@@ -66,12 +64,11 @@ class Checkpoint:
             raise UsageError(f"The checkpoint in {folder} is from a newer release.", "Upgrade treeplan.")
         return cls(folder, position)
 
-    def language(self) -> Language | PhraseLanguage | None:
-        """None in format 1, which stored none."""
-        if self.position["format_version"] == 1:
-            return None
-        files = {name: storage.read_bytes(storage.join(self.folder, name)) for name in self.position["checksums"]}
-        return read_language(self.position["model_format"], files)
+    def files(self) -> dict[str, bytes]:
+        """Those of its wording. Format 1 has none."""
+        return {
+            name: storage.read_bytes(storage.join(self.folder, name)) for name in self.position.get("checksums", ())
+        }
 
     def restore(self, modules: Mapping[str, torch.nn.Module], optimizer: torch.optim.Optimizer | None = None) -> None:
         content = storage.read_bytes(storage.join(self.folder, _TENSORS))

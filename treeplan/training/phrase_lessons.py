@@ -17,15 +17,13 @@ from treeplan.phrases.automaton import Fields
 from treeplan.phrases.language import PhraseLanguage
 from treeplan.phrases.realize import realize
 from treeplan.records.batch import Records
-from treeplan.text.tokens import folded_words
 from treeplan.text.vocabulary import END, START, UNKNOWN
-from treeplan.training.batches import HOST, TrainingBatch, pad
-from treeplan.training.reinforce import FAULT, ROLLOUTS, TEMPERATURE, References, with_rewards
+from treeplan.training.batches import HOST, TrainingBatch, pad, same_record
+from treeplan.training.reinforce import ROLLOUTS, TEMPERATURE, References
 
 _CUT_SHORT = 0.15
 """How often a text is cut after some phrase, and its record to what is left. It teaches short records."""
 _HIDE_VALUE = 0.1
-_NEIGHBOURS = 24
 
 
 class PhrasePair(NamedTuple):
@@ -36,8 +34,6 @@ class PhrasePair(NamedTuple):
 
 class PhraseLessons:
     """Over a table of `study.PAIR_SCHEMA`, with the pairs of one record side by side."""
-
-    polish_records = 20
 
     def __init__(self, language: PhraseLanguage, table: pa.Table, network: TreePlan) -> None:
         self._steps = language.steps_in(language.automaton)
@@ -50,18 +46,13 @@ class PhraseLessons:
         self._on_host = PhraseRunner(copy.deepcopy(network).to(HOST), language, language.automaton)
         self._tokens = {step: token for token, step in enumerate(self._runner.mask.steps)}
         self.slots = self.lengths = pc.list_value_length(table["steps"]).to_numpy()
-        self.unpolished = copy.deepcopy(network).eval().requires_grad_(False)
-
-    def __len__(self) -> int:
-        return len(self._table)
 
     def batch(self, indices: Sequence[int], rng: random.Random) -> TrainingBatch:
         automaton, requests, plans, targets = self._automaton, [], [], []
         for fields, steps, _ in self._take(indices):
             if rng.random() < _CUT_SHORT:
-                steps = steps[
-                    : rng.choice([at + 1 for at, step in enumerate(steps) if not automaton.phrases[step].opens])
-                ]
+                ends = [at + 1 for at, step in enumerate(steps) if not automaton.phrases[step].opens]
+                steps = steps[: rng.choice(ends)]
             # A text ends only when it has nothing left to say, so its record is shown without what it leaves out.
             entitled, marks = automaton.entitled(fields), {key for step in steps for key in automaton.marks[step]}
             for key in {*automaton.sayable(entitled)} - marks:
@@ -77,35 +68,29 @@ class PhraseLessons:
         return self._batch(requests, plan_BT, pad(targets, END, HOST), plan_BT)
 
     @torch.no_grad()
-    def rollouts(self, records: int, rng: random.Random) -> TrainingBatch:
+    def rollouts(self, records: int, rng: random.Random) -> tuple[TrainingBatch, list[float]]:
         automaton, runner = self._automaton, self._runner
-        groups = [self._same_record(rng.randrange(len(self))) for _ in range(records)]
+        groups = [self._take(same_record(self._record_hashes, rng.randrange(len(self._table)))) for _ in range(records)]
         own = [runner.request(group[0].fields, automaton.entitled(group[0].fields)) for group in groups]
         requests = [request for request in own for _ in range(ROLLOUTS)]
         plan_BT, _, target_BT, _ = runner.write(requests, TEMPERATURE)
         plan_BT, target_BT = plan_BT.to(HOST), target_BT.to(HOST)
-        references, rewards = [References([folded_words(pair.text) for pair in group]) for group in groups], []
+        references, rewards = [References(pair.text for pair in group) for group in groups], []
         for row, tokens in enumerate(target_BT.tolist()):
             fields, steps = groups[row // ROLLOUTS][0].fields, runner.steps_of(tokens)
             is_short = len(automaton.stated(steps)) < len(requests[row].keys)
-            rewards.append(
-                references[row // ROLLOUTS].bleu(folded_words(realize(automaton, steps, fields)[0])) - FAULT * is_short
-            )
+            text = realize(automaton, steps, fields)[0]
+            rewards.append(references[row // ROLLOUTS].reward(text, is_faulty=is_short))
         orders = [
             self._plan(request, rng.choice(groups[row // ROLLOUTS]).steps) for row, request in enumerate(requests)
         ]
-        batch = self._batch(requests, plan_BT, target_BT, pad(orders, 0, HOST)).to(runner.device)
-        return with_rewards(batch, rewards, self.unpolished)
+        return self._batch(requests, plan_BT, target_BT, pad(orders, 0, HOST)).to(runner.device), rewards
 
     def _take(self, indices: Sequence[int] | np.ndarray) -> list[PhrasePair]:
         rows = self._table.take(np.asarray(indices))
         records: Any = Records(rows)
         steps: list[Any] = [[self._steps[place] for place in places] for places in rows["steps"].to_pylist()]
         return list(map(PhrasePair, map(self._automaton.fields, records), steps, rows["text"].to_pylist()))
-
-    def _same_record(self, index: int) -> list[PhrasePair]:
-        near = np.arange(max(0, index - _NEIGHBOURS), min(len(self), index + _NEIGHBOURS + 1))
-        return self._take(near[self._record_hashes[near] == self._record_hashes[index]])
 
     def _plan(self, request: PhraseRequest, steps: Sequence[int]) -> list[int]:
         return [*(request.keys.index(key) + 1 for key in self._automaton.stated(steps)), 0]

@@ -16,6 +16,18 @@ _POLISH_RATE = 0.1
 """As a share of the peak rate."""
 
 
+class Pace(NamedTuple):
+    """How much a wording has to learn."""
+
+    epochs: int
+    """For few pairs."""
+    least_epochs: int
+    rounds_per_epoch: int
+    """Of polishing, which has eight at most."""
+    polish_records: int
+    """In a step, over all workers."""
+
+
 class Place(NamedTuple):
     stage: Stage
     epoch: int
@@ -36,16 +48,16 @@ class Schedule:
     dropout: float
 
     @classmethod
-    def suited(cls, settings: TrainSettings, pairs: int, *, planner: bool, phrases: bool = False) -> "Schedule":
-        """Few pairs get more epochs, smaller batches and more dropout. A phrasebook leaves less to learn."""
+    def suited(cls, settings: TrainSettings, pairs: int, pace: Pace, *, planner: bool) -> "Schedule":
+        """Few pairs get more epochs, smaller batches and more dropout."""
         plenty = max(1.0, pairs / _FEW_PAIRS)
         batch_size = settings.batch_size or min(256, 16 * 2 ** int(math.log(plenty, 6)))
         epoch_steps = math.ceil(pairs / batch_size)
-        usual = max(1, round(8 / plenty**0.45)) if phrases else max(3, round(30 / plenty**0.45))
+        usual = max(pace.least_epochs, round(pace.epochs / plenty**0.45))
         epochs = settings.epochs or max(usual, math.ceil(_LEAST_STEPS / epoch_steps))
         dropout = max(0.1, round(0.3 / plenty**0.35, 2)) if settings.dropout is None else settings.dropout
         # A model knows few pairs by heart, and then its own texts teach it nothing.
-        suited_rounds = (8 if phrases else min(8, 2 * epochs)) if pairs >= _PAIRS_TO_POLISH else 0
+        suited_rounds = min(8, pace.rounds_per_epoch * epochs) if pairs >= _PAIRS_TO_POLISH else 0
         rounds = suited_rounds if settings.polish_rounds is None else settings.polish_rounds
         stages: list[tuple[Stage, int]] = [
             ("planner", settings.separate_epochs if planner else 0),

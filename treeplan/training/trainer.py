@@ -15,19 +15,17 @@ import torch.distributed as dist
 from torch.nn.parallel import DistributedDataParallel
 
 from treeplan.errors import TreeplanError, UsageError
-from treeplan.inference.folder import save_model
 from treeplan.model.network import TreePlan
-from treeplan.paper.language import Language
-from treeplan.phrases.language import PhraseLanguage
 from treeplan.records.infobox import Example
 from treeplan.settings import ModelSettings, TrainSettings
 from treeplan.training.batches import TrainingBatch, plan_epoch, prefetched
 from treeplan.training.checkpoint import Checkpoint, write_checkpoint
-from treeplan.training.free_lessons import FreeLessons
 from treeplan.training.loss import Objective, Stage
-from treeplan.training.phrase_lessons import PhraseLessons
+from treeplan.training.model_folder import save_model
+from treeplan.training.reinforce import with_rewards
 from treeplan.training.schedule import Place, Schedule
 from treeplan.training.validation import merit, validate
+from treeplan.training.wording import Wording
 
 _CLOCK_STEPS = 10
 """Ranks compare clocks this often, since doing so makes a GPU wait."""
@@ -65,7 +63,7 @@ class Trainer:
     @_flushing_denormals()
     def __init__(
         self,
-        language: Language | PhraseLanguage,
+        wording: Wording,
         model: ModelSettings,
         train: TrainSettings,
         pairs: pa.Table,
@@ -77,27 +75,21 @@ class Trainer:
     ) -> None:
         if not len(pairs):
             raise UsageError("A training worker has no pairs.", "Use fewer workers, or more data.")
-        self.language, self.model, self.train, self.device = language, model, train, device
+        self.wording, self.model, self.train, self.device = wording, model, train, device
         self.total_pairs, self.valid = total_pairs, valid
         self.rank, self.ranks = (dist.get_rank(), dist.get_world_size()) if dist.is_initialized() else (0, 1)
         if mixed_precision is None:
             mixed_precision = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
         self.mixed_precision = mixed_precision
-        self.schedule = Schedule.suited(
-            train, total_pairs, planner=model.planner, phrases=isinstance(language, PhraseLanguage)
-        )
+        self.schedule = Schedule.suited(train, total_pairs, wording.pace, planner=model.planner)
 
         torch.manual_seed(train.seed)
         with torch.device("cpu"):
-            self.network = TreePlan(model, language, self.schedule.dropout).to(device)
-        self.pairs: FreeLessons | PhraseLessons = (
-            PhraseLessons(language, pairs, self.network)
-            if isinstance(language, PhraseLanguage)
-            else FreeLessons(language, pairs, self.network, model)
-        )
+            self.network = TreePlan(model, wording.language, self.schedule.dropout).to(device)
+        self.pairs = wording.lessons(pairs, self.network, model)
         # What is validated and shipped is a running average of the weights.
         self.average = copy.deepcopy(self.network).eval().requires_grad_(False)
-        self.best = copy.deepcopy(self.average)
+        self.best, self.unpolished = copy.deepcopy(self.average), copy.deepcopy(self.average)
         self.objective: torch.nn.Module = Objective(self.network, train.plan_weight)
         if self.ranks > 1:
             # A stage leaves the other stage's parameters unused; none is ever frozen.
@@ -138,7 +130,8 @@ class Trainer:
                 yield None
                 continue
             if place.batch == 0 or not epoch:
-                epoch = plan_epoch(self.pairs, size, place.batches, self._rng(place.stage, place.epoch))
+                order = self._rng(place.stage, place.epoch)
+                epoch = plan_epoch(self.pairs.slots, self.pairs.lengths, size, place.batches, order)
             yield self.pairs.batch(epoch[place.batch], rng).to(self.device)
 
     def _rng(self, *when: object) -> random.Random:
@@ -155,9 +148,10 @@ class Trainer:
             self.network.train(place.stage != "polish")
         if batch is None:
             if (place.epoch, place.batch) == (1, 0):
-                self.pairs.unpolished.load_state_dict(self.network.state_dict())
+                self.unpolished.load_state_dict(self.network.state_dict())
                 self.optimizer.state.clear()  # The scale of the old gradients says nothing about the new ones.
-            batch = self.pairs.rollouts(math.ceil(self.pairs.polish_records / self.ranks), rng)
+            records = math.ceil(self.wording.pace.polish_records / self.ranks)
+            batch = with_rewards(*self.pairs.rollouts(records, rng), self.unpolished)
         self._learn(place, batch)
         self.step += 1
         return len(batch.plan_BT)
@@ -191,7 +185,7 @@ class Trainer:
         metrics = {"stage": place.stage, "epoch": place.epoch, "step": self.step, "loss": round(loss, 4)}
         metrics["pairs_per_second"] = round(rate, 1)
         if place.stage in ("joint", "polish") and self.rank == 0:
-            metrics |= validate(self.average, self.model, self.language, self.valid)
+            metrics |= validate(self.average, self.model, self.wording, self.valid)
             if merit(metrics) >= max(map(merit, self.history), default=0):
                 self.best.load_state_dict(self.average.state_dict())
         self.history.append(metrics)
@@ -199,20 +193,17 @@ class Trainer:
         return metrics
 
     def _modules(self) -> dict[str, torch.nn.Module]:
-        modules: dict[str, torch.nn.Module] = {"network": self.network, "average": self.average, "best": self.best}
-        return modules | {"unpolished": self.pairs.unpolished}
+        return {"network": self.network, "average": self.average, "best": self.best, "unpolished": self.unpolished}
 
     def save_checkpoint(self, folder: str, **notes: object) -> None:
         """`notes` are stored with the position, for whoever resumes the run."""
         place = self.schedule.place(max(0, self.step - 1))
         position = {"stage": place.stage, "epoch": place.epoch, "step": self.step, "epoch_loss": self.epoch_loss.item()}
         notes["history"] = self.history
-        write_checkpoint(folder, self.language, self._modules(), self.optimizer, position | notes)
+        write_checkpoint(folder, self.wording, self._modules(), self.optimizer, position | notes)
 
     def load_checkpoint(self, folder: str) -> None:
         checkpoint = Checkpoint.open(folder)
-        if (stored := checkpoint.language()) and stored.vocabulary != self.language.vocabulary:
-            raise UsageError(f"The checkpoint in {folder} has other tokens.", "Train into a new --output.")
         checkpoint.restore(self._modules(), self.optimizer)
         self.step, self.history = checkpoint.position["step"], checkpoint.position["history"]
         self.epoch_loss.fill_(checkpoint.position["epoch_loss"])
@@ -220,9 +211,9 @@ class Trainer:
     def save_best(self, run: str) -> None:
         if self.rank == 0:
             training = {
-                "data": self.language.summary | {"pairs": self.total_pairs, "valid_records": len(self.valid)},
+                "data": self.wording.language.summary | {"pairs": self.total_pairs, "valid_records": len(self.valid)},
                 "settings": asdict(self.train),
                 "scores": max(reversed(self.history), key=merit),
                 "history": self.history,
             }
-            save_model(run, self.best, self.model, self.language, training)
+            save_model(run, self.best, self.model, self.wording, training)

@@ -4,24 +4,19 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from treeplan.inference.card import ModelCard
-from treeplan.inference.open import make_engine
 from treeplan.metrics.bleu import bleu
 from treeplan.model.network import TreePlan
-from treeplan.paper.language import Language
-from treeplan.phrases.language import PhraseLanguage
 from treeplan.records.infobox import Example
 from treeplan.settings import ModelSettings, SearchSettings
+from treeplan.training.wording import Wording
 
 
-def validate(
-    network: TreePlan, model: ModelSettings, language: Language | PhraseLanguage, valid: Sequence[Example]
-) -> dict[str, float]:
+def validate(network: TreePlan, model: ModelSettings, wording: Wording, valid: Sequence[Example]) -> dict[str, float]:
     """BLEU, where there are references, and the percentage of rows that pass the check with no second search."""
     if not valid:
         return {}
-    engine = make_engine(
-        ModelCard("", model, {}, {}), language, network, search=SearchSettings(retry_plans=0), graphs=False
-    )
+    card = ModelCard("", model, {}, {})
+    engine = wording.engine(card, network, reuse=True, search=SearchSettings(retry_plans=0), graphs=False)
     rows = engine.describe_values(example.record for example in valid)
     scored = [
         (row.description or row.draft or "", each.references)

@@ -36,11 +36,11 @@ from treeplan import load, storage
 from treeplan.cli.app import main
 from treeplan.contracts.generate import GenerateJob
 from treeplan.contracts.stored import read_manifest
-from treeplan.inference.folder import load_model
 from treeplan.pipelines.generate import searches
 from treeplan.pipelines.generate.cluster import ray_workers
 from treeplan.pipelines.generate.commit import read_output
 from treeplan.pipelines.generate.job import Night
+from treeplan.wordings import load_model
 
 pytestmark = [pytest.mark.ray, pytest.mark.usefixtures("ray_cluster")]
 
@@ -116,7 +116,7 @@ def test_an_editors_week(tmp_path, monkeypatch):
     assert night("restaurants", *edits) == {better["id"]: "different", bad["id"]: "withdrawn"}
     assert (nights[1][better["id"]], nights[1][bad["id"]]) == (better["description"], None)
 
-    retrained = untrained(tmp_path / "retrained", load_model("restaurants")[1])
+    retrained = untrained(tmp_path / "retrained", load_model("restaurants")[1].language)
     assert night(retrained, *edits, "--keep-text") == {}
     changed = [record for record in records if record["id"] in (better["id"], good["id"])]
     for record in changed:

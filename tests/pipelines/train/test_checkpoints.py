@@ -9,10 +9,11 @@ import torch
 from tests.lodges import TINY, lodge_examples
 from tests.pipelines.commands import ROOT
 from treeplan.errors import TreeplanError
+from treeplan.paper.dataset import code_pairs
 from treeplan.paper.study import study
+from treeplan.paper.wording import FreeWording
 from treeplan.pipelines.train.checkpoints import Checkpoints
 from treeplan.settings import TrainSettings
-from treeplan.training.dataset import code_pairs
 from treeplan.training.trainer import Trainer
 
 WEIGHTS, POSITION = "state.safetensors", "position.json"
@@ -23,7 +24,7 @@ def save():
     """Saves a checkpoint at each of the steps."""
     language = study(lodge_examples(24), TINY)
     pairs = code_pairs(language, TINY, lodge_examples(24))
-    trainer = Trainer(language, TINY, TrainSettings(), pairs, len(pairs), [], torch.device("cpu"))
+    trainer = Trainer(FreeWording(language), TINY, TrainSettings(), pairs, len(pairs), [], torch.device("cpu"))
 
     def save(checkpoints, *steps):
         for trainer.step in steps:

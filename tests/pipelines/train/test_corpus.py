@@ -7,7 +7,7 @@ import pytest
 
 from treeplan.demo.catalogue import make_restaurants
 from treeplan.errors import UsageError
-from treeplan.paper.study import study
+from treeplan.paper.wording import FreeWording
 from treeplan.pipelines.train.corpus import Corpus
 from treeplan.records.parquet import survey
 from treeplan.settings import Columns, ModelSettings
@@ -31,14 +31,14 @@ def table(tmp_path):
 
 
 def read(*tables):
-    return Corpus.read(*tables, learn=lambda examples: (study(examples, ModelSettings()), None))
+    return Corpus.read(*tables, learn=lambda examples: FreeWording.study(examples, ModelSettings()))
 
 
 def test_records_are_held_out_whole_however_their_rows_are_filed(table, tmp_path):
     one, other = read(table(ROWS)), read(table(ROWS[::-2], [], ROWS[-2::-2]))
     assert [len(example.references) for example in one.valid] == [3] * 5
     assert (one.valid, one.digest) == (other.valid, other.digest)
-    pairs = [corpus.code(ModelSettings(), str(tmp_path / "pairs")).shard(0, 1) for corpus in (one, other)]
+    pairs = [corpus.code(str(tmp_path / "pairs")).shard(0, 1) for corpus in (one, other)]
     assert len(pairs[0]) == 45 * 3 and pairs[0] == pairs[1]
 
 
@@ -50,14 +50,15 @@ def test_a_partition_key_is_learnt_only_if_the_texts_state_it(tmp_path):
     table = pa.Table.from_struct_array(pa.array(rows))
     pq.write_to_dataset(table, tmp_path, partition_cols=["area", "familyFriendly", *loads])
     corpus = read(survey(str(tmp_path), Columns(), ids=False, texts=True))
-    assert corpus.language.lexicon.keys.keys() & {"area", "familyfriendly", *loads} == {"area", "familyfriendly"}
+    keys = corpus.wording.language.lexicon.keys.keys()
+    assert keys & {"area", "familyfriendly", *loads} == {"area", "familyfriendly"}
     assert "switched off, as the texts do not state them: dt, part, source." in corpus.summary()
 
 
 def test_with_a_validation_input_nothing_is_held_out(table, tmp_path):
     corpus = read(table(ROWS[:120]), table(ROWS[120:]))
     assert sorted(text for each in corpus.valid for text in each.references) == sorted(r["text"] for r in ROWS[120:])
-    assert corpus.code(ModelSettings(), str(tmp_path / "pairs")).count == 120
+    assert corpus.code(str(tmp_path / "pairs")).count == 120
 
 
 def test_unusable_rows_are_counted_and_a_changed_text_is_other_data(table):

@@ -59,16 +59,17 @@ def test_a_run_resumes_only_with_the_wording_that_it_began_with(open_run, first,
         open_run(**other)
 
 
-def test_a_run_of_a_release_keeps_free_wording_finished_or_not(release, capsys):
+def test_a_run_of_a_release_keeps_its_wording_finished_or_not(release, capsys):
     run, pairs = release / "interrupted-training", str(release / "pairs.parquet")
     job = read_job(TrainJob, str(release / "training.toml"), {"train": pairs, "output": str(run)})
     inputs = [survey(pairs, job.columns, ids=False, texts=True)]
     folder = RunFolder.open(job, inputs)
-    assert folder.wording == "free" and not folder.is_finished()
+    has_phrasebook = (release / "model/phrases.toml").exists()
+    assert folder.wording == ("phrases" if has_phrasebook else "free") and not folder.is_finished()
     folder.claim(folder.found["data_digest"])
     shutil.copytree(release / "model", run / "model")
     main(["train", "--train", pairs, "--config", str(release / "training.toml"), "--output", str(run)])
-    assert "already finished" in capsys.readouterr().err and not (run / "phrases.toml").exists()
+    assert "already finished" in capsys.readouterr().err and (run / "phrases.toml").exists() == has_phrasebook
 
 
 @pytest.mark.parametrize(

@@ -5,18 +5,19 @@ import pytest
 import torch
 
 from tests.lodges import TINY, lodge_examples
+from treeplan.paper.dataset import code_pairs
 from treeplan.paper.study import study
+from treeplan.paper.wording import FreeWording
 from treeplan.settings import TrainSettings
-from treeplan.training.dataset import code_pairs
 from treeplan.training.trainer import Trainer
 
 
-def train_as(rank, language, pairs, folder):
+def train_as(rank, wording, pairs, folder):
     torch.set_num_threads(1)
     torch.distributed.init_process_group("gloo", f"file://{folder}/store", rank=rank, world_size=2)
     settings, weights = TrainSettings(epochs=1, polish_rounds=1, batch_size=18), {}
     trainer = Trainer(
-        language, TINY, settings, pairs.take(list(range(rank, len(pairs), 2))), len(pairs), [], torch.device("cpu")
+        wording, TINY, settings, pairs.take(list(range(rank, len(pairs), 2))), len(pairs), [], torch.device("cpu")
     )
     for progress in trainer.run():
         weights[progress.stage] = torch.nn.utils.parameters_to_vector(trainer.network.parameters()).tolist()
@@ -28,7 +29,7 @@ def test_two_workers_with_different_pairs_end_each_stage_with_equal_weights(tmp_
     language = study(lodge_examples(24), TINY)
     pairs = code_pairs(language, TINY, lodge_examples(24))[:17]  # So the two shares differ in size.
     with multiprocessing.get_context("spawn").Pool(2) as pool:
-        pool.starmap(train_as, [(rank, language, pairs, tmp_path) for rank in range(2)], chunksize=1)
+        pool.starmap(train_as, [(rank, FreeWording(language), pairs, tmp_path) for rank in range(2)], chunksize=1)
     first, second = (json.loads((tmp_path / f"{rank}.json").read_text()) for rank in range(2))
     assert first == second
     assert len({tuple(first[stage]) for stage in ("planner", "writer", "joint", "polish")}) == 4

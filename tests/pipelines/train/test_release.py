@@ -40,7 +40,7 @@ class Run:
 
 
 def change_miner(monkeypatch, change):
-    """`change` takes and returns the language and the pairs that the study gives."""
+    """`change` takes and returns the wording and the pairs that the study gives."""
     learn = job._learn
     monkeypatch.setattr(job, "_learn", lambda *given: change(*learn(*given)))
 
@@ -68,12 +68,13 @@ def test_a_checkpoint_without_tokens_is_resumed_while_the_miner_matches_it(tmp_p
     assert AGAIN not in capsys.readouterr().err
 
 
-def other_keys(language, pairs):
-    return replace(language, tokens=language.tokens._replace(keys=language.tokens.keys[::-1])), pairs
+def other_keys(wording, pairs):
+    tokens = wording.language.tokens
+    return replace(wording, language=replace(wording.language, tokens=tokens._replace(keys=tokens.keys[::-1]))), pairs
 
 
-def other_pairs(language, pairs):
-    return language, pairs[1:]
+def other_pairs(wording, pairs):
+    return wording, pairs[1:]
 
 
 @pytest.mark.parametrize("change", [other_keys, other_pairs])
@@ -105,3 +106,10 @@ def test_a_run_that_started_again_keeps_the_old_checkpoint_and_never_mines_again
     said = run.train()
     assert "Resumed from the last checkpoint" in said and AGAIN not in said and run.files("checkpoints") == old
     assert all(path.read_bytes() == content for path, content in whole.items() if path.name != "model.json")
+
+    # Without its coded pairs it must mine again, and then finds other tokens.
+    shutil.rmtree(run.output / "model")
+    monkeypatch.setattr(job, "run_and_watch", interrupt)
+    with pytest.raises(Interrupted):
+        run.train()
+    assert AGAIN in capsys.readouterr().err

@@ -5,8 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.lodges import TINY, lodge_examples
+from treeplan.paper.dataset import code_pairs
 from treeplan.pipelines.train.sharding import StagedPairs, stage_pairs
-from treeplan.training.dataset import code_pairs
 
 SCHEMA = pa.schema({"record_hash": pa.int64(), "pair_hash": pa.int64()})
 PAIRS = st.tuples(st.integers(-1, 1), st.integers(-3, 3))

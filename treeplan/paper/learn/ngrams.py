@@ -6,8 +6,8 @@ from itertools import groupby, pairwise
 
 from treeplan.paper.align.lexicon import Lexicon
 from treeplan.paper.align.quotes import Alignment
+from treeplan.paper.vocabulary import JOINT
 from treeplan.text.tokens import is_stop, piece, tokenize
-from treeplan.text.vocabulary import JOINT
 
 MOST_NGRAMS = 200
 LEAST_USES = 40

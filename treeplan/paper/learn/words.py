@@ -7,9 +7,10 @@ from dataclasses import replace
 from treeplan.paper.align.lexicon import Lexicon
 from treeplan.paper.align.quotes import Alignment
 from treeplan.paper.learn.ngrams import learn_ngrams
+from treeplan.paper.vocabulary import WordVocabulary
 from treeplan.text.articles import article_for
 from treeplan.text.tokens import fold, is_number, is_punctuation, is_stop, piece, tokenize
-from treeplan.text.vocabulary import SPECIALS, Vocabulary
+from treeplan.text.vocabulary import SPECIALS
 
 CONTEXT_WORDS = 1000
 COPY_ONLY = 0.9
@@ -119,7 +120,7 @@ def learn_inferred(lexicon: Lexicon, alignments: Sequence[Alignment]) -> dict[st
     return inferred
 
 
-def learn_vocabulary(lexicon: Lexicon, alignments: Sequence[Alignment], size: int) -> Vocabulary:
+def learn_vocabulary(lexicon: Lexicon, alignments: Sequence[Alignment], size: int) -> WordVocabulary:
     unprompted, read = Counter[str](), Counter[str]()
     for alignment in alignments:
         held = _held(alignment)
@@ -139,7 +140,7 @@ def learn_vocabulary(lexicon: Lexicon, alignments: Sequence[Alignment], size: in
     written = {piece(token)[0] for token in writable if len(piece(token)[0]) == len(token)}
     readable = [word for word in _commonest(read, least + 2) if word not in written and word not in SPECIALS]
     keys = _commonest(Counter({key: profile.count for key, profile in lexicon.keys.items()}), min(least, 3))
-    return Vocabulary(SPECIALS + (writable + readable)[:size], len(SPECIALS) + len(writable), ["", *keys])
+    return WordVocabulary(SPECIALS + (writable + readable)[:size], len(SPECIALS) + len(writable), ["", *keys])
 
 
 def _commonest(counts: Counter[str], least: int) -> list[str]:

@@ -26,7 +26,7 @@ from treeplan.records.batch import Records
 from treeplan.settings import Device
 
 if TYPE_CHECKING:
-    from treeplan.inference.batching import Search
+    from treeplan.inference.engine import Search
 
 
 class PendingRows:
@@ -79,7 +79,7 @@ class PartWriter:
     """One copy of the model, which describes blocks and stages them."""
 
     def __init__(self, config: WriterConfig, device: Device, search: "Search | None" = None) -> None:
-        from treeplan.inference.open import open_engine  # Here, so that the driver does not import torch.
+        from treeplan.wordings import open_engine  # Here, so that the driver does not import torch.
 
         self._config, self._device, model = config, device, config.model
         try:

@@ -16,7 +16,7 @@ from treeplan import storage
 from treeplan.contracts.output import from_text, without_overrides
 from treeplan.editing.model_view import ModelView
 from treeplan.errors import TreeplanError
-from treeplan.inference.shapes import Constraints
+from treeplan.inference.constraints import Constraints
 from treeplan.pipelines.generate.commit import OutputFolder
 from treeplan.pipelines.generate.fingerprints import Fingerprinting
 from treeplan.pipelines.generate.ledger import Mask

@@ -18,9 +18,6 @@ import ray
 import ray.data
 
 from treeplan.errors import UsageError
-from treeplan.paper.language import Language
-from treeplan.paper.study import SAMPLE_PAIRS
-from treeplan.phrases.language import PhraseLanguage
 from treeplan.pipelines import ray_compat
 from treeplan.pipelines.datasets import own_errors, read_each, reports, to_block
 from treeplan.pipelines.progress import Meter
@@ -31,12 +28,13 @@ from treeplan.records.examples import merge_examples, record_digest
 from treeplan.records.infobox import Example, Record, Rejection
 from treeplan.records.parquet import InputTable, TableFile, read_batches
 from treeplan.records.partitions import unstated_partitions
-from treeplan.settings import Columns, ModelSettings
-from treeplan.training.dataset import code_pairs
+from treeplan.settings import Columns
+from treeplan.training.wording import Coder, Study, Wording
 
-Learn = Callable[[list[Example]], tuple[Language | PhraseLanguage, pa.Table | None]]
+Learn = Callable[[list[Example]], Study]
 """Studies a sample of the training input."""
 
+SAMPLE_PAIRS = 50_000
 MOST_VALID_RECORDS = 1000
 HELD_OUT_SHARE = 0.1
 _TASK_ROWS = 4000
@@ -62,9 +60,8 @@ class Tally:
 
 @dataclass(frozen=True)
 class Corpus:
-    language: Language | PhraseLanguage
-    pairs: pa.Table | None
-    """With a phrasebook the network learns from the studied sample alone, and these are its coded pairs."""
+    wording: Wording
+    pairs: pa.Table | Coder
     valid: list[Example]
     digest: str
     """Of the usable rows of both inputs."""
@@ -100,11 +97,11 @@ class Corpus:
             return f"{read} {len(self.valid):,} of the records are held out for validation."
         return f"{read} Validating on {len(self.valid):,} records, from {self.tallies[1]}."
 
-    def code(self, model: ModelSettings, folder: str) -> StagedPairs:
+    def code(self, folder: str) -> StagedPairs:
         """Write the coded pairs into `folder`, where a worker that replaces a lost one can find them too."""
-        if self.pairs is not None:
+        if not callable(self.pairs):
             return StagedPairs((stage_pairs(self.pairs, folder),), len(self.pairs))
-        code = partial(_code, language=ray.put(self.language), model=model, held_out=self.held_out, folder=folder)
+        code = partial(_code, coder=ray.put(self.pairs), held_out=self.held_out, folder=folder)
         dataset, files, pairs, rows = ray.data.from_arrow_refs(self.blocks), [], 0, 0
         with Meter("Aligning", dataset.count(), "rows") as meter:
             for report in reports(dataset.map_batches(code, batch_size=None, batch_format="pyarrow")):
@@ -157,7 +154,7 @@ def _examples(block: pa.Table) -> Iterator[Example]:
 @ray.remote
 def _study(
     blocks: dict[str, list[ray.ObjectRef]], learn: Learn, need_texts: bool
-) -> tuple[Language | PhraseLanguage, pa.Table | None, list[Example], str, list[Tally], np.ndarray]:
+) -> tuple[Wording, pa.Table | Coder, list[Example], str, list[Tally], np.ndarray]:
     """Holds the hashes of all rows, but only a bounded number of examples."""
     indexes = {role: _Index(refs, role, need_texts) for role, refs in blocks.items()}
     train = indexes["--train"]
@@ -217,9 +214,7 @@ class _Index:
         return (table for table in map(ray.get, self._blocks) if len(table))
 
 
-def _code(
-    block: pa.Table, language: ray.ObjectRef, model: ModelSettings, held_out: np.ndarray, folder: str
-) -> pa.Table:
+def _code(block: pa.Table, coder: ray.ObjectRef, held_out: np.ndarray, folder: str) -> pa.Table:
     wanted = (_count_pairs(block) > 0) & ~np.isin(block["record_hash"].to_numpy(), held_out)
-    pairs = code_pairs(ray.get(language), model, list(_examples(block.filter(wanted))))
+    pairs = ray.get(coder)(list(_examples(block.filter(wanted))))
     return to_block({"url": stage_pairs(pairs, folder), "pairs": len(pairs), "rows": len(block)})

@@ -16,10 +16,10 @@ from typing import Any
 from treeplan import storage
 from treeplan.contracts.train import TrainJob
 from treeplan.errors import UsageError
-from treeplan.inference.card import PHRASES, checksum, read_card, read_files
+from treeplan.inference.card import PHRASES, checksum, read_card
 from treeplan.pipelines.preflight import lasting_output, refuse_output_in_input
 from treeplan.records.parquet import InputTable
-from treeplan.settings import Wording
+from treeplan.settings import WordingName
 
 FORMAT_VERSION = 2
 _RUN, _METRICS, _CHECKPOINTS = "run.json", "metrics.jsonl", "checkpoints"
@@ -63,7 +63,7 @@ class RunFolder:
         return cls(url, {"format_version": FORMAT_VERSION, "settings": settings, "inputs": files}, found)
 
     @property
-    def wording(self) -> Wording:
+    def wording(self) -> WordingName:
         return self.wanted["settings"]["wording"]
 
     @property
@@ -104,8 +104,9 @@ class RunFolder:
     def tidy(self) -> None:
         """Once the model is written. A copy of the phrasebook that is there may hold edits, and stays."""
         storage.remove_folder(self.pairs)
-        if self.wording == "phrases" and not storage.exists(copy := storage.join(self.url, PHRASES)):
-            storage.write_bytes(copy, read_files(self.url)[1][PHRASES])
+        own, copy = storage.join(self.url, "model", PHRASES), storage.join(self.url, PHRASES)
+        if storage.exists(own) and not storage.exists(copy):
+            storage.write_bytes(copy, storage.read_bytes(own))
 
 
 def _read_run(url: str) -> dict[str, Any] | None:

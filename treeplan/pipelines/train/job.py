@@ -6,12 +6,7 @@ import pyarrow as pa
 
 from treeplan import storage
 from treeplan.contracts.train import TrainJob
-from treeplan.inference.open import open_engine
-from treeplan.mining.study import study_phrases
-from treeplan.paper.language import Language
-from treeplan.paper.study import study, understanding
 from treeplan.phrases.file import parse_phrasebook, read_text
-from treeplan.phrases.language import PhraseLanguage
 from treeplan.pipelines.placement import Placement
 from treeplan.pipelines.preflight import check_storage
 from treeplan.pipelines.progress import say
@@ -24,7 +19,9 @@ from treeplan.pipelines.train.worker import WorkerConfig, run_and_watch
 from treeplan.records.infobox import Example
 from treeplan.records.parquet import survey
 from treeplan.reports.verdict import verdict
-from treeplan.settings import Wording
+from treeplan.settings import WordingName
+from treeplan.training.wording import Study
+from treeplan.wordings import open_engine, study
 
 
 def train_model(job: TrainJob) -> str:
@@ -53,24 +50,17 @@ def train_model(job: TrainJob) -> str:
     return folder.url
 
 
-def _learn(
-    job: TrainJob, wording: Wording, toml: str | None, left: Leftovers, examples: list[Example]
-) -> tuple[Language | PhraseLanguage, pa.Table | None]:
-    if left.language and left.pairs:
-        return left.language, None
-    if wording == "free":
-        return study(examples, job.model), None
+def _learn(job: TrainJob, wording: WordingName, toml: str | None, left: Leftovers, examples: list[Example]) -> Study:
+    if left.wording and left.pairs:
+        return Study(left.wording, pa.table({}))  # Its pairs are coded already.
     given = None if toml is None else (job.phrases or "", toml)
-    return study_phrases(examples, job.model.max_attributes, given, job.subject, job.null_values)
+    return study(wording, examples, job.model, given, job.subject, job.null_values)
 
 
 def _train(job: TrainJob, corpus: Corpus, left: Leftovers, folder: RunFolder, launcher: Launcher) -> None:
     say(corpus.summary())
-    if isinstance(corpus.language, Language):
-        say(understanding(corpus.language))
-    else:
-        say(f"The phrasebook has {len(corpus.language.automaton.phrases):,} phrases that are on.")
-    pairs, checkpoints = left.pairs or corpus.code(job.model, folder.pairs), folder.checkpoints()
+    say(corpus.wording.overview())
+    pairs, checkpoints = left.pairs or corpus.code(folder.pairs), folder.checkpoints()
     if left.checkpoint and not left.matches(corpus, pairs, job.model):
         say(
             f"Training starts again, since {left.checkpoint.folder} cannot be shown to match what this release "
@@ -78,8 +68,8 @@ def _train(job: TrainJob, corpus: Corpus, left: Leftovers, folder: RunFolder, la
         )
         checkpoints = folder.checkpoints(afresh=True)
     say(f"Training on {launcher}.")
-    config = WorkerConfig(job.model, job.training, corpus.language, pairs, corpus.valid, folder, checkpoints)
+    config = WorkerConfig(job.model, job.training, corpus.wording, pairs, corpus.valid, folder, checkpoints)
     run_and_watch(config, launcher)
     folder.tidy()
-    for part in verdict(open_engine(folder.url), corpus.valid, folder.url):
+    for part in verdict(open_engine(folder.url), corpus.wording, corpus.valid, folder.url):
         say(part)

@@ -12,8 +12,6 @@ from ray.util.queue import Empty, Queue
 
 from treeplan import storage
 from treeplan.errors import TreeplanError, UsageError
-from treeplan.paper.language import Language
-from treeplan.phrases.language import PhraseLanguage
 from treeplan.pipelines.progress import Meter, say
 from treeplan.pipelines.train.checkpoints import Checkpoints
 from treeplan.pipelines.train.folder import RunFolder
@@ -22,6 +20,7 @@ from treeplan.pipelines.train.sharding import StagedPairs
 from treeplan.records.infobox import Example
 from treeplan.settings import ModelSettings, TrainSettings
 from treeplan.training.trainer import Progress, Trainer
+from treeplan.training.wording import Wording
 
 _PROGRESS_SECONDS = 1
 
@@ -30,7 +29,7 @@ _PROGRESS_SECONDS = 1
 class WorkerConfig:
     model: ModelSettings
     training: TrainSettings
-    language: Language | PhraseLanguage
+    wording: Wording
     pairs: StagedPairs
     valid: list[Example]
     folder: RunFolder
@@ -65,7 +64,7 @@ def _work(config: WorkerConfig, queue: Queue) -> None:
 def _train(config: WorkerConfig, queue: Queue) -> None:
     context, device, folder = ray.train.get_context(), ray.train.torch.get_device(), config.folder
     shard, leads = config.pairs.shard(context.get_world_rank(), context.get_world_size()), not context.get_world_rank()
-    trainer = Trainer(config.language, config.model, config.training, shard, config.pairs.count, config.valid, device)
+    trainer = Trainer(config.wording, config.model, config.training, shard, config.pairs.count, config.valid, device)
     checkpoints = Checkpoints(config.checkpoints)
     resumed = broadcast_from_rank_zero(checkpoints.find_newest(queue.put) if leads else None)
     if resumed:

@@ -6,10 +6,10 @@ import pytest
 
 from tests.domain import attributes, faults, make_examples
 from tests.lodges import TINY, lodge_examples
+from treeplan.paper.dataset import Dataset, code_pairs
+from treeplan.paper.excerpts import Excerpts
 from treeplan.text.tokens import join, tokenize
-from treeplan.training.batches import prefetched
-from treeplan.training.dataset import Dataset, code_pairs
-from treeplan.training.excerpts import Excerpts
+from treeplan.training.batches import prefetched, same_record
 
 
 def dataset(language, examples):
@@ -27,7 +27,7 @@ def test_texts_are_graded_by_how_closely_they_keep_to_their_record(lodge_languag
 def test_a_pair_knows_the_other_texts_of_its_record(lodge_language):
     one, other = lodge_examples(2)
     pairs = dataset(lodge_language, [one._replace(references=one.references * 3), other])
-    assert [len(pairs.same_record(index)) for index in range(4)] == [3, 3, 3, 1]
+    assert [len(same_record(pairs.record_hashes, index)) for index in range(4)] == [3, 3, 3, 1]
 
 
 def test_a_value_too_long_to_state_is_not_taught(lodge_language):

@@ -9,21 +9,16 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from treeplan.inference.decoding import Found, State, greedy, greedy_step
+from treeplan.inference.batching import is_out_of_memory
 from treeplan.model.decoder import Memory
 from treeplan.model.layers import NEVER
 from treeplan.model.network import TreePlan
+from treeplan.paper.decoding import Found, State, greedy, greedy_step
 from treeplan.text.vocabulary import END
 
 _LOOK_EVERY = 8
 """Steps between two looks at whether all rows have ended; each look waits for the device."""
 _TRIAL_ROWS = 64
-
-
-def is_out_of_memory(error: BaseException) -> bool:
-    """Only torch's own allocator has a class for it. The CPU's, the driver and cuBLAS raise a RuntimeError."""
-    signs = "allocate memory", "CUDA error: out of memory", "CUBLAS_STATUS_ALLOC_FAILED"
-    return isinstance(error, MemoryError | torch.OutOfMemoryError) or any(sign in str(error) for sign in signs)
 
 
 class FixedSteps:

@@ -4,17 +4,23 @@ import pytest
 import torch
 
 from tests.lodges import lodge_records
-from treeplan.inference import batching, graphs
-from treeplan.inference.decoding import State, beam_search, greedy
-from treeplan.inference.folder import load_model
-from treeplan.inference.graphs import FixedSteps
-from treeplan.inference.open import make_engine, open_engine
+from treeplan.inference import batching
 from treeplan.inference.tree import components, groups
 from treeplan.model.decoder import Memory
+from treeplan.paper import graphs
 from treeplan.paper.align.check import NGRAM
+from treeplan.paper.decoding import State, beam_search, greedy
+from treeplan.paper.graphs import FixedSteps
+from treeplan.settings import SearchSettings
 from treeplan.text.vocabulary import END, START
+from treeplan.wordings import load_model, open_engine
 
 STEPS = 40
+
+
+def with_graphs(model, reuse=True):
+    card, wording, network = load_model(model)
+    return wording.engine(card, network, reuse=reuse, search=SearchSettings(), graphs=True)
 
 
 @pytest.fixture(scope="module")
@@ -59,7 +65,7 @@ def test_each_beam_has_the_score_of_the_full_pass_and_repeats_no_phrase(prepared
 @pytest.mark.slow
 def test_fixed_shapes_give_the_same_rows(toy_run):
     records = lodge_records(90, 5)
-    fixed = make_engine(*load_model(toy_run), graphs=True)
+    fixed = with_graphs(toy_run)
     assert texts(fixed.describe_values(records)) == texts(open_engine(toy_run).describe_values(records))
     assert fixed.runner.fixed_steps.trusted
 
@@ -111,7 +117,7 @@ def test_a_later_shape_that_fails_falls_back_too(prepared, monkeypatch):
 
 @pytest.mark.parametrize("message", ["CUDA error: out of memory", "CUDA error: CUBLAS_STATUS_ALLOC_FAILED when"])
 def test_a_full_gpu_drops_the_graphs_before_the_batch_is_halved(toy_run, message):
-    records, cramped = lodge_records(10, 6), make_engine(*load_model(toy_run), graphs=True, reuse=False)
+    records, cramped = lodge_records(10, 6), with_graphs(toy_run, reuse=False)
     expected, fixed, kept = texts(cramped.describe_values(records)), cramped.runner.fixed_steps, []
 
     def fail_once(module, args):

@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from treeplan.inference.candidates import Template
-from treeplan.inference.shapes import Constraints
+from treeplan.inference.constraints import Constraints
 from treeplan.model.batch import MAX_NTH, Batch
 from treeplan.paper.align.facts import Fact, Facts
-from treeplan.paper.language import Language
+from treeplan.paper.candidates import Template
+from treeplan.paper.language import FreeLanguage
 from treeplan.settings import ModelSettings
 from treeplan.text.articles import agree, article_for
 from treeplan.text.banned import banned_in
@@ -65,7 +65,7 @@ def _word_shape(word: str) -> int:
 
 
 class Collator:
-    def __init__(self, language: Language, settings: ModelSettings) -> None:
+    def __init__(self, language: FreeLanguage, settings: ModelSettings) -> None:
         self.language, self.vocabulary, self.settings = language, language.vocabulary, settings
         self.code = lru_cache(maxsize=1 << 14)(self.code_hiding)
         self._banned = lru_cache(maxsize=8)(self._find_banned)

@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Sequence
 
 from treeplan.paper.align.quotes import Mention
-from treeplan.paper.language import Language
+from treeplan.paper.dataset import Pair, Token
+from treeplan.paper.language import FreeLanguage
 from treeplan.text.vocabulary import UNKNOWN
-from treeplan.training.dataset import Pair, Token
 
 CLOSING = 0.2
 """A sentence may be cut short after words that close one at least this often."""
@@ -16,7 +16,7 @@ CUT_SHORT = 0.4
 
 
 class Excerpts:
-    def __init__(self, language: Language, sample: Sequence[Pair]) -> None:
+    def __init__(self, language: FreeLanguage, sample: Sequence[Pair]) -> None:
         stop = language.lexicon.final_stop
         self._stop = [Token(language.vocabulary.writable_ids.get(stop, UNKNOWN))] if stop else []
         tokens = [token for pair in sample for token in pair.tokens if token.context]

@@ -9,17 +9,17 @@ import torch
 from torch import Tensor
 
 from treeplan.inference.batching import InBatches, Memo
-from treeplan.inference.candidates import Candidate
-from treeplan.inference.collate import Collator, Request
-from treeplan.inference.decoding import Found, State, beam_search, greedy
-from treeplan.inference.graphs import FixedSteps
+from treeplan.inference.rows import Origin
 from treeplan.inference.tree import components, groups
 from treeplan.model.batch import Batch
 from treeplan.model.decoder import Memory
 from treeplan.model.encoder import Encoded
 from treeplan.model.layers import NEVER
 from treeplan.model.network import TreePlan
-from treeplan.model.planner import FREE
+from treeplan.paper.candidates import Candidate
+from treeplan.paper.collate import Collator, Request
+from treeplan.paper.decoding import Found, State, beam_search, greedy, sample
+from treeplan.paper.graphs import FixedSteps
 from treeplan.text.vocabulary import END
 
 T = TypeVar("T")
@@ -60,18 +60,19 @@ class Runner:
         sizes = [sum([len(coded.pieces) for coded in request.coded]) for request in requests]
         return self.batches(work, requests, sizes, beams)
 
-    def _plan(self, requests: Sequence[Request]) -> tuple[Batch, Encoded, Tensor, Tensor | None]:
+    def sample(self, requests: Sequence[Request], temperature: float) -> tuple[Batch, Tensor, Tensor]:
+        """The network's input, and a plan BT and tokens BT that are drawn at random."""
+        batch, encoded, plan_BT, _ = self._plan(requests, temperature)
+        state = State.start(self.network, self.network.tune(batch, encoded, plan_BT)[0], None, 1, self.max_words)
+        return batch, plan_BT, sample(self.network, state, temperature)
+
+    def _plan(
+        self, requests: Sequence[Request], temperature: float = 0
+    ) -> tuple[Batch, Encoded, Tensor, Tensor | None]:
         batch = self.collator.collate([request.coded for request in requests], self.device)
-        encoded, planner = self.network.represent(batch), self.network.planner
-        if not planner:
-            return batch, encoded, torch.zeros_like(batch.key_BA[:, :1]), None
-        forced_BT = np.full(batch.key_BA.shape, FREE)
-        for row, request in enumerate(requests):
-            if request.opening:
-                forced_BT[row, : len(request.opening)] = request.opening[: forced_BT.shape[1]]
-        required_BA = mask([request.required for request in requests], forced_BT.shape[1], self.device)
-        options = planner.options(encoded.attrs_BAD, batch.real_BA)
-        return batch, encoded, *planner.choose(options, torch.from_numpy(forced_BT).to(self.device), required_BA)
+        encoded, openings = self.network.represent(batch), [request.opening for request in requests]
+        required_BA = _mask([request.required for request in requests], batch.key_BA.shape[1], self.device)
+        return batch, encoded, *self.network.plan(batch, encoded, openings, required_BA, temperature)
 
     def _search(self, requests: Sequence[Request], beams: int) -> list[list[Candidate]]:
         batch, encoded, plan_BT, _ = self._plan(requests)
@@ -86,27 +87,17 @@ class Runner:
             planned = [choice - 1 for choice in choices if choice]
             labels = [coded.fact.label for coded in request.coded]
             plan, tree = list(dict.fromkeys([labels[place] for place in planned])), groups(labels, planned, layers)
-            results.append(
-                [
-                    Candidate(
-                        self.collator.detokenize(request, tokens[:length]),
-                        plan,
-                        tree,
-                        score,
-                        "model",
-                        length < self.max_words,
-                        request.notes,
-                        planned,
-                    )
-                    for beam, (tokens, length, score) in enumerate(zip(*found, strict=True))
-                    if not beam or score > NEVER / 1e4
-                ]
-            )
+            candidates = []
+            for beam, (tokens, length, score) in enumerate(zip(*found, strict=True)):
+                if not beam or score > NEVER / 1e4:
+                    template, origin = self.collator.detokenize(request, tokens[:length]), Origin(plan, tree, score)
+                    candidates.append(Candidate(template, origin, length < self.max_words, request.notes, planned))
+            results.append(candidates)
         return results
 
     def _write(self, memory: Memory, banned: list[tuple[int, ...]], beams: int) -> Found:
         width = self.collator.vocabulary.writable + memory.token_BN.shape[1]
-        allowed_B1X = (~mask(banned, width, self.device)).float()[:, None] if any(banned) else None
+        allowed_B1X = (~_mask(banned, width, self.device)).float()[:, None] if any(banned) else None
         if beams == 1 and self.fixed_steps:
             return self.fixed_steps.greedy(memory, allowed_B1X, self.max_words)
         state = State.start(self.network, memory, allowed_B1X, beams, self.max_words)
@@ -132,7 +123,7 @@ class Runner:
         ]
 
 
-def mask(rows: list[tuple[int, ...]], width: int, device: torch.device) -> Tensor:
+def _mask(rows: list[tuple[int, ...]], width: int, device: torch.device) -> Tensor:
     """True in the columns that each row lists."""
     marks = np.zeros((len(rows), width), bool)
     marks[np.repeat(np.arange(len(rows)), list(map(len, rows))), [column for row in rows for column in row]] = True

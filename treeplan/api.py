@@ -5,15 +5,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from treeplan.errors import UsageError
-from treeplan.inference.card import Edits
+from treeplan.inference.card import Edits, model_keys
 from treeplan.inference.engine import Engine
-from treeplan.inference.keys import model_keys
-from treeplan.inference.open import open_engine
 from treeplan.inference.phrase_engine import PhraseEngine
 from treeplan.inference.rows import Row, to_rows
 from treeplan.records.batch import Records
 from treeplan.records.python import read_values
 from treeplan.settings import Device, Steering
+from treeplan.wordings import open_engine
 
 Path = str | os.PathLike[str]
 AnyRecord = Mapping[str, Any] | Sequence[tuple[str, Any]]
@@ -64,8 +63,7 @@ class Model:
         if count < 1:
             raise UsageError(f"{count} variants were asked for.", "Ask for 1 or more.")
         engine, steering = self._with(phrases), _steer(order, require, drop_keys, max_chars, ban)
-        [attributes] = _read([record], engine, steering)
-        return engine.variants(attributes, count, steering)
+        return engine.variants(_read([record], engine, steering), count, steering)
 
     def check(
         self,
@@ -83,8 +81,7 @@ class Model:
         if not isinstance(text, str):
             raise UsageError(f"The text to check is {text!r:.80}.", "Give a string.")
         engine, steering = self._with(phrases), _steer(order, require, drop_keys, max_chars, ban)
-        [attributes] = _read([record], engine, steering)
-        return engine.check(attributes, text, steering)
+        return engine.check(_read([record], engine, steering), [text], steering)[0]
 
     def _with(self, phrases: Path | None) -> Engine:
         if phrases is None:

@@ -8,7 +8,7 @@ import treeplan
 from tests.domain import attributes, faults, make_examples
 from tests.lodges import finish, lodge_examples
 from treeplan.settings import ModelSettings, TrainSettings
-from treeplan.training.local import local_trainer
+from treeplan.wordings import local_trainer
 
 pytestmark = pytest.mark.slow
 ODD_NAMES = ["Łęgi Øvre Hütte", "iFold XR-2/b", "東屋", "The Very Old Lantern House of Tea", "St. Olaf's No. 9"]

@@ -9,14 +9,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from treeplan.inference.collate import Collator
 from treeplan.paper.align.aligner import align
 from treeplan.paper.align.check import check, unsupported_words
 from treeplan.paper.align.facts import Facts
 from treeplan.paper.align.lexicon import Lexicon
 from treeplan.paper.align.quotes import Alignment, Mention
 from treeplan.paper.align.repair import repair
-from treeplan.paper.language import Language
+from treeplan.paper.collate import Collator
+from treeplan.paper.language import FreeLanguage
 from treeplan.paper.study import usable_pairs
 from treeplan.records.batch import SCHEMA, Records, by_row, explode
 from treeplan.records.examples import record_digest
@@ -27,7 +27,6 @@ from treeplan.text.vocabulary import UNKNOWN
 
 SLIGHTLY_OFF = 0.12
 """The share of a text's words that may lack support in grade 1."""
-_NEIGHBOURS = 24
 _CONTEXT_WORDS = 3
 
 
@@ -67,7 +66,7 @@ class Dataset:
 
     def __init__(self, table: pa.Table, lexicon: Lexicon) -> None:
         self._table, self._lexicon = table.combine_chunks(), lexicon
-        self._record_hashes, self.slots = table["record_hash"].to_numpy(), table["slots"].to_numpy()
+        self.record_hashes, self.slots = table["record_hash"].to_numpy(), table["slots"].to_numpy()
         self.lengths = pc.list_value_length(table["tokens"]).to_numpy()
 
     def __len__(self) -> int:
@@ -79,13 +78,8 @@ class Dataset:
         columns = rows["text"].to_pylist(), _tuples(rows["tokens"], Token), _tuples(rows["mentions"], Mention)
         return list(map(Pair, map(self._lexicon.facts, records), *columns, rows["grade"].to_pylist()))
 
-    def same_record(self, index: int) -> list[Pair]:
-        """A pair and its neighbours that have the same record."""
-        near = np.arange(max(0, index - _NEIGHBOURS), min(len(self), index + _NEIGHBOURS + 1))
-        return self.take(near[self._record_hashes[near] == self._record_hashes[index]])
 
-
-def code_pairs(language: Language, settings: ModelSettings, examples: Sequence[Example]) -> pa.Table:
+def code_pairs(language: FreeLanguage, settings: ModelSettings, examples: Sequence[Example]) -> pa.Table:
     """A row of `PAIR_SCHEMA` for each text whose record has a fact that the network can take."""
     lexicon, collator = language.lexicon, Collator(language, settings)
     found = [(record, own, text) for record, text in usable_pairs(examples) if (own := _usable(lexicon, record))]
@@ -157,7 +151,7 @@ def _left_out(lexicon: Lexicon, alignment: Alignment) -> Record:
     return tuple((key, word) for key, word in found.items() if all(fact.key != key for fact in alignment.facts))
 
 
-def _grade(language: Language, alignment: Alignment, tokens: list[str]) -> int:
+def _grade(language: FreeLanguage, alignment: Alignment, tokens: list[str]) -> int:
     if any(key or code == "repeated" for code, key in check(language.lexicon, alignment, ())):
         return 2
     held = {word for fact in alignment.facts for word in fact.words}

@@ -1,0 +1,61 @@
+"""A phrasebook as training sees it."""
+
+import json
+from dataclasses import asdict, dataclass
+
+import pyarrow as pa
+
+from treeplan.inference.card import FORMAT_VERSION, LANGUAGE, PHRASES, ModelCard
+from treeplan.inference.phrase_engine import PhraseEngine
+from treeplan.model.network import TreePlan
+from treeplan.phrases.language import PhraseLanguage
+from treeplan.phrases.token_table import TokenTable
+from treeplan.records.infobox import canonical_key
+from treeplan.settings import ModelSettings
+from treeplan.training.phrase_lessons import PhraseLessons
+from treeplan.training.schedule import Pace
+from treeplan.training.wording import Advice
+
+
+@dataclass
+class PhraseWording:
+    language: PhraseLanguage
+
+    model_format = FORMAT_VERSION
+    pace = Pace(epochs=8, least_epochs=1, rounds_per_epoch=8, polish_records=20)
+    advice = Advice(
+        least_pairs=30,
+        if_unfit="add the missing phrases to {run}/phrases.toml and train again with --phrases",
+        if_fit="Read {run}/phrases.toml once: texts hold no other words.",
+    )
+
+    @classmethod
+    def read(cls, files: dict[str, bytes]) -> "PhraseWording":
+        stored = json.loads(files[LANGUAGE])
+        return cls(PhraseLanguage(files[PHRASES].decode(), TokenTable.from_json(stored.pop("tokens")), **stored))
+
+    def files(self) -> dict[str, bytes]:
+        stored = asdict(self.language) | {"tokens": self.language.tokens._asdict()}
+        del stored["toml"]
+        return {PHRASES: self.language.toml.encode(), LANGUAGE: json.dumps(stored, ensure_ascii=False).encode()}
+
+    def engine(self, card: ModelCard, network: TreePlan, *, reuse: bool, **_: object) -> PhraseEngine:
+        """A phrasebook leaves nothing to search for."""
+        return PhraseEngine(card, self.language, network, reuse=reuse)
+
+    def lessons(self, pairs: pa.Table, network: TreePlan, model: ModelSettings) -> PhraseLessons:
+        return PhraseLessons(self.language, pairs, network)
+
+    def overview(self) -> str:
+        return f"The phrasebook has {len(self.language.automaton.phrases):,} phrases that are on."
+
+    def remedy(self, label: str) -> str:
+        book, key = self.language.automaton.book, canonical_key(label)
+        own = [phrase for phrase in book.phrases if key in phrase.keys]
+        if key == book.subject:
+            return "It is the subject: fill it in."
+        if any(phrase.on for phrase in own):
+            return "Its phrases do not fit every value: add one, or loosen a condition."
+        if own:
+            return "Switch one of its phrases on, or add one."
+        return f'It has no phrase: add one under does, such as "has {{{label}}}".'

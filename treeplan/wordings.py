@@ -1,0 +1,79 @@
+"""Open a model, or start one. This is the only place that chooses between a phrasebook and free wording."""
+
+from collections.abc import Sequence
+
+import safetensors.torch
+import torch
+
+from treeplan.errors import UsageError
+from treeplan.inference.card import WEIGHTS, Edits, ModelCard, read_files
+from treeplan.inference.engine import Engine
+from treeplan.mining.study import study_phrases
+from treeplan.model.network import TreePlan
+from treeplan.older.model_folder import with_token_table
+from treeplan.paper.wording import FreeWording
+from treeplan.records.infobox import Example
+from treeplan.settings import Device, ModelSettings, SearchSettings, TrainSettings, WordingName
+from treeplan.training.phrase_wording import PhraseWording
+from treeplan.training.trainer import Trainer
+from treeplan.training.wording import Study, Wording
+
+
+def open_engine(
+    model: str,
+    *,
+    edits: Edits = Edits(),
+    device: Device = "cpu",
+    reuse: bool = True,
+    search: SearchSettings = SearchSettings(),
+) -> Engine:
+    if device not in ("cpu", "cuda"):
+        raise UsageError(f"The device is {device!r}.", 'Use "cpu" or "cuda".')
+    if device == "cuda" and not torch.cuda.is_available():
+        raise UsageError("A GPU was asked for, but torch finds none.", "Use the CPU, or install a CUDA build.")
+    card, wording, network = load_model(model)
+    return wording.engine(card.edited(edits), network.to(device), reuse=reuse, search=search)
+
+
+def load_model(model: str) -> tuple[ModelCard, Wording, TreePlan]:
+    card, files = read_files(model)
+    wording = read_wording(card.format_version, files)
+    with torch.device("cpu"), torch.random.fork_rng(devices=[]):
+        network = TreePlan(card.settings, wording.language)
+    network.load_state_dict(safetensors.torch.load(files[WEIGHTS]))
+    return card, wording, network.eval().requires_grad_(False)
+
+
+def read_wording(model_format: int, files: dict[str, bytes]) -> Wording:
+    if model_format == FreeWording.model_format:
+        return FreeWording.read(files)
+    return PhraseWording.read(with_token_table(files) if model_format == 2 else files)
+
+
+def study(
+    wording: WordingName,
+    examples: Sequence[Example],
+    model: ModelSettings,
+    given: tuple[str, str] | None = None,
+    subject: str | None = None,
+    null_values: Sequence[str] | None = None,
+) -> Study:
+    """`given` is the name and the text of the user's phrasebook."""
+    if wording == "free":
+        return FreeWording.study(examples, model)
+    language, pairs = study_phrases(examples, model.max_attributes, given, subject, null_values)
+    return Study(PhraseWording(language), pairs)
+
+
+def local_trainer(
+    examples: Sequence[Example],
+    valid: Sequence[Example],
+    model: ModelSettings,
+    train: TrainSettings,
+    device: str = "cpu",
+    wording: WordingName = "free",
+) -> Trainer:
+    """Training in this process, for data that fits in memory."""
+    studied, pairs = study(wording, examples, model)
+    table = pairs(examples) if callable(pairs) else pairs
+    return Trainer(studied, model, train, table, len(table), valid, torch.device(device))
