@@ -119,7 +119,7 @@ def test_unusable_records_are_rejected_and_harm_no_other(restaurants):
     assert [(row.status, row.description) for row in rows[:3]] == [("rejected", None)] * 3
     assert [row.issues[0].partition(":")[0] for row in rows[:3]] == ["empty", "empty", "unreadable"]
     assert rows[3].status == "ok"
-    assert rows[4].status == "held" or rows[4].mentioned == ["name"]
+    assert (rows[4].status, rows[4].issues) == ("held", ["missing"])
     assert restaurants.describe([]) == []
 
 

@@ -28,9 +28,9 @@ def test_a_value_never_lands_in_the_words_of_another_key(restaurants):
     records = [*read("wrong-key.jsonl"), OTTER | {"familyFriendly": "maybe"}]
     for record, row in zip(records, restaurants.describe(records), strict=True):
         is_yes = record["familyFriendly"] == "1.0"
-        assert not re.search(r"limited|maybe|unknown|1\.0|rating", row.description or "")
+        assert not re.search(r"limited|maybe|unknown|1\.0|rating", row.description or row.draft)
         assert ("familyFriendly" in row.mentioned) == is_yes
-        assert row.status == "ok" or record["familyFriendly"] in ("limited", "maybe")
+        assert row.status == ("held" if record["familyFriendly"] in ("limited", "maybe") else "ok")
 
 
 def test_ones_and_zeros_are_yes_and_no(restaurants):
@@ -43,7 +43,7 @@ def test_ones_and_zeros_are_yes_and_no(restaurants):
 def test_a_new_price_gets_no_word_or_sign(restaurants):
     records = read("price-words.jsonl")
     for record, text in zip(records, texts(restaurants, records), strict=True):
-        assert not text or f" {record['priceRange']}" in text
+        assert f" {record['priceRange']}" in text
         assert not re.search("£|average|cheap|high|moderate|less|more", text)
 
 
@@ -86,9 +86,9 @@ def test_markup_is_cleaned_or_held(restaurants):
     assert texts(restaurants, [OTTER | {"name": "<div>Otter"}]) == [""]
 
 
-def test_a_name_alone_is_a_sentence_or_held(restaurants):
-    [text] = texts(restaurants, read("name-only.jsonl"))
-    assert not text or len(text.split()) > 2
+def test_a_name_alone_is_held(restaurants):
+    [row] = restaurants.describe(read("name-only.jsonl"))
+    assert (row.status, row.issues) == ("held", ["missing"])
 
 
 def test_items_of_a_list_of_objects_are_never_paired_wrongly():
@@ -105,9 +105,8 @@ def test_units_and_singulars():
     toml = study(read("homes-train.jsonl")).toml
     size, photo, feet, hours, garden = (plainly(toml, record) for record in read("homes-records.jsonl"))
     assert "covers 85 m²" in size
-    assert re.search(r"\b1 photo\b", photo) or "photo" not in photo
-    assert not re.search("ft m²|hours-minute", feet + hours)
-    assert garden == "Reed House is a house in Kelby with 2 bedrooms."
+    assert feet == hours == ""  # Held: the value has a unit of its own.
+    assert photo == garden == "Reed House is a house in Kelby with 2 bedrooms."
     assert re.search(r"\b1 bedroom\b", plainly(toml, read("homes-records.jsonl")[0] | {"bedrooms": 1}))
 
 
