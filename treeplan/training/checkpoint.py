@@ -45,7 +45,7 @@ def write_checkpoint(
     parts |= {str(index): state for index, state in optimizer.state_dict()["state"].items()}
     tensors = {f"{part}/{name}": tensor.cpu() for part, state in parts.items() for name, tensor in state.items()}
     files = wording.files()
-    for name, content in (files | {_TENSORS: safetensors.torch.save(tensors)}).items():
+    for name, content in ({_TENSORS: safetensors.torch.save(tensors)} | files).items():
         storage.write_bytes(storage.join(folder, name), content)
     versions = {"format_version": FORMAT_VERSION, "model_format": wording.model_format}
     checksums = {name: checksum(content) for name, content in files.items()}
