@@ -134,3 +134,11 @@ def test_exit_statuses(release, capsys):
     assert status("describe", "name=Heron", "--model", release / "missing") == 2
     assert status("generate", *pairs, "--output", release / "night") == 2
     assert status("generate", "--no-such-flag") == 2
+
+
+def test_its_night_with_kinds_can_be_reviewed_from_a_copy_of_the_input(edited, capsys):
+    model = "--model", edited / "model", "--phrases", edited / "edited.toml"
+    flags = "--input", edited / "records.parquet", "--output", edited / "sheet.csv"
+    main(["review", *map(str, (edited / "edited-night", *model, *flags))])
+    assert manifest_of(edited / "edited-night")["model"]["has_kinds"]
+    assert len(sheets.read(edited / "sheet.csv")) > 20 and "left out" not in capsys.readouterr().err

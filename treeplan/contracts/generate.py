@@ -27,7 +27,7 @@ class Guards:
     max_changed: Share | None = None
     """The greatest share of rows whose published text may be new, different or withdrawn. Off by default."""
     allow_missing_overrides: bool = False
-    """Commit even if the previous night had overrides, and a path that held them is left out or empty."""
+    """Commit even if the previous night had overrides, and a path that held them is left out or emptied."""
 
 
 @dataclass(frozen=True)

@@ -217,6 +217,17 @@ def test_a_night_that_loses_its_overrides_is_stopped(shop, tmp_path):
     assert shop.night(overrides=[])["a"]["status"] == "ok"
 
 
+def test_the_last_override_may_be_ended_but_not_many_at_once(shop):
+    def night(count):
+        (shop.edits / "own.csv").write_text("id,description\n" + "".join(f"{id},Mine.\n" for id in range(count)))
+        shop.night()
+
+    for count in 1, 0, 10:
+        night(count)
+    with pytest.raises(GuardError, match="had overrides for 10 ids"):
+        night(0)
+
+
 def test_the_manuals_consumer_survives_a_backfill_and_a_rerun(shop):
     shop.night(1)
     heron, otter = shop.records["a"], shop.records["b"]

@@ -9,6 +9,8 @@ from treeplan.errors import GuardError
 from treeplan.pipelines.generate.summary import commonest
 from treeplan.records.infobox import canonical_key
 
+_MANY_OVERRIDES = 10
+
 
 def apply_guards(guards: Guards, night: Manifest, before: Manifest | None) -> None:
     """Raise GuardError, with every guard that trips, so that one correction is enough."""
@@ -40,7 +42,7 @@ def apply_guards(guards: Guards, night: Manifest, before: Manifest | None) -> No
     if before and not guards.allow_missing_overrides and _lacks_overrides(night, before):
         tripped["--allow-missing-overrides"] = (
             f"The previous night had overrides for {count_overrides(before):,} ids, and this one has them for "
-            f"{count_overrides(night):,}: --overrides lacks a path, or names an empty folder. "
+            f"{count_overrides(night):,}: --overrides lacks a path, or names an empty folder or table. "
             "Withdrawn texts would return, and editors' texts would be lost."
         )
     if tripped:
@@ -51,9 +53,10 @@ def apply_guards(guards: Guards, night: Manifest, before: Manifest | None) -> No
 
 
 def _lacks_overrides(night: Manifest, before: Manifest) -> bool:
-    """An editor ends an override by deleting its row or its sheet. Nobody does so by losing a whole path."""
+    """An editor ends an override by deleting its row or its sheet, but not by losing a path or emptying every table."""
+    tonight, then = count_overrides(night), count_overrides(before)
     has_fewer_paths = len(night.override_paths) < max(1, len(before.override_paths))
-    return has_fewer_paths and count_overrides(night) < count_overrides(before)
+    return (has_fewer_paths and tonight < then) or (tonight == 0 and then >= _MANY_OVERRIDES)
 
 
 def _missing_keys(night: Manifest, before: Manifest) -> dict[str, int]:
