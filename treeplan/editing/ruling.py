@@ -5,6 +5,7 @@ from typing import Any
 
 from treeplan.editing.decision import Decision
 from treeplan.editing.model_view import ModelView
+from treeplan.editing.tickets import text_digest
 from treeplan.editing.wording import Wording
 from treeplan.inference.rows import Span
 from treeplan.records.infobox import Record, canonical_key
@@ -65,7 +66,11 @@ def _lifts(good: Decision, bad: Decision) -> bool:
     """A good verdict lifts a bad one on the same wording, or every one if it was given for a row with no text."""
     if good.is_format_1 and (not good.shown or not bad.shown or good.text_digest == bad.text_digest):
         return False  # In such a sheet, a good verdict ends no withdrawal of the very text.
-    return not good.shown or _names_no_text(bad) or bad.judged(good.shown, good.wording)
+    if _names_no_text(bad):
+        return True
+    if good.shown:
+        return bad.judged(good.shown, good.wording)
+    return good.text_digest in (None, text_digest(""), bad.text_digest)
 
 
 def _ends(good: Decision, withdrawal: Decision) -> bool:

@@ -180,6 +180,10 @@ def test_a_text_that_was_typed_over_in_the_sheet_is_still_known(shop):
     path = shop.judge("bad")
     sheets.save(path, [row | {"text": "No!", "record": ""} for row in sheets.read(path)])
     assert shop.after(price="20")["status"] == "withdrawn"
+    shop.after(town="docks")
+    path = shop.judge("good")
+    sheets.save(path, [row | {"text": "Yes!", "facts": ""} for row in sheets.read(path)])
+    assert shop.after(town=None)["status"] == "withdrawn"
 
 
 def test_free_wording_follows_the_same_rules(tmp_path):
