@@ -64,6 +64,23 @@ def test_texts_and_ids_survive_a_spreadsheet(draw, nights, ending):
     assert overrides(path) == texts
 
 
+@pytest.mark.parametrize(
+    ("ending", "format", "text"), [(".xlsx", "t2", "'=x"), (".xlsx", "t1", "=x"), (".csv", "t2", "=x")]
+)
+def test_an_apostrophe_is_taken_off_only_where_one_is_put_on(draw, ending, format, text):
+    [row] = sheets.read(path := draw("--ids", "r0000030", ending=ending))
+    row |= {"description": "'=x", "facts": "", "ticket": format + row["ticket"][2:]}
+    assert overrides(sheets.save(path, [row])) == {"r0000030": text}
+
+
+@pytest.mark.parametrize(("drawn", "saved"), [(".csv", ".xlsx"), (".xlsx", ".csv")])
+def test_a_copied_text_keeps_its_start_in_a_sheet_that_is_saved_the_other_way(draw, nights, drawn, saved):
+    path = draw(ending=drawn)
+    rows = [row | {"description": row["text"]} for row in sheets.read(path)]
+    found = overrides(sheets.save(path.with_suffix(saved), rows))
+    assert all(found[id][:6] == text[:6] for id, text in ok_texts(nights.rows[nights.old]).items())
+
+
 def test_the_sheet_has_each_record_and_its_facts(draw, nights):
     path, records = draw("--held", 5), {record["id"]: record for record in nights.records}
     rows, ids, keys = sheets.read(path), ids_of(path), read_card("restaurants").keys
@@ -118,7 +135,7 @@ def test_a_sample_depends_on_the_seed_and_not_on_the_order_of_rows(draw, nights,
 
 def test_overridden_rows_are_drawn_only_when_asked_for(draw, nights, tmp_path):
     path, output = draw("--ids", "007", "7", "3-4"), tmp_path / "out"
-    edits = {"description": "Stale."}, {"description": "Mine."}, {"verdict": "bad"}
+    edits = {"verdict": "good", "description": "Stale."}, {"description": "Mine."}, {"verdict": "bad"}
     sheets.save(path, [row | edit for row, edit in zip(sheets.read(path), edits, strict=True)])
     input = write(tmp_path / "later.parquet", [nights.records[0] | {"food": "Thai"}, *nights.records[1:8]])
     run("restaurants", input, output, overrides=[str(path)])

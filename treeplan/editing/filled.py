@@ -193,19 +193,22 @@ def _checked(url: str, cells: dict[str, pa.Array], is_parquet: bool) -> Filled:
     )
     found = {row: each for row, each in zip(rows, read, strict=True) if each}
 
-    shown = zip(cells["text"].filter(ticketed).fill_null("").to_pylist(), found.values(), strict=True)
-    own_apostrophes = [text != unguard(text) and text_digest(text) == each.text_digest for text, each in shown]
-
-    def restored(column: pa.Array) -> pa.Array:
-        pairs = zip(column.filter(ticketed).to_pylist(), own_apostrophes, strict=True)
-        own = [cell if stays or not cell else unguard(cell) for cell, stays in pairs]
-        return pc.replace_with_mask(column, ticketed, pa.array(own, pa.string()))
-
     if not is_parquet:  # Rows that were copied from a sheet without their tickets.
         ids = pc.replace_substring_regex(ids, r"^'(-?\d+)$", r"\1")
     exact_ids = pc.replace_with_mask(ids, ticketed, pa.array([each.id for each in found.values()], pa.string()))
+    is_format_1, is_guarded = _is_format_1(facts, ticket), np.zeros(len(ids), bool)
+    # Only CSV is written with apostrophes, but format 1 takes them off in a workbook too.
+    is_guarded[rows] = is_format_1[rows] | (not url.lower().endswith((".xlsx", ".xlsm")))
+    for row in np.flatnonzero(pc.and_(ticketed, pc.starts_with(cells["text"], "'").fill_null(False))).tolist():
+        if (text := cells["text"][row].as_py()) != unguard(text):  # The ticket tells whose apostrophe it is.
+            is_guarded[row] = text_digest(text) != found[row].text_digest
+
+    def restored(column: pa.Array) -> pa.Array:
+        own = [cell and unguard(cell) for cell in column.filter(is_guarded).to_pylist()]
+        return pc.replace_with_mask(column, is_guarded, pa.array(own, pa.string()))
+
     columns = {"description": restored(description), "facts": facts, "text": restored(cells["text"]), "good": good}
-    columns |= {"record": cells["record"], "is_format_1": _is_format_1(facts, ticket)}
+    columns |= {"record": cells["record"], "is_format_1": is_format_1}
     return Filled(url, pa.table({"id": exact_ids} | columns), found)
 
 

@@ -76,6 +76,9 @@ def _of_sheet(filled: Filled, rows: list[dict[str, Any]], twins: list[list[int]]
         if row["text"] and text_digest(row["text"]) != row["text_digest"]:
             edited_in_place += [row["id"]] if row["text_digest"] and not row["description"] else []
             row["text"] = None
+        if row["good"] is None and row["description"] and row["text_digest"] and not row["is_format_1"]:
+            # A text that was rewritten is bad, unless the editor says otherwise.
+            row["good"] = None if text_digest(row["description"]) == row["text_digest"] else False
     if edited_in_place:
         note(
             f'{filled.url}: the column "text" was changed in {len(edited_in_place):,} of the rows, first for the id '

@@ -73,7 +73,7 @@ class Editors:
             self.overrides = [each for each in self.overrides if each.text or each in others]
             return
         self.overrides = [each for each in self.overrides if not each.holds(record)] + [Override(record, text, shown)]
-        if verdict == "bad" and shown:
+        if shown and (verdict == "bad" or text != shown):
             self.bad.add(wording(shown))
 
     def deciding(self, record):

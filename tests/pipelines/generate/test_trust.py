@@ -49,7 +49,7 @@ def test_a_dropped_key_counts_only_where_it_rules_a_phrase_out(shop):
 
 @pytest.mark.parametrize("key", ["closed", "nuts"])
 def test_a_key_that_is_only_tested_counts(shop, key):
-    corrected(shop, verdict="", ranking=["Ann"])
+    corrected(shop, verdict="good", ranking=["Ann"])
     row = shop.after(**{key: "yes"})
     assert row["issues"] == [f"stale_override:{key}"] and "nut-free" not in row["description"]
 
@@ -63,12 +63,12 @@ def test_the_value_of_a_key_that_must_only_be_absent_counts_if_it_is_quoted(shop
 
 def test_another_key_counts_where_it_changes_a_keys_company(shop):
     shop.book = BOOK + '[keys.opened]\ncompany = ["kind", "price"]\n'
-    corrected(shop, verdict="")
+    corrected(shop, verdict="good")
     assert state(shop.after(extra="x")) == (BETTER, [])
     (shop.edits / "000.csv").unlink()
     shop.book += '[keys.kind]\ncompany = ["price"]\n'
     (shop.edits / "own.csv").write_text("id,description\n")
-    corrected(shop, verdict="", extra=None, exported_at=None)
+    corrected(shop, verdict="good", extra=None, exported_at=None)
     assert shop.after(extra="x")["issues"] == ["stale_override:extra"]
 
 
@@ -92,14 +92,14 @@ def test_a_correction_outlasts_a_number_or_a_date_that_it_does_not_quote(shop):
     ids=["digits", "words", "year", "zero", "no number", "a test", "absent", "a word"],
 )
 def test_any_other_change_sets_it_aside_until_the_record_returns(shop, text, change):
-    corrected(shop, text, verdict="")
+    corrected(shop, text, verdict="good")
     before, row = dict(shop.records["a"]), shop.after(**change)
     assert (row["source"], row["issues"]) == ("plain", [f"stale_override:{key}" for key in change])
     assert state(shop.after(**before)) == (text, [])
 
 
 def test_another_order_of_a_list_sets_it_aside(shop):
-    corrected(shop, "Ann won the Cup.", verdict="", ranking=["Ann", "Bob"])
+    corrected(shop, "Ann won the Cup.", verdict="good", ranking=["Ann", "Bob"])
     assert shop.after(ranking=["Bob", "Ann"])["issues"] == ["stale_override:ranking"]
 
 
@@ -134,6 +134,17 @@ def test_a_bad_wording_stays_down_whatever_values_fill_it(shop, better):
     assert shop.night(keep_text=True)["a"]["status"] == "withdrawn"
     shop.book = BOOK.replace("is a {kind}", "is one fine {kind}")
     assert "is one fine inn" in shop.night()["a"]["description"]
+
+
+@pytest.mark.parametrize(("verdict", "status"), [("", "withdrawn"), ("good", "ok")])
+def test_a_text_that_was_rewritten_is_bad_unless_its_verdict_is_good(shop, verdict, status):
+    corrected(shop, "Only 1,299.", verdict)
+    assert shop.after(price="20")["status"] == status
+
+
+def test_a_text_that_was_copied_is_not_bad(shop):
+    corrected(shop, shop.after()["description"], verdict="")
+    assert "costs 20" in shop.after(price="20")["description"]
 
 
 def test_a_short_value_blanks_no_word_that_merely_holds_it(shop):
