@@ -15,13 +15,13 @@ from collections import defaultdict
 from pathlib import Path
 
 from benchmarks.slot_errors import slot_errors
+from treeplan.opening import open_engine
 from treeplan.paper.align.aligner import align
 from treeplan.paper.align.check import check
 from treeplan.records.examples import load_examples
 from treeplan.reports.predictions import read_predictions
 from treeplan.settings import Columns
 from treeplan.tables.e2e import parse_meaning
-from treeplan.wordings import open_engine
 
 
 def is_sound(record, text):

@@ -15,9 +15,10 @@ import torch
 
 from benchmarks import workloads
 from benchmarks.workloads import rate, spread
+from treeplan.opening import open_engine
 from treeplan.records.python import read_values
 from treeplan.settings import ModelSettings, SearchSettings, TrainSettings
-from treeplan.wordings import load_model, local_trainer, open_engine
+from treeplan.wordings import load_model, local_trainer
 
 FREE_MODEL = Path(__file__).parents[1] / "tests/releases/06b97e3/model"
 

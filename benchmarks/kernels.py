@@ -16,7 +16,7 @@ from benchmarks import catalogues
 from benchmarks.speed import describe
 from benchmarks.workloads import rate, spread
 from treeplan.model.linear import Linear
-from treeplan.wordings import open_engine
+from treeplan.opening import open_engine
 
 
 def int8(network):

@@ -17,6 +17,7 @@ from pathlib import Path
 import torch
 
 from treeplan.metrics.scores import score
+from treeplan.opening import open_engine
 from treeplan.paper.dataset import code_pairs
 from treeplan.paper.study import study
 from treeplan.paper.wording import FreeWording
@@ -24,7 +25,6 @@ from treeplan.records.examples import load_examples
 from treeplan.records.infobox import canonical_key
 from treeplan.settings import PRESETS, Columns
 from treeplan.training.trainer import Trainer
-from treeplan.wordings import open_engine
 
 VARIANTS = {
     "whole": {},

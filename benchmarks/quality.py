@@ -11,9 +11,9 @@ import random
 
 from benchmarks.slot_errors import find_matches, slot_errors
 from treeplan.metrics.scores import score
+from treeplan.opening import open_engine
 from treeplan.records.examples import load_examples
 from treeplan.settings import Columns, Steering
-from treeplan.wordings import open_engine
 
 NAMES = [
     *["Vrellik Oszmund Works", "Quarnby Cross", "The Very Old Lantern House of Tea", "St. Olaf's Church", "<unk>"],

@@ -18,10 +18,11 @@ from pathlib import Path
 from statistics import fmean
 
 from treeplan.inference.card import Edits
+from treeplan.inference.phrase_engine import PhraseEngine
 from treeplan.metrics.bleu import bleu
+from treeplan.opening import open_engine
 from treeplan.records.examples import load_examples
 from treeplan.settings import Columns
-from treeplan.wordings import open_engine
 
 READ = 100
 
@@ -52,8 +53,7 @@ def main():
     records, engine = [example.record for example in examples], open_engine(args.model, edits=Edits.read(args.phrases))
     systems = {"model": engine.describe_values(records)}
     engine = open_engine(args.model, edits=Edits.read(args.phrases))
-    engine.runner.known = 0  # A network that knows no phrase leaves every row to the plain writer.
-    systems["plain writer"] = engine.describe_values(records)
+    systems["plain writer"] = PhraseEngine(engine.card).describe_values(records)
     if args.beside:
         systems["beside"] = open_engine(args.beside).describe_values(records)
 

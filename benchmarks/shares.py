@@ -6,24 +6,26 @@ from contextlib import ExitStack
 from unittest import mock
 
 from treeplan.inference import phrase_engine
-from treeplan.inference.cells import CellReader
-from treeplan.inference.known_shapes import KnownShapes
-from treeplan.inference.phrase_engine import PhraseEngine
+from treeplan.inference.phrase_network import PhraseNetwork
 from treeplan.inference.phrase_runner import PhraseRunner
-from treeplan.inference.templates import Templates
 from treeplan.model.network import TreePlan
+from treeplan.phrases import grammar
+from treeplan.phrases.cells import CellReader
+from treeplan.phrases.check import Check
+from treeplan.phrases.writer import Writer
 from treeplan.records.flatten import Flattener
 
 STEPS = {
     "read and clean": [(Flattener, "records")],
-    "group": [(CellReader, "read"), (PhraseEngine, "read")],
+    "types and tests": [(CellReader, "read")],
+    "shapes": [(PhraseNetwork, "propose")],
     "plan": [(PhraseRunner, "write")],
     "tune": [(TreePlan, "tune")],
     "decode": [(PhraseRunner, "_decode")],
-    "plain writer": [(phrase_engine, "write_plainly")],
-    "check": [(PhraseEngine, "_faults")],
-    "first text of a shape": [(KnownShapes, "_add"), (PhraseEngine, "output")],
-    "fill in": [(Templates, "fill"), (phrase_engine, "to_table")],
+    "plain writer": [(grammar, "write_plainly")],
+    "write": [(Writer, "write")],
+    "check": [(Check, "__call__")],
+    "columns": [(phrase_engine, "rows_of")],
 }
 
 

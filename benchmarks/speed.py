@@ -22,11 +22,11 @@ from sacrebleu.tokenizers.tokenizer_13a import Tokenizer13a
 from benchmarks import catalogues, peers, workloads
 from benchmarks.shares import shares
 from benchmarks.workloads import rate, spread
+from treeplan.opening import open_engine
 from treeplan.records.arrow import read_records
 from treeplan.records.parquet_file import BATCH_ROWS
 from treeplan.records.python import read_values
 from treeplan.settings import Columns
-from treeplan.wordings import open_engine
 
 PARTS = "known", "new", "paper", "training"
 NEW_ROWS = 4000

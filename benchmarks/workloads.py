@@ -11,14 +11,15 @@ import torch
 from treeplan.demo.catalogue import make_restaurants
 from treeplan.inference.card import ModelCard
 from treeplan.inference.phrase_engine import PhraseEngine
+from treeplan.inference.phrase_network import PhraseNetwork
 from treeplan.model.network import TreePlan
 from treeplan.paper.engine import FreeEngine
 from treeplan.paper.language import FreeLanguage
 from treeplan.paper.study import study
 from treeplan.paper.vocabulary import WordVocabulary
 from treeplan.phrases.automaton import Automaton
-from treeplan.phrases.file import parse_phrasebook
 from treeplan.phrases.language import PhraseLanguage, new_token_table
+from treeplan.phrases.source import Source
 from treeplan.records.infobox import Example
 from treeplan.settings import PRESETS, SearchSettings, TrainSettings
 from treeplan.text.vocabulary import END, SPECIALS
@@ -61,11 +62,10 @@ def paper_phrase_engine(device="cpu"):
     settings, keys = PRESETS["paper"][0], [f"key{key}" for key in range(1, 12)]
     does = [f"has t{wording} {{{key}}}" for key in keys for wording in range(8)]
     toml = f'subject = "key0"\nsentences = ["{{key0}} <does>", "It <does>"]\ndoes = {json.dumps(does)}'
-    language = PhraseLanguage(
-        toml, new_token_table(Automaton(parse_phrasebook(toml, "biographies")), []), len(keys) + 1
-    )
-    network, book = TreePlan(settings, language).eval().requires_grad_(False), language.automaton.book
-    return PhraseEngine(ModelCard("random", settings, book.names, {}, book), language, network.to(device), reuse=False)
+    card = ModelCard.of_phrasebook(Source.of(toml))
+    language = PhraseLanguage(toml, new_token_table([Automaton(card.book, card.book.kinds[""])], []), len(keys) + 1)
+    network = TreePlan(settings, language).eval().requires_grad_(False)
+    return PhraseEngine(card, PhraseNetwork(language, network.to(device), reuse=False))
 
 
 def rate(work, count):

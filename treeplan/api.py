@@ -1,5 +1,6 @@
 """The object that `treeplan.load` returns."""
 
+import datetime
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -9,10 +10,10 @@ from treeplan.inference.card import Edits, model_keys
 from treeplan.inference.engine import Engine
 from treeplan.inference.phrase_engine import PhraseEngine
 from treeplan.inference.rows import Row, to_rows
+from treeplan.opening import open_engine
 from treeplan.records.batch import Records
 from treeplan.records.python import read_values
 from treeplan.settings import Device, Steering
-from treeplan.wordings import open_engine
 
 Path = str | os.PathLike[str]
 AnyRecord = Mapping[str, Any] | Sequence[tuple[str, Any]]
@@ -101,16 +102,21 @@ def load(
     device: Device = "cpu",
     phrases: Path | None = None,
     null_values: Sequence[str] | None = None,
+    date: datetime.date | str | None = None,
 ) -> Model:
-    """Open a training run's folder, at a path or an fsspec URL, or "restaurants", the model in the package.
+    """Open a phrasebook or a training run's folder, at a path or an fsspec URL, or a model in the package.
 
     With `reuse`, records that look the same to the network share one search. `phrases` is an edited phrasebook, and
-    `null_values` replaces its list of placeholders.
+    `null_values` replaces its list of placeholders. Past and future go by `date`, or else by the day of each call.
     """
+    try:
+        today = None if date is None else datetime.date.fromisoformat(str(date)[:10])
+    except ValueError:
+        raise UsageError(f"date is {date!r:.80}.", 'Give a date, or a text such as "2026-03-01".') from None
     if isinstance(null_values, str):
         raise UsageError("null_values takes a list.", f"Write null_values=[{null_values!r}].")
     edits = Edits.read(None if phrases is None else os.fspath(phrases), null_values)
-    return Model(open_engine(os.fspath(model), edits=edits, device=device, reuse=reuse), edits.null_values)
+    return Model(open_engine(os.fspath(model), edits=edits, device=device, reuse=reuse, today=today), edits.null_values)
 
 
 def _read(records: Iterable[AnyRecord], engine: Engine, steering: Steering) -> Records:

@@ -1,6 +1,7 @@
 """Open a model, or start one. This is the only place that chooses between a phrasebook and free wording."""
 
 from collections.abc import Sequence
+from datetime import date
 
 import safetensors.torch
 import torch
@@ -12,6 +13,7 @@ from treeplan.mining.study import study_phrases
 from treeplan.model.network import TreePlan
 from treeplan.older.model_folder import with_token_table
 from treeplan.paper.wording import FreeWording
+from treeplan.phrases.source import Source
 from treeplan.records.infobox import Example
 from treeplan.settings import Device, ModelSettings, SearchSettings, TrainSettings, WordingName
 from treeplan.training.phrase_wording import PhraseWording
@@ -19,20 +21,13 @@ from treeplan.training.trainer import Trainer
 from treeplan.training.wording import Study, Wording
 
 
-def open_engine(
-    model: str,
-    *,
-    edits: Edits = Edits(),
-    device: Device = "cpu",
-    reuse: bool = True,
-    search: SearchSettings = SearchSettings(),
+def open_trained(
+    model: str, edits: Edits, device: Device, reuse: bool, search: SearchSettings, today: date | None
 ) -> Engine:
-    if device not in ("cpu", "cuda"):
-        raise UsageError(f"The device is {device!r}.", 'Use "cpu" or "cuda".')
     if device == "cuda" and not torch.cuda.is_available():
         raise UsageError("A GPU was asked for, but torch finds none.", "Use the CPU, or install a CUDA build.")
     card, wording, network = load_model(model)
-    return wording.engine(card.edited(edits), network.to(device), reuse=reuse, search=search)
+    return wording.engine(card.edited(edits), network.to(device), reuse=reuse, search=search, today=today)
 
 
 def load_model(model: str) -> tuple[ModelCard, Wording, TreePlan]:
@@ -54,11 +49,11 @@ def study(
     wording: WordingName,
     examples: Sequence[Example],
     model: ModelSettings,
-    given: tuple[str, str] | None = None,
+    given: Source | None = None,
     subject: str | None = None,
     null_values: Sequence[str] | None = None,
 ) -> Study:
-    """`given` is the name and the text of the user's phrasebook."""
+    """`given` is the user's phrasebook."""
     if wording == "free":
         return FreeWording.study(examples, model)
     language, pairs = study_phrases(examples, model.max_attributes, given, subject, null_values)

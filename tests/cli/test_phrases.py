@@ -6,6 +6,7 @@ import pytest
 
 from tests.phrases.books import INNS, inns, plainly, study, untrained
 from treeplan.cli.app import main
+from treeplan.inference.card import Edits, read_card
 
 ADA = ["name=Ada", "closed=1990"]
 
@@ -57,7 +58,9 @@ def test_each_command_takes_an_edited_file_and_refuses_a_wrong_one(run, model, t
 def test_a_models_file_is_written_out_and_never_over_edits(run, model, tmp_path):
     words = "phrases", "--model", model, "--output", "inns.toml"
     status, out, _ = run(*words, "--report", "inns.html")
-    assert (status, (tmp_path / "inns.toml").read_text()) == (0, INNS)
+    written = (tmp_path / "inns.toml").read_text()
+    assert status == 0 and "format = 2" in written and "# the only pronoun" in written
+    assert read_card(model).edited(Edits.read(str(tmp_path / "inns.toml"))).edits_digest is None
     assert "lies in {town}" in out
     assert "It &lt;does&gt;" in (tmp_path / "inns.html").read_text()
     assert run(*words)[0] == 0

@@ -11,7 +11,7 @@ from treeplan.inference.card import PHRASES, read_files
 
 AWKWARD_IDS = ["007", "7", "1234567890123456789", "1234567890123456788", "1E+05", "3-4", "MAR1", "TRUE", "=1+1", "'07"]
 AWKWARD_IDS += [" a ", "a\r\nb", "_x0041_", "\x01", '"q"', "#N/A"]
-AWKWARD_NAMES = ["=SUM(1+1)", "+Plus", "-Minus", "@Home", "'=Both", "Zoë 北京 _x0041_"]
+AWKWARD_NAMES = ["=SUM(1+1)", "+Plus", "-Minus", "@Home", "'Tis", "Zoë 北京 _x0041_"]
 
 
 @pytest.fixture(scope="session")

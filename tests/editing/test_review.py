@@ -12,12 +12,11 @@ from tests.editing import sheets
 from tests.pipelines.generate.nights import manifest_of, published, restaurants, run, write
 from treeplan.editing.cover import cover
 from treeplan.editing.filled import read_filled
+from treeplan.editing.model_view import ModelView
 from treeplan.editing.overrides import read_overrides
 from treeplan.editing.seen import Seen
 from treeplan.editing.verdicts import sign_test, wilson
 from treeplan.inference.card import read_card
-from treeplan.phrases.automaton import Automaton
-from treeplan.phrases.parse import parses
 from treeplan.records.infobox import canonical_key
 from treeplan.records.python import read_values
 
@@ -147,11 +146,10 @@ def test_overridden_rows_are_drawn_only_when_asked_for(draw, nights, tmp_path):
 
 
 def test_a_few_rows_show_every_phrase(draw, nights):
-    automaton, records = Automaton(read_card("restaurants").book), {row["id"]: row for row in nights.records}
+    view, records = ModelView(read_card("restaurants")), {row["id"]: row for row in nights.records}
 
     def phrases(id):
-        fields, text = automaton.fields(*read_values([records[id]])), nights.rows[nights.old][id]["description"]
-        return {automaton.phrases[step].say for step in next(parses(automaton, fields, text))}
+        return set(view.phrases_in(nights.rows[nights.old][id]["description"], *read_values([records[id]])))
 
     in_use = set().union(*map(phrases, ok_texts(nights.rows[nights.old])))
     path = draw("--sample", "phrases")

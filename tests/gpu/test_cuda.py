@@ -9,10 +9,11 @@ from tests.free_model import FREE_MODEL
 from tests.lodges import TINY, finish, lodge_examples
 from tests.records.files import read_record
 from treeplan.demo.catalogue import make_restaurants
+from treeplan.opening import open_engine
 from treeplan.paper import graphs
 from treeplan.records.python import read_values
 from treeplan.settings import Steering, TrainSettings
-from treeplan.wordings import local_trainer, open_engine
+from treeplan.wordings import local_trainer
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
 

@@ -14,11 +14,12 @@ from tests.records.files import read_record
 from treeplan.demo.catalogue import make_restaurants
 from treeplan.inference import masks
 from treeplan.model import planner
+from treeplan.opening import open_engine
 from treeplan.paper import graphs
 from treeplan.records.python import read_values
 from treeplan.settings import SearchSettings, Steering, TrainSettings
 from treeplan.training import batches
-from treeplan.wordings import local_trainer, open_engine
+from treeplan.wordings import local_trainer
 
 RECORDS = [read_record(row) for row in make_restaurants(40)]
 
@@ -119,8 +120,7 @@ def test_a_step_of_training_does_not_wait_for_the_device(gpu, wording):
 
 
 def test_it_catches_a_mask_that_is_left_on_the_host(gpu, monkeypatch):
-    tokens = masks.StepMask._tokens
-    monkeypatch.setattr(masks.StepMask, "_tokens", lambda mask, sets: tokens(mask, sets).cpu())
+    monkeypatch.setattr(masks.StepMask, "_tensor", lambda mask, array: torch.from_numpy(array.copy()))
     with gpu, pytest.raises(RuntimeError, match="same device"):
         open_engine("restaurants", device="cuda").describe_values(RECORDS)
 

@@ -1,15 +1,14 @@
 """`max_chars` and `ban`."""
 
+import numpy as np
 import pytest
 
 import treeplan
 from tests.free_model import FREE_MODEL
-from tests.phrases.books import INNS, automaton_of, inns, study, untrained
+from tests.phrases.books import INNS, cells_of, engine_of, inns, moves_after, study, untrained
 from treeplan.demo.catalogue import make_restaurants
 from treeplan.errors import UsageError
-from treeplan.phrases.plain import moves_after
-from treeplan.phrases.realize import realize
-from treeplan.records.python import read_values
+from treeplan.phrases.automaton import Steps
 from treeplan.text.banned import banned_in
 
 ADA = {"name": "Ada", "kind": "inn", "town": "Ayr", "rooms": 8, "pets": False}
@@ -28,17 +27,12 @@ def restaurants():
 
 def every_text(record):
     """The keys and length of each text that the file allows."""
-    automaton = automaton_of(INNS)
-    fields = automaton.fields(*read_values([record]))
-    waiting = [((), automaton.entitled(fields))]
-    while waiting:
-        steps, entitled = waiting.pop()
-        yield set(automaton.stated(steps)), len(realize(automaton, steps, fields)[0])
-        for move in moves_after(automaton, steps, entitled):
-            left = entitled
-            for step in move:
-                left = automaton.without_repeats(left, step)
-            waiting.append(((*steps, *move), left))
+    grammar, cells = engine_of(INNS).grammars()[""], cells_of(INNS, [record])
+    texts = [()]
+    for steps in texts:
+        texts += [(*steps, *move) for move in moves_after(grammar.automaton, steps, cells.entitled_PR[:, 0])]
+    written = grammar.writer.write(cells.take(np.zeros(len(texts), int)), Steps.of(texts)).texts.to_pylist()
+    return [(set(grammar.automaton.keys_in(steps)), len(text)) for steps, text in zip(texts, written, strict=True)]
 
 
 def test_no_text_is_too_long_and_none_lacks_a_key_that_would_have_fitted(model):

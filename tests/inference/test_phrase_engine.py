@@ -4,20 +4,21 @@ import random
 import re
 from itertools import permutations
 
+import numpy as np
 import pyarrow as pa
 import pytest
 import torch
 
 import treeplan
-from tests.phrases.books import INNS, automaton_of, inns, study, untrained
+from tests.phrases.books import INNS, TODAY, automaton_of, cells_of, inns, moves_after, study, untrained
 from treeplan.contracts.manifest import Settings
 from treeplan.editing.model_view import ModelView
 from treeplan.errors import UsageError
 from treeplan.inference.card import Edits, read_card
 from treeplan.inference.masks import StepMask
 from treeplan.inference.phrase_runner import PhraseRunner
-from treeplan.phrases.automaton import START, members
-from treeplan.phrases.plain import moves_after
+from treeplan.phrases.grammar import Grammars
+from treeplan.phrases.source import Source
 from treeplan.pipelines.generate.fingerprints import Fingerprinter
 from treeplan.records.python import read_values
 from treeplan.text import vocabulary
@@ -146,42 +147,44 @@ def test_the_check_names_the_fault(model, text, issues):
 
 def test_the_mask_equals_the_automaton():
     automaton, rng, first = automaton_of(INNS), random.Random(0), len(vocabulary.SPECIALS)
-    mask = StepMask(automaton, range(len(automaton.phrases)), torch.device("cpu"))
-    for record in read_values(RECORDS):
-        entitled, steps = automaton.entitled(automaton.fields(record)), []
-        allowance, token = mask.start([entitled], [()]), vocabulary.START
+    mask = StepMask(automaton, automaton.follows_PP, range(len(automaton.phrases)), torch.device("cpu"))
+    for entitled in cells_of(INNS, RECORDS).entitled_PR.T:
+        allowance, token, steps = mask.start([np.packbits(entitled).tobytes()], [()]), vocabulary.START, []
         while token != vocabulary.END:
             allowed = mask.after(allowance, torch.tensor([token]))[0].nonzero()[:, 0].tolist()
-            moves = {first + move[0] for move in moves_after(automaton, steps, entitled)}
-            assert {*allowed} == (moves or {vocabulary.END})
-            assert moves <= {first + step for step in members(automaton.follows[steps[-1] if steps else START])}
+            assert {*allowed} == (
+                {first + move[0] for move in moves_after(automaton, steps, entitled)} or {vocabulary.END}
+            )
             if (token := rng.choice(allowed)) != vocabulary.END:
                 steps.append(token - first)
-                entitled = automaton.without_repeats(entitled, steps[-1])
+
+
+def runner_and_shapes(folder, records, device="cpu"):
+    _, wording, network = load_model(folder)
+    [(grammar, _, cells, _)] = Grammars(wording.language.book, TODAY).read(read_values(records))
+    runner = PhraseRunner(network.to(device), wording.language, grammar.automaton, grammar.automaton.follows_PP)
+    return runner, runner.shapes(cells)
 
 
 @pytest.mark.slow
 def test_off_the_cpu_a_search_never_waits_for_the_device(folders):
     """The meta device has shapes and no values, so it refuses whatever would wait for a GPU."""
-    _, wording, network = load_model(folders[0])
-    language = wording.language
-    runner = PhraseRunner(network.to("meta"), language, language.automaton)
-    fields = language.automaton.fields(*read_values([{"name": "Ada", "town": "Ayr"}]))
-    requests = [runner.request(fields, language.automaton.entitled(fields), order) for order in ((), ["town"])]
+    runner, shapes = runner_and_shapes(folders[0], [{"name": "Ada", "town": "Ayr"}], "meta")
+    requests = [request for order in ((), ["town"]) for request in runner.requests(shapes, np.array([0]), order)]
     with torch.inference_mode():
         _, _, tokens, total = runner.write(requests)
     assert (tokens.is_meta, tokens.shape, total.shape) == (True, (2, 6), (2,))
 
 
 def test_the_shortcuts_of_a_search_score_a_text_as_the_full_pass_does(folders):
-    _, wording, network = load_model(folders[0])
-    language = wording.language
-    automaton, runner = language.automaton, PhraseRunner(network, language, language.automaton)
-    records = map(automaton.fields, read_values([record for record in RECORDS if len(record) <= 5]))
-    requests = [runner.request(fields, automaton.entitled(fields)) for fields in records]
+    runner, shapes = runner_and_shapes(folders[0], [record for record in RECORDS if len(record) <= 5])
+    network, requests = runner.network, runner.requests(shapes, np.arange(len(shapes.packed_RB)))
     with torch.inference_mode():
         plan, _, tokens, total = runner.write(requests)
-    batch, last = runner.collate(requests), torch.nn.functional.pad(tokens[:, :-1], (1, 0), value=vocabulary.START)
+    batch, last = (
+        runner.collate(runner.coded(requests)),
+        torch.nn.functional.pad(tokens[:, :-1], (1, 0), value=vocabulary.START),
+    )
     assert not batch.is_flat
     memory, _ = network.tune(batch, network.represent(batch), plan.clone())
     allowance = runner.mask.start([each.entitled for each in requests], [()] * len(requests))
@@ -215,10 +218,12 @@ def test_require_holds_a_row_whose_value_fits_no_phrase(model):
     assert model.check(ADA, "Ada is an inn.", require=[]) == []
 
 
-def test_a_dropped_key_is_unsaid_but_not_absent(model):
+def test_a_dropped_key_is_unknown_so_that_no_test_passes_on_it(model):
     record = {"name": "Ada", "town": "Ayr", "sports": "golf", "closed": 1990}
     [row] = model.describe([record], drop_keys=["town", "closed"])
-    assert (row.description, row.issues) == ("Ada offered golf.", [])
+    assert (row.description, row.issues) == (None, ["missing"])
+    [row] = model.describe([record], drop_keys=["closed"])
+    assert (row.mentioned, row.issues) == (["name", "town"], ["unsaid:sports"])
     with pytest.raises(UsageError, match="subject"):
         model.describe([record], drop_keys=["name"])
 
@@ -267,14 +272,14 @@ def test_null_values_outlast_an_edit(folders, edited):
 
 def test_the_fingerprint_has_what_the_file_says_and_the_order_of_a_list(folders):
     def fingerprint(toml=None, sports=("golf", "polo"), **edits):
-        card = read_card(folders[0]).edited(Edits("edited.toml", toml, **edits))
+        card = read_card(folders[0]).edited(Edits(toml and Source.of(toml), **edits))
         records = read_values([ADA | {"sports": sports}])
         info = ModelView(card).info("")
         settings = Settings(columns={}, steering={}, search={}, limit=None, phrases=card.edits_digest)
         return Fingerprinter.of(info, settings)(pa.chunked_array([[1]]), records).tobytes()
 
     reworded = INNS.replace("lies", "nestles")
-    assert fingerprint() == fingerprint(INNS) == fingerprint(INNS.replace("Ines", "Ivo").replace("\n  ", "\n\n\t"))
+    assert fingerprint() == fingerprint(INNS) == fingerprint(INNS.replace("coast", "hills").replace("\n  ", "\n\n\t"))
     assert fingerprint(reworded) == fingerprint(f"# Reworded.\n{reworded}")
     changed = [fingerprint(reworded), fingerprint(INNS.replace("lower", "keep")), fingerprint(null_values=("tbc",))]
     assert len({fingerprint(), fingerprint(sports=("polo", "golf")), *changed}) == 5

@@ -14,9 +14,11 @@ from tests.phrases.books import INNS, automaton_of, examples, inns, study, untra
 from treeplan.demo.catalogue import make_restaurants
 from treeplan.mining.study import study_phrases
 from treeplan.older.model_folder import token_table_of_format_2
-from treeplan.phrases import language as phrase_language
-from treeplan.phrases.book import Phrase
+from treeplan.phrases import automaton as phrase_automaton
+from treeplan.phrases import book
+from treeplan.phrases.automaton import Automaton
 from treeplan.phrases.language import new_token_table
+from treeplan.phrases.source import Source
 from treeplan.phrases.token_table import PhraseName
 from treeplan.settings import TrainSettings
 from treeplan.training.phrase_wording import PhraseWording
@@ -45,16 +47,17 @@ case = "lower"
 
 @pytest.fixture
 def change_parser(monkeypatch):
-    """From then on, a model's phrases come shuffled, with one more that fits no record, and its keys reversed."""
-    parse = phrase_language.parse_phrasebook
+    """From then on, a model's phrases come shuffled, with one more that fits no record."""
+    expand = phrase_automaton.expand
 
     def changed(*given):
-        book = parse(*given)
-        phrases = [*book.phrases, Phrase("does", "is nameless", lacks=(book.subject,))]
+        phrases = expand(*given)
+        never = book.Test("name", "absent")
+        phrases.append(replace(phrases[-1], say="is nameless", conditions=(*phrases[-1].conditions, never)))
         random.Random(0).shuffle(phrases)
-        return replace(book, phrases=tuple(phrases), keys=dict(reversed(book.keys.items())))
+        return phrases
 
-    return lambda: monkeypatch.setattr(phrase_language, "parse_phrasebook", changed)
+    return lambda: monkeypatch.setattr(phrase_automaton, "expand", changed)
 
 
 def written(model, records):
@@ -89,7 +92,7 @@ def test_scrambled_tokens_would_show(tmp_path):
 
 
 def test_a_changed_parser_changes_no_loss_of_a_resumed_run(change_parser):
-    language, pairs = study_phrases(examples(inns(100)), TINY.max_attributes, ("inns.toml", INNS))
+    language, pairs = study_phrases(examples(inns(100)), TINY.max_attributes, Source.of(INNS))
 
     def first_loss():
         wording = PhraseWording(replace(language))
@@ -115,11 +118,11 @@ def test_the_table_of_format_2_is_frozen():
 @pytest.mark.parametrize("toml", [ODD, INNS, RELEASE / "edited.toml"], ids=["odd", "inns", "edited"])
 def test_the_parser_finds_every_phrase_and_key_of_a_frozen_table(toml):
     toml = toml if isinstance(toml, str) else toml.read_text()
-    frozen, today = token_table_of_format_2(toml, []), new_token_table(automaton_of(toml), [])
+    frozen, today = token_table_of_format_2(toml, []), new_token_table([automaton_of(toml)], [])
     assert None not in frozen.places_among(today.phrases) and sorted(frozen.keys) == sorted(today.keys)
 
 
 @pytest.mark.parametrize("model", ["restaurants", RELEASE / "model"], ids=["packaged", "release"])
 def test_every_token_of_a_stored_model_has_its_phrase(model):
     language = load_model(str(model))[1].language
-    assert None not in language.steps_in(language.automaton)
+    assert None not in language.steps_in(Automaton(language.book, language.book.kinds[""]))

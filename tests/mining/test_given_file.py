@@ -8,6 +8,7 @@ import treeplan
 from tests.phrases.books import INNS, examples, inns, study, untrained, word
 from treeplan.errors import UsageError
 from treeplan.mining.study import study_phrases
+from treeplan.phrases.source import Source
 
 SHORT = 'subject = "name"  # Ours.\nsentences = ["{name} <does>"]\ndoes = ["lies in {town}"]'
 LAYOUTS = {
@@ -40,7 +41,7 @@ def test_records_with_more_keys_than_the_network_takes_make_a_model():
     keys = [f"part{number}" for number in range(9)]
     toml = f"subject = 'name'\nsentences = ['{{name}} <does>']\ndoes = {[f'has {{{key}}}' for key in keys]}"
     rows = examples([dict.fromkeys(["name", *keys], "x")])
-    assert study_phrases(rows, 6, ("wide.toml", toml))[0].most_keys == 6
+    assert study_phrases(rows, 6, Source.of(toml))[0].most_keys == 6
 
 
 def test_a_file_that_fits_no_record_is_refused():
@@ -50,9 +51,9 @@ def test_a_file_that_fits_no_record_is_refused():
 
 @pytest.mark.parametrize("toml", LAYOUTS.values(), ids=LAYOUTS)
 def test_new_phrases_are_added_switched_off_and_all_else_stays(rows, toml):
-    language, own = study(rows, toml), study([{"name": "Ada", "town": "Ayr"}], toml).automaton
-    assert [phrase.say for phrase in language.automaton.phrases] == [phrase.say for phrase in own.phrases]
-    off = {phrase.say for phrase in language.automaton.book.phrases if not phrase.on}
+    language, own = study(rows, toml), study([{"name": "Ada", "town": "Ayr"}], toml)
+    assert language.tokens.phrases == own.tokens.phrases
+    off = {phrase.say for phrase in language.book.kinds[""].lines if not phrase.on}
     assert off >= {"is found in {town}", "is run by {host}"}
     assert language.summary["retold_pairs"] == len(rows)
     rest = iter("".join(language.toml.split()))

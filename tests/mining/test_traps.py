@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from tests.phrases.books import automaton_of, mined, plainly, study, word
+from tests.phrases.books import automaton_of, cells_of, mined, plainly, study, word
 
 TOWNS = ("Ashby", "Kelby", "Marton", "Redcar", "Selby", "Whitby")
 
@@ -39,8 +39,8 @@ def person(rng, has_gender, shares_verbs=True):
 
 def pronouns(toml, **record):
     automaton = automaton_of(toml)
-    entitled = automaton.entitled(automaton.fields(tuple({"name": "Ada", "born": "Ayr", **record}.items())))
-    return {p.say.split()[0] for step, p in enumerate(automaton.phrases) if entitled >> step & 1} & {"He", "She"}
+    entitled = cells_of(toml, [{"name": "Ada", "born": "Ayr", **record}]).entitled_PR[:, 0]
+    return {p.say.split()[0] for step, p in enumerate(automaton.phrases) if entitled[step]} & {"He", "She"}
 
 
 def test_a_pronoun_that_no_attribute_decides_is_not_used():
@@ -247,7 +247,7 @@ def test_mining_takes_anything_and_its_file_reads_back(where):
             text = f"{name} lies {f'{odd[0]} {odd[1]} ' * (where == 'words')}in {town} and has {number + 2} rooms"
             text += f" {odd[2]}{odd[3]}." if where == "words" else "."
             rows.append({"name": name, key: town, "rooms": number + 2, "text": text})
-        assert study(rows).automaton.phrases, odd
+        assert study(rows).tokens.phrases, odd
 
 
 def test_who_is_not_taken_for_the_conjunction():
@@ -258,7 +258,7 @@ def test_who_is_not_taken_for_the_conjunction():
         text = f"{name} {first} {joint} {second}. Fish and chips are sold."
         return {"name": name, "job": job, "town": town, "club": club, "text": text}
 
-    assert automaton_of(mined(row)).book.conjunction == " and "
+    assert automaton_of(mined(row)).book.style.conjunction == " and "
 
 
 def test_praise_in_a_few_texts_stays_off_though_none_does_without_it():

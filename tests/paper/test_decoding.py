@@ -7,13 +7,14 @@ from tests.lodges import lodge_records
 from treeplan.inference import batching
 from treeplan.inference.tree import components, groups
 from treeplan.model.decoder import Memory
+from treeplan.opening import open_engine
 from treeplan.paper import graphs
 from treeplan.paper.align.check import NGRAM
 from treeplan.paper.decoding import State, beam_search, greedy
 from treeplan.paper.graphs import FixedSteps
 from treeplan.settings import SearchSettings
 from treeplan.text.vocabulary import END, START
-from treeplan.wordings import load_model, open_engine
+from treeplan.wordings import load_model
 
 STEPS = 40
 

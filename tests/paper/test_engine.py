@@ -6,11 +6,11 @@ from hypothesis import strategies as st
 
 from tests.free_model import FREE_MODEL
 from treeplan.inference.constraints import Constraints
+from treeplan.opening import open_engine
 from treeplan.paper.candidates import fill
 from treeplan.paper.shapes import find_shapes
 from treeplan.records.python import read_values
 from treeplan.settings import Steering
-from treeplan.wordings import open_engine
 
 KEYS = st.sampled_from(["name", "Name", "near", "food", "eatType", "familyFriendly", "colour"])
 VALUES = st.sampled_from(["Owl", "Heron", "French", "pub", "yes", "true", "Icelandic", "Korean"])

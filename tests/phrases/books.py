@@ -1,6 +1,7 @@
-"""Phrasebooks for tests: one written by hand, those mined from made-up rows, and untrained models that use them."""
+"""Phrasebooks for tests: a written one, those mined from made-up rows, and untrained models that use them."""
 
 import random
+from datetime import date
 from functools import cache
 from pathlib import Path
 
@@ -9,18 +10,19 @@ import torch
 from tests.lodges import TINY
 from treeplan.mining.study import study_phrases
 from treeplan.model.network import TreePlan
-from treeplan.phrases.automaton import Automaton
-from treeplan.phrases.file import parse_phrasebook
-from treeplan.phrases.plain import write_plainly
-from treeplan.phrases.realize import realize
+from treeplan.opening import open_engine
+from treeplan.phrases.automaton import OPTIONAL, START
+from treeplan.phrases.source import Source
 from treeplan.records.infobox import Example
 from treeplan.records.python import read_values
+from treeplan.settings import Steering
 from treeplan.training.model_folder import save_model
 from treeplan.training.phrase_wording import PhraseWording
 
+TODAY = date(2026, 3, 1)
 CASES = Path(__file__).parent / "cases"
 INNS = """\
-# Approved by Ines.
+# The inns of the coast.
 subject = "name"
 required = ["town"]
 order = ["name", "kind", "town", "rooms", "pets", "sports", "closed"]
@@ -80,7 +82,7 @@ def examples(rows):
 
 
 def study(rows, toml=None, **options):
-    return study_phrases(examples(rows), TINY.max_attributes, toml and ("inns.toml", toml), **options)[0]
+    return study_phrases(examples(rows), TINY.max_attributes, toml and Source.of(toml, "inns.toml"), **options)[0]
 
 
 def mined(make_row, count=120):
@@ -97,13 +99,41 @@ def untrained(folder, language, seed=0):
 
 
 @cache
+def engine_of(toml):
+    return open_engine(Source.of(toml, "inns.toml"), today=TODAY)
+
+
 def automaton_of(toml):
-    return Automaton(parse_phrasebook(toml, "inns.toml"))
+    return engine_of(toml).grammars()[""].automaton
 
 
-def plainly(toml, record):
+def row_of(toml, record, **steering):
+    return engine_of(toml).describe_values([record], Steering(**steering))[0]
+
+
+def plainly(toml, record, **steering):
     """The plain writer's text, or nothing if it is held."""
-    automaton = automaton_of(toml)
-    fields = automaton.fields(*read_values([record]))
-    steps = write_plainly(automaton, automaton.entitled(fields))
-    return "" if automaton.faults(steps, fields, automaton.book.required, ()) else realize(automaton, steps, fields)[0]
+    return row_of(toml, record, **steering).description or ""
+
+
+def cells_of(toml, records):
+    [batch] = engine_of(toml).grammars().read(read_values(records))
+    return batch.cells
+
+
+def moves_after(automaton, steps, entitled):
+    """Each way to go on and state something, by the automaton's own tables: a phrase, or an opening and a `does`."""
+
+    def following(steps):
+        closed = {rival for step in steps for rival in automaton.rivals(step)}
+        return [
+            s
+            for s in entitled.nonzero()[0].tolist()
+            if s not in closed and automaton.follows_PP[(START, *steps)[-1], s]
+        ]
+
+    for step in following(steps):
+        if automaton.opens_P[step]:
+            yield from ((step, does) for does in following((*steps, step)) if automaton.role_P[does] != OPTIONAL)
+        else:
+            yield (step,)

@@ -4,12 +4,21 @@ import pytest
 
 from tests.phrases.books import INNS, inns, plainly
 from treeplan.errors import UsageError
-from treeplan.phrases.file import parse_phrasebook, read_text
-from treeplan.phrases.writing import to_toml
+from treeplan.phrases import file
+from treeplan.phrases.source import Source
+from treeplan.phrases.writing import in_format_2, to_toml
 
 KEYS = ("name", "kind", "town", "rooms", "pets", "sports", "closed")
 HERE = "\0"
 """Marks the line that the message must name."""
+
+
+def parse_phrasebook(toml, name, keys=()):
+    return file.parse_phrasebook(Source.of(toml, name), keys)
+
+
+def read_text(path):
+    return Source.read(path)[0].text
 
 
 @pytest.mark.parametrize(
@@ -52,7 +61,7 @@ HERE = "\0"
         ('more = [{ say = "in {town}", after = ["kind"] }]', '\0more = "in {town}"', "more", "["),
         ('required = ["town"]', '\0required = ["towm"]', "towm", '"town"'),
         ('required = ["town"]', '\0require = ["town"]', "require", "required"),
-        ('required = ["town"]', "\0format = 2", "format 1", "Upgrade"),
+        ('required = ["town"]', "\0format = 3", "formats 1 and 2", "Upgrade"),
         ('required = ["town"]', '\0months = ["May"]', "months", "12"),
         ('subject = "name"', '\0subject = "nam"', "nam", '"name"'),
         ("[keys.kind]", "\0[keys.kinds]", "kinds", '"kind"'),
@@ -95,7 +104,7 @@ def test_a_new_key_that_looks_like_a_slip_can_be_declared():
     toml = INNS.replace("lies in {town}", "has {brooms}")
     with pytest.raises(UsageError, match="add it to order"):
         parse_phrasebook(toml, "inns.toml", KEYS)
-    assert "brooms" in parse_phrasebook(toml.replace("order = [", 'order = ["brooms", '), "inns.toml", KEYS).keys
+    assert "brooms" in parse_phrasebook(toml.replace("order = [", 'order = ["brooms", '), "inns.toml", KEYS).names
 
 
 @pytest.mark.parametrize(
@@ -123,6 +132,10 @@ def test_another_encoding_is_named(tmp_path):
 
 
 def test_a_file_that_is_written_again_says_the_same():
-    toml = to_toml(parse_phrasebook(INNS, "inns.toml"), {})
-    assert [plainly(toml, record) for record in inns(40)] == [plainly(INNS, record) for record in inns(40)]
-    assert to_toml(parse_phrasebook(toml, "inns.toml"), {}) == toml
+    for toml in to_toml(parse_phrasebook(INNS, "inns.toml").table), in_format_2(Source.of(INNS)):
+        assert [plainly(toml, record) for record in inns(40)] == [plainly(INNS, record) for record in inns(40)]
+        assert (
+            "format = 2" in toml
+            and parse_phrasebook(toml, "new.toml").table == parse_phrasebook(INNS, "old.toml").table
+        )
+    assert "# the only pronoun" in toml

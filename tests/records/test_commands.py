@@ -9,6 +9,7 @@ from deltalake import DeltaTable, write_deltalake
 
 from treeplan.cli.app import main
 from treeplan.phrases.file import parse_phrasebook
+from treeplan.phrases.source import Source
 
 
 @pytest.fixture
@@ -39,9 +40,9 @@ def test_inspect_evaluate_and_explain_read_a_table(say, pubs):
 
 def test_a_draft_leaves_a_partition_key_off(say, pubs, tmp_path):
     said = say("phrases", "--input", pubs, "--output", tmp_path / "a.toml")
-    book = parse_phrasebook((tmp_path / "a.toml").read_text(), "a.toml")
-    assert {key for phrase in book.phrases if phrase.on for key in phrase.keys} == {"name", "food"}
-    assert "switched off: dt." in said and "2026" not in said and "dt" in book.keys
+    book = parse_phrasebook(Source.read(str(tmp_path / "a.toml")))
+    assert {key for phrase in book.kinds[""].lines if phrase.on for key in phrase.keys} == {"name", "food"}
+    assert "switched off: dt." in said and "2026" not in said and "dt" in book.names
 
 
 def test_inspect_names_the_columns_beside_the_attributes(say, tmp_path):

@@ -3,10 +3,10 @@ import csv
 import pytest
 
 from tests.phrases.books import CASES, INNS, examples, inns, study, untrained
+from treeplan.opening import open_engine
 from treeplan.reports.terminal import show
 from treeplan.reports.verdict import verdict
 from treeplan.training.phrase_wording import PhraseWording
-from treeplan.wordings import open_engine
 
 
 @pytest.fixture

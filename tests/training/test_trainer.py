@@ -9,6 +9,7 @@ from torch.utils._pytree import tree_map_only
 from tests.lodges import TINY, finish, lodge_examples
 from treeplan.errors import TreeplanError, UsageError
 from treeplan.mining.study import study_phrases
+from treeplan.opening import open_engine
 from treeplan.paper.dataset import code_pairs
 from treeplan.paper.wording import FreeWording
 from treeplan.settings import Steering, TrainSettings
@@ -16,7 +17,6 @@ from treeplan.training.phrase_wording import PhraseWording
 from treeplan.training.reinforce import with_rewards
 from treeplan.training.schedule import Schedule
 from treeplan.training.trainer import Trainer
-from treeplan.wordings import open_engine
 
 SHORT = TrainSettings(epochs=2, polish_rounds=1, batch_size=8)
 
@@ -84,9 +84,9 @@ def test_checkpoints_come_by_time_too(start):
 
 
 def test_mixed_precision_follows_full_precision(start, whole):
-    mixed, full = (trainer.history[-1]["loss"] for trainer in (finish(start(mixed_precision=True)), whole))
+    mixed, full = ([each["loss"] for each in run.history] for run in (finish(start(mixed_precision=True)), whole))
     assert mixed != full
-    assert math.isclose(mixed, full, rel_tol=0.03)
+    assert math.isclose(mixed[-1], full[-1], rel_tol=0.03)
 
 
 def test_no_tensor_is_made_on_the_default_device(start, whole, tmp_path):

@@ -39,7 +39,7 @@ def describe(
                 printable(f'note: the model has no key "{key}", and leaves it out. {card.hint(key)}'), file=sys.stderr
             )
 
-    from treeplan.wordings import open_engine
+    from treeplan.opening import open_engine
 
     engine = open_engine(model, edits=edits)
     others = engine.variants(read_values([record]), variants, steering) if variants else []

@@ -55,7 +55,7 @@ def evaluate(
         engine, texts = None, references.match(read_predictions(subject), subject)
     else:
         from treeplan.inference.card import model_keys
-        from treeplan.wordings import open_engine
+        from treeplan.opening import open_engine
 
         engine = open_engine(subject, edits=edit.read())
         references = ReferenceSet.load(storage.expand(input), columns, need_ids=False, keys=model_keys(engine.card))

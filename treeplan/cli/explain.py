@@ -46,7 +46,7 @@ def explain(
     card = read_card(storage.expand(model)).edited(edit.read())
     record = _record(words, input, id, columns, model_keys(card, steering))
 
-    from treeplan.wordings import open_engine
+    from treeplan.opening import open_engine
 
     engine = open_engine(storage.expand(model), edits=edit.read())
     account = Account(record, engine.explain(read_values([record]), steering))

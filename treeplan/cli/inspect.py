@@ -19,7 +19,7 @@ def inspect(input: str, /, *, model: str | None = None, columns: ColumnFlags = C
     engine = keys = None
     if model is not None:
         from treeplan.inference.card import model_keys
-        from treeplan.wordings import open_engine
+        from treeplan.opening import open_engine
 
         engine = open_engine(storage.expand(model))
         keys = model_keys(engine.card)

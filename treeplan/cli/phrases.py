@@ -55,26 +55,27 @@ def phrases(
 
 
 def _of_model(model: str, page: str | None) -> tuple[str, list]:
-    from treeplan.inference.card import LANGUAGE, PHRASES, read_files
+    from treeplan.inference.card import LANGUAGE, is_phrasebook, read_card, read_files
+    from treeplan.phrases.writing import in_format_2
     from treeplan.reports.phrases import PhraseReport
 
-    card, contents = read_files(storage.expand(model))
-    if card.book is None:
+    url = storage.expand(model)
+    card, contents = (read_card(url), {}) if is_phrasebook(url) else read_files(url)
+    if card.book is None or card.source is None:
         raise UsageError(
             f"{model} has free wording, so it has no phrasebook.", "Train it again with the default wording."
         )
-    report = PhraseReport(card.book, json.loads(contents[LANGUAGE])["examples"])
+    report = PhraseReport(card.book, json.loads(contents[LANGUAGE])["examples"] if contents else {})
     if page:
         storage.write_bytes(page, report.page(model).encode())
-    return contents[PHRASES].decode(), report.for_terminal()
+    return in_format_2(card.source), report.for_terminal()
 
 
 def _drafted(input: str, columns: Columns, subject: str | None, null_values: list[str] | None) -> tuple[str, list]:
-    from treeplan.phrases.automaton import Automaton
-    from treeplan.phrases.book import NULL_VALUES
-    from treeplan.phrases.draft import draft
-    from treeplan.phrases.plain import write_plainly
-    from treeplan.phrases.realize import realize
+    from treeplan.mining.draft import draft
+    from treeplan.mining.mined import NULL_VALUES
+    from treeplan.opening import open_engine
+    from treeplan.phrases.source import Source
     from treeplan.phrases.writing import to_toml
     from treeplan.records.infobox import Rejection, canonical_key
     from treeplan.records.parquet import survey
@@ -84,7 +85,7 @@ def _drafted(input: str, columns: Columns, subject: str | None, null_values: lis
     rows = islice(table.records(), _SAMPLE_ROWS)
     records = [record for _, record in rows if not isinstance(record, Rejection)]
     book, notes = draft(records, subject, NULL_VALUES if null_values is None else tuple(null_values), table.partitions)
-    name, automaton = book.names[book.subject], Automaton(book)
+    name, toml = book.names[book.subject], to_toml(book.table(notes))
     said = (
         f'The subject is "{name}".' if subject else f'The subject seems to be "{name}". If not, name it with --subject.'
     )
@@ -93,11 +94,8 @@ def _drafted(input: str, columns: Columns, subject: str | None, null_values: lis
         left_out.append(
             f"Partition keys are left switched off: {', '.join(off)}. Switch on those that texts may state."
         )
-    samples = (
-        realize(automaton, write_plainly(automaton, automaton.entitled(f)), f)[0]
-        for f in map(automaton.fields, records[:3])
-    )
-    return to_toml(book, notes), [
+    samples = (row.description for row in open_engine(Source.of(toml)).describe_values(records[:3]))
+    return toml, [
         *map(plain, (*left_out, said)),
         *(plain(f"  {text}", limit=600) for text in samples if text),
     ]

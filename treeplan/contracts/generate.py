@@ -44,7 +44,7 @@ class GenerateJob(Job):
     """Describe every record of a table."""
 
     model: Location
-    """A training run's folder, or `restaurants`."""
+    """A training run's folder, a phrasebook, or `restaurants`."""
     input: Location
     """Parquet files, a Delta or Iceberg table's folder, or iceberg://CATALOG/NAMESPACE.TABLE."""
     output: Location
@@ -76,6 +76,9 @@ class GenerateJob(Job):
     def output_template(self) -> str:
         """The output with its placeholders, which show where the other nights are."""
         return self._output_template
+
+    def without_gpu(self) -> Self:
+        return self.model_copy(update={"device": "cpu", "require_gpu": False})
 
     @model_validator(mode="wrap")
     @classmethod

@@ -43,7 +43,7 @@ class Job(BaseModel):
     node_label: tuple[NodeLabel, ...] = ()
     """KEY=VALUE. Run only on nodes with this label."""
     date: datetime.date = Field(default_factory=storage.today)
-    """YYYY-MM-DD, for {date} in paths. By default, today in UTC."""
+    """YYYY-MM-DD, for {date} in paths, and for what is past and future. By default, today in UTC."""
     columns: Columns = Columns()
 
     @property

@@ -60,6 +60,10 @@ class Dependencies(_Frozen):
     """Whether it counts which other keys a record has."""
     list_order: bool = False
     placeholders: list[Placeholders] = []
+    watch: str | None = None
+    """A small phrasebook of the tests whose results count as well: those of time, and whether a key is known."""
+    date: datetime.date | None = None
+    """The day by which those tests were judged."""
     search: bool = False
     """Whether the settings of the search count."""
 

@@ -17,6 +17,7 @@ from treeplan.editing.lookup import id_hashes, joined
 from treeplan.editing.model_view import ModelView
 from treeplan.errors import UsageError
 from treeplan.inference.card import Edits, ModelCard, read_card
+from treeplan.older.phrasebook import digest_in_format_2
 from treeplan.records.arrow import read_records
 from treeplan.records.batch import Records
 from treeplan.records.ids import read_ids
@@ -136,7 +137,9 @@ def _card(output: StoredOutput, cards: Sequence[ModelCard], edits: Edits, note: 
         card = card or read_card(model.path)
     if card and card.model_id == model.model_id:
         for each in [card, card.edited(edits)] if edits_digest else [card]:
-            if each.edits_digest == edits_digest:
+            if (
+                digest_in_format_2(each, edits) if output.manifest.format_version < 3 else each.edits_digest
+            ) == edits_digest:
                 return each, True
     else:
         card = ModelCard(model.model_id, ModelSettings(), {}, {})

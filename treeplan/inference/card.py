@@ -4,14 +4,16 @@ import difflib
 import hashlib
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from importlib.resources import files
 from typing import Any
 
 from treeplan import storage
 from treeplan.errors import UsageError
-from treeplan.phrases.book import Phrasebook
-from treeplan.phrases.file import parse_phrasebook, read_text
+from treeplan.phrases.book import SECTIONS, Phrasebook
+from treeplan.phrases.file import parse_phrasebook
+from treeplan.phrases.source import Source, toml_files
+from treeplan.phrases.uses import column_uses
 from treeplan.records.infobox import canonical_key
 from treeplan.records.model_keys import ModelKeys
 from treeplan.settings import ModelSettings, Steering
@@ -27,16 +29,13 @@ PACKAGED = "restaurants"
 class Edits:
     """What a user changes of a model's phrasebook, with no new training."""
 
-    name: str = ""
-    toml: str | None = None
+    source: Source | None = None
     null_values: tuple[str, ...] | None = None
 
     @classmethod
     def read(cls, phrases: str | None, null_values: Sequence[str] | None = None) -> "Edits":
-        url = phrases and storage.expand(phrases)
-        return cls(
-            url or "", None if url is None else read_text(url), None if null_values is None else tuple(null_values)
-        )
+        source = None if phrases is None else Source.read(storage.expand(phrases))
+        return cls(source, None if null_values is None else tuple(null_values))
 
 
 @dataclass(frozen=True)
@@ -52,24 +51,36 @@ class ModelCard:
     edits_digest: str | None = None
     """Of what the edits say, if there are any. Comments and layout are no part of it."""
     format_version: int = FORMAT_VERSION
+    source: Source | None = None
+    """Of the model's own phrasebook."""
+    has_network: bool = True
+
+    @classmethod
+    def of_phrasebook(cls, source: Source) -> "ModelCard":
+        """A phrasebook is a model by itself."""
+        book = parse_phrasebook(source)
+        return cls(_digest(book), ModelSettings(), _key_names(book), {}, book, source=source, has_network=False)
 
     def edited(self, edits: Edits) -> "ModelCard":
-        if edits.toml is None and edits.null_values is None:
+        if edits.source is None and edits.null_values is None:
             return self
-        if self.book is None:
+        if self.book is None or self.source is None:
             raise UsageError(
                 "This model has free wording, so it has no phrasebook to edit.",
                 "Train it again with the default wording, or leave out --phrases and --null-values.",
             )
-        book = self.book if edits.toml is None else parse_phrasebook(edits.toml, edits.name, self.key_names.values())
-        book = book if edits.null_values is None else replace(book, null_values=edits.null_values)
-        if _meaning(book) == _meaning(self.book):
+        known = self.key_names.values() if self.has_network else ()
+        is_stored = self.has_network and edits.source in (None, self.source)
+        book = parse_phrasebook(edits.source or self.source, known, edits.null_values, is_stored=is_stored)
+        if (digest := _digest(book)) == _digest(self.book):
             return self
-        return replace(self, key_names=book.names, book=book, edits_digest=checksum(_meaning(book))[:16])
+        return replace(self, key_names=_key_names(book), book=book, edits_digest=digest)
 
     @property
     def usual_max_held(self) -> float:
         """A quarter, and more for a phrasebook that held validation rows: a night's records are often harder."""
+        if self.book and self.book.max_held is not None:
+            return self.book.max_held
         held = 1 - self.training.get("scores", {}).get("ok", 100) / 100 if self.book else 0
         return round(min(1, 0.25 + 2 * held), 2)
 
@@ -108,8 +119,22 @@ class ModelCard:
         return self._suggest(name) or f"Its keys are {', '.join(names[:20])}{' and others' if len(names) > 20 else ''}."
 
 
-def _meaning(book: Phrasebook) -> bytes:
-    return json.dumps(asdict(replace(book, phrases=tuple(phrase for phrase in book.phrases if phrase.on)))).encode()
+def _digest(book: Phrasebook) -> str:
+    """Of what the file says. Comments, layout, `max_held` and the phrases that are off are no part of it."""
+
+    def said(value: Any) -> Any:
+        if isinstance(value, list):
+            return [said(each) for each in value if not isinstance(each, dict) or each.get("on", True)]
+        return {name: said(each) for name, each in value.items()} if isinstance(value, dict) else value
+
+    # The order of the tables can decide a text, and that of the settings at the top cannot.
+    table = said({name: value for name, value in book.table.items() if name != "max_held"})
+    sections = [name for name in table if name in SECTIONS and book.prefer == "first"]
+    return checksum(json.dumps([sections, sorted(table.items())], default=str).encode())[:16]
+
+
+def _key_names(book: Phrasebook) -> dict[str, str]:
+    return book.columns | book.names
 
 
 def model_keys(card: ModelCard, steering: Steering = Steering()) -> ModelKeys:
@@ -117,10 +142,8 @@ def model_keys(card: ModelCard, steering: Steering = Steering()) -> ModelKeys:
     dropped = frozenset(map(canonical_key, steering.drop_keys))
     if (book := card.book) is None:
         return ModelKeys(card.keys, card.keys, dropped)
-    tested = (key for p in book.phrases if p.on for key in (*p.keys, *p.when, *p.unless, *p.has, *p.lacks))
-    required = map(canonical_key, (*book.required, *steering.order, *(steering.require or ())))
-    stated = frozenset([book.subject, *tested, *required])
-    return ModelKeys(card.keys, stated, dropped, any(style.company for style in book.keys.values()))
+    uses = column_uses(book, steering)
+    return ModelKeys(card.keys, frozenset(uses.values | uses.presence), dropped, book.has_company)
 
 
 def checksum(content: bytes) -> str:
@@ -132,7 +155,17 @@ def identify(settings: dict[str, Any], checksums: dict[str, str]) -> str:
 
 
 def read_card(model: str) -> ModelCard:
-    return read_files(model)[0]
+    return ModelCard.of_phrasebook(Source.read(model)) if is_phrasebook(model) else read_files(model)[0]
+
+
+def is_phrasebook(model: str) -> bool:
+    """Whether it names a phrasebook's file or folder. A run's folder has a phrasebook too, even before its model."""
+    if model == PACKAGED or model.lower().endswith(".toml"):
+        return model != PACKAGED
+    is_run = any(
+        storage.exists(storage.join(model, *path)) for path in ((CARD,), ("model", CARD), ("run.json",), ("model",))
+    )
+    return not is_run and bool(toml_files(model))
 
 
 def read_files(model: str) -> tuple[ModelCard, dict[str, bytes]]:
@@ -164,8 +197,9 @@ def read_files(model: str) -> tuple[ModelCard, dict[str, bytes]]:
             )
     version = stored["format_version"]
     if PHRASES in contents:
-        book = parse_phrasebook(contents[PHRASES].decode(), storage.join(folder, PHRASES))
-        return ModelCard(model_id, settings, book.names, training, book, format_version=version), contents
+        source = Source.of(contents[PHRASES].decode(), storage.join(folder, PHRASES))
+        book = parse_phrasebook(source, is_stored=True)
+        return ModelCard(model_id, settings, _key_names(book), training, book, None, version, source), contents
     keys = json.loads(contents[LANGUAGE])["lexicon"]["keys"]
     names = {key: profile["name"] for key, profile in keys.items()}
     return ModelCard(model_id, settings, names, training, format_version=version), contents
@@ -179,5 +213,5 @@ def _find(model: str) -> str:
             return folder
     raise UsageError(
         f"There is no model in {model}: model/{CARD} is missing.",
-        f'Give the --output of a finished training run, or "{PACKAGED}".',
+        f'Give the --output of a finished training run, a phrasebook, or "{PACKAGED}".',
     )

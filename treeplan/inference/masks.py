@@ -1,4 +1,4 @@
-"""The phrasebook's automaton as a mask over the decoder's tokens. Suffixes: B records, V tokens.
+"""One kind's automaton as a mask over the decoder's tokens. Suffixes: B records, V the tokens that the kind has.
 
 A step has fixed shapes, changes its tensors in place and never waits for the host, so it fits a CUDA graph.
 """
@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from treeplan.phrases.automaton import KIND, START, Automaton
+from treeplan.phrases.automaton import START, Automaton
 from treeplan.text import vocabulary
 from treeplan.text.vocabulary import END, SPECIALS
 
@@ -29,27 +29,38 @@ class Allowance(NamedTuple):
 
 
 class StepMask:
-    """`steps` has the automaton's phrase for each of the network's, or None where an edit took it away."""
+    """`steps` has the automaton's step for each phrase of the network, or None."""
 
-    def __init__(self, automaton: Automaton, steps: Sequence[int | None], device: torch.device) -> None:
-        self._automaton, self._device = automaton, device
-        self.steps: list[int | None] = [*[None] * len(SPECIALS), *steps]
-        """By token."""
-        self._step_V = np.array([len(automaton.phrases) if step is None else step for step in self.steps])
-        follows = [0 if step is None else automaton.follows[step] for step in self.steps]
-        follows[vocabulary.START] = automaton.follows[START]
-        compatible = [
-            0 if step is None else automaton.without_repeats(automaton.everything, step) for step in self.steps
-        ]
-        compatible[vocabulary.START] = automaton.everything
-        self._follows_VV, self._compatible_VV = self._tokens(follows), self._tokens(compatible)
-        self._opens_1V = self._tokens([automaton.openers])
-        self._finishes_VV = (self._follows_VV & self._compatible_VV).T.float()
+    def __init__(
+        self, automaton: Automaton, follows_PP: np.ndarray, steps: Sequence[int | None], device: torch.device
+    ) -> None:
+        self._automaton, self._device, specials = automaton, device, len(SPECIALS)
+        known = {specials + place: step for place, step in enumerate(steps) if step is not None}
+        self.steps: list[int | None] = [*[None] * specials, *known.values()]
+        self.token_V = torch.tensor([*range(specials), *known], device=device)
+        """The network's own number for each."""
+        self._own = own = np.array(list(known.values()), np.int64)
+        follows_VV, compatible_VV = (np.zeros((len(self.steps), len(self.steps)), bool) for _ in range(2))
+        follows_VV[specials:, specials:], follows_VV[vocabulary.START, specials:] = (
+            follows_PP[np.ix_(own, own)],
+            follows_PP[START, own],
+        )
+        marks_VF = automaton.marks_PF[own].astype(np.float32)
+        compatible_VV[specials:, specials:], compatible_VV[vocabulary.START, specials:] = (
+            marks_VF @ marks_VF.T == 0,
+            True,
+        )
+        opens_1V = np.r_[[False] * specials, automaton.opens_P[own]].astype(bool)[None]
+        self._follows_VV, self._compatible_VV, self._opens_1V = map(self._tensor, (follows_VV, compatible_VV, opens_1V))
+        self._finishes_VV = (self._follows_VV & self._compatible_VV & ~self._opens_1V).T.float()
 
-    def start(self, entitled: Sequence[int], orders: Sequence[tuple[str, ...]]) -> Allowance:
+    def start(self, entitled: Sequence[bytes], orders: Sequence[tuple[str, ...]]) -> Allowance:
+        """Each record's entitled phrases are packed as bits."""
+        packed_B8 = np.frombuffer(b"".join(entitled), np.uint8).reshape(len(entitled), -1)
+        open_BV = np.pad(np.unpackbits(packed_B8, axis=1).view(bool)[:, self._own], ((0, 0), (len(SPECIALS), 0)))
         turns = {order: np.array([self._turn(step, order) for step in self.steps]).T for order in set(orders)}
-        turn_B2V = torch.from_numpy(np.stack([turns[order] for order in orders])).to(self._device)
-        return Allowance(self._tokens(entitled), turn_B2V[:, 0], turn_B2V[:, 1], torch.zeros_like(turn_B2V[:, 0, :1]))
+        turn_B2V = self._tensor(np.stack([turns[order] for order in orders]))
+        return Allowance(self._tensor(open_BV), turn_B2V[:, 0], turn_B2V[:, 1], torch.zeros_like(turn_B2V[:, 0, :1]))
 
     def after(self, allowance: Allowance, last_B: Tensor) -> Tensor:
         """Take the step `last`, and return the mask BV of the next. A text ends when it has nothing left to say."""
@@ -62,16 +73,13 @@ class StepMask:
         allowed_BV[:, END] = ~allowed_BV.any(1)
         return allowed_BV
 
-    def _tokens(self, sets: Sequence[int]) -> Tensor:
-        size = len(self._automaton.phrases) // 8 + 1
-        packed = np.frombuffer(b"".join(each.to_bytes(size, "little") for each in sets), np.uint8).reshape(-1, size)
-        return torch.from_numpy(np.unpackbits(packed, axis=1, bitorder="little")[:, self._step_V].astype(bool)).to(
-            self._device
-        )
+    def _tensor(self, array: np.ndarray) -> Tensor:
+        return torch.from_numpy(np.ascontiguousarray(array)).to(self._device)
 
     def _turn(self, step: int | None, order: tuple[str, ...]) -> tuple[int, int]:
-        keys = () if step is None or not order else tuple(key for key in self._automaton.marks[step] if key != KIND)
-        if not keys:
+        automaton = self._automaton
+        facts = () if step is None or not order else map(automaton.facts.__getitem__, automaton.marks[step])
+        if not (keys := tuple(fact for fact in facts if fact in automaton.keys)):
             return _ANY_TURN, 0
         turn = order.index(keys[0]) if keys[0] in order else len(order)
         ordered = order[turn : turn + len(keys)]

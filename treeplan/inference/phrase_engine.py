@@ -1,278 +1,194 @@
-"""The engine of a model with a phrasebook: the network and then the plain writer, both held to the file."""
+"""The engine of a phrasebook: the network if there is one, and then the plain writer, both held to the file."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import lru_cache, partial
+from datetime import date
+from functools import lru_cache
 from itertools import chain, islice, permutations
-from typing import NamedTuple
+from typing import Protocol
 
 import numpy as np
 import pyarrow as pa
-import torch
+import pyarrow.compute as pc
 
+from treeplan import storage
 from treeplan.collector import collector_paused
-from treeplan.inference.batching import CHUNK_ROWS, InBatches, Memo, in_chunks
 from treeplan.inference.card import ModelCard
-from treeplan.inference.constraints import Constraints
 from treeplan.inference.engine import Engine, Explanation, Search, SeenValue
-from treeplan.inference.known_shapes import KnownShapes
-from treeplan.inference.phrase_runner import PhraseRequest, PhraseRunner, Written
-from treeplan.inference.rows import Group, Origin, Output, to_rows, to_table
-from treeplan.inference.tree import groups
-from treeplan.model.network import TreePlan
-from treeplan.phrases import parse
-from treeplan.phrases.automaton import START, Automaton, Fault, Fields
-from treeplan.phrases.ban import without_joins, without_words
-from treeplan.phrases.gaps import Gaps
-from treeplan.phrases.language import PhraseLanguage
+from treeplan.inference.phrase_rows import Gathered, Proposal, rows_of, textless_rows, with_first_issue
+from treeplan.inference.rows import ROW_SCHEMA, to_rows
+from treeplan.phrases.cells import Cells
+from treeplan.phrases.grammar import Grammar, Grammars
+from treeplan.phrases.moves import Moves
 from treeplan.phrases.plain import write_plainly
-from treeplan.phrases.realize import realize
-from treeplan.phrases.shorten import Shortener, Steps
+from treeplan.phrases.reading import TextReader
+from treeplan.phrases.shorten import shortened
 from treeplan.records.batch import Records
-from treeplan.records.infobox import Record, Rejection
+from treeplan.records.infobox import Record
+from treeplan.records.python import read_values
 from treeplan.settings import Steering
-from treeplan.text.banned import banned_in
-
-_LEAST_COLUMN_ROWS = 32
-"""Below this, setting up the columns costs more than they save."""
-_COLUMN_ROWS = 16_384
 
 
-class Choice(NamedTuple):
-    """A row's text. It passes if it has no faults."""
+class Network(Protocol):
+    """Chooses among the phrases that a file allows."""
 
-    steps: Steps
-    origin: Origin
-    faults: list[Fault]
-    notes: Sequence[str] = ()
+    named_values: frozenset[str]
+
+    def propose(self, grammar: Grammar, cells: Cells, order: Sequence[str]) -> Proposal | None:
+        """For the rows that are like those of its training."""
+
+    def ties(self, grammar: Grammar, cells: Cells) -> tuple[list[int], list[list[list[float]]]]:
+        """For one row: the keys that it sees, and each layer's merging attention over them."""
+
+    def afresh(self) -> "Network":
+        """With no memory of its searches, for another file."""
+
+    def share(self, search: Search) -> None: ...
 
 
 class PhraseEngine(Engine):
-    def __init__(
-        self,
-        card: ModelCard,
-        language: PhraseLanguage,
-        network: TreePlan,
-        *,
-        reuse: bool = True,
-        ban: tuple[str, ...] = (),
-    ) -> None:
-        self.card, self.language, self._reuse = card, language, reuse
-        self.automaton = Automaton(card.book) if card.book and card.edits_digest else language.automaton
-        self._writing = without_joins(self.automaton.book, ban) if ban else self.automaton
-        self.runner = PhraseRunner(network, language, self._writing)
-        self.gaps = Gaps(self.automaton, language.tokens.values)
-        self._memo, self._in_batches = Memo(), InBatches(self.runner.device)
-        self._write_plainly = lru_cache(maxsize=1 << 14)(
-            lambda entitled, order: write_plainly(self._writing, entitled, order)
-        )
-        self._ban = ban
-        self._banning: PhraseEngine | None = None
-        self._known: tuple[Steering, KnownShapes] | None = None
+    """Past and future go by `today`, or else by the day of each call."""
+
+    def __init__(self, card: ModelCard, network: Network | None = None, today: date | None = None) -> None:
+        assert card.book
+        self.card, self.book, self._network, self._today = card, card.book, network, today
+        self._grammars = lru_cache(maxsize=4)(self._new_grammars)
+        self._reader = lru_cache(maxsize=1 << 10)(TextReader)
 
     def with_card(self, card: ModelCard) -> "PhraseEngine":
-        return PhraseEngine(card, self.language, self.runner.network, reuse=self._reuse)
+        return PhraseEngine(card, self._network and self._network.afresh(), self._today)
 
     def share(self, search: Search) -> None:
-        self._memo.search = search
+        if self._network:
+            self._network.share(search)
 
+    def grammars(self, steering: Steering = Steering()) -> Grammars:
+        return self._grammars(steering, self._today or storage.today())
+
+    @collector_paused()
     def describe(self, records: Records, steering: Steering = Steering()) -> pa.Table:
-        engine = self._under(steering)
-        with collector_paused():
-            if self._reuse and len(records) >= _LEAST_COLUMN_ROWS:
-                chunks = in_chunks(records, _COLUMN_ROWS)
-                return pa.concat_tables(engine._known_shapes(steering).describe(chunk) for chunk in chunks)
-            chunks = in_chunks(records, CHUNK_ROWS[self.runner.device.type])
-            return pa.concat_tables(engine._row_by_row(chunk, steering) for chunk in chunks)
-
-    def recheck(self, records: Records, texts: Sequence[str], steering: Steering) -> tuple[np.ndarray, pa.Table]:
-        with collector_paused():
-            return self._under(steering)._known_shapes(steering).recheck(records, texts)
+        gathered, model_id = Gathered(len(records)), self.card.model_id
+        for grammar, rows, cells, no_kind in self.grammars(steering).read(records):
+            if no_kind and not grammar.can_start:
+                gathered.put(rows, textless_rows("held", no_kind, model_id))
+                continue
+            table = self._within_limit(grammar, cells, self._describe(grammar, cells), steering.max_chars)
+            gathered.put(rows, with_first_issue(table, no_kind) if no_kind else table)
+        if len(rows := gathered.missing):
+            issues = records.table["rejection"].take(rows).fill_null("empty").to_pylist()
+            gathered.put(rows, textless_rows("rejected", issues, model_id))
+        return gathered.table()
 
     def check(self, records: Records, texts: Sequence[str], steering: Steering = Steering()) -> list[list[str]]:
-        limits, banning, checked = self.constraints(steering), self._under(steering), []
-        described, under_ban = self.read(records, limits), banning.read(records, limits)
-        for row, (text, rejection) in enumerate(zip(texts, records.rejections, strict=True)):
-            if row not in described:
-                checked.append([rejection or "empty"])
-                continue
-            issues = self._check_text(described[row], text, limits._replace(ban=()))
-            if limits.ban and "unsupported" not in issues:
-                issues += ["banned"] * (banning._check_text(under_ban[row], text, limits) != issues)
-            checked.append(issues)
-        return checked
+        found = [[issue or "empty"] for issue in records.rejections]
+        for grammar, rows, cells, no_kind in self.grammars(replace(steering, ban=())).read(records):
+            for place, row in enumerate(rows.tolist()):
+                is_kindless = no_kind and not grammar.can_start
+                found[row] = (
+                    [no_kind[place]]
+                    if no_kind and is_kindless
+                    else self._reader(grammar).faults(cells, place, texts[row])
+                )
+        if steering.ban:
+            passing = {*self.recheck(records, texts, replace(steering, max_chars=None))[0].tolist()}
+            found = [issues or ["banned"] * (row not in passing) for row, issues in enumerate(found)]
+        limit = steering.max_chars
+        return [
+            issues + ["too_long"] * (len(text) > (limit or len(text)))
+            for issues, text in zip(found, texts, strict=True)
+        ]
+
+    @collector_paused()
+    def recheck(self, records: Records, texts: Sequence[str], steering: Steering) -> tuple[np.ndarray, pa.Table]:
+        found, tables = [np.zeros(0, np.int64)], [ROW_SCHEMA.empty_table()]
+        for grammar, rows, cells, no_kind in self.grammars(steering).read(records):
+            own = [texts[row] for row in rows.tolist()]
+            passing, checked = self._reader(grammar).passing(cells, own, steering.max_chars)
+            table = rows_of(checked, self.card.model_id)
+            found.append(rows[passing])
+            tables.append(with_first_issue(table, [no_kind[row] for row in passing]) if no_kind else table)
+        order = np.argsort(rows := np.concatenate(found))
+        return rows[order], pa.concat_tables(tables).take(order)
 
     def other_plans(self, record: Records, most: int, steering: Steering) -> pa.Table:
-        engine, limits = self._under(steering), self.constraints(steering)
-        fields = engine.read(record, limits).get(0)
-        if not fields or not (request := engine._request(fields, limits)):
-            return to_table([])
-        free = [key for key in request.keys if key not in (self.card.subject, *request.order)]
-        orders = islice(chain(permutations(free, 1), permutations(free, 2)), most)
-        requests = [engine.runner.request(fields, request.entitled, (*request.order, *order)) for order in orders]
-        choices = map(partial(engine._by_network, fields, limits), requests, engine._run(requests))
-        return to_table([engine.output(fields, engine._within_length(fields, limits, each)) for each in choices])
+        tables = [ROW_SCHEMA.empty_table()]
+        for grammar, _, cells, _ in self.grammars(steering).read(record):
+            automaton = grammar.automaton
+            sayable = {automaton.facts[fact] for fact in np.flatnonzero(automaton.sayable(cells.entitled_PR))}
+            free = [key for key in automaton.keys if key in sayable and key not in grammar.order]
+            for more in islice(chain(permutations(free, 1), permutations(free, 2)), most):
+                table = self._in_order(grammar, cells, (*grammar.order, *more))
+                tables.append(self._within_limit(grammar, cells, table, steering.max_chars))
+        return pa.concat_tables(tables)
 
     def explain(self, record: Records, steering: Steering = Steering()) -> Explanation:
-        engine, limits = self._under(steering), self.constraints(steering)
-        [row], fields = to_rows(self.describe(record, steering)), engine.read(record, limits).get(0)
-        if row.source != "model" or not fields or not (request := engine._request(fields, limits)):
+        [row] = to_rows(self.describe(record, steering))
+        if not self._network or row.source != "model":
             return Explanation(row, row.plan, [])
-        with torch.inference_mode():
-            ties = engine.runner.write([request])[1][0].tolist()
-        return Explanation(row, [fields[key].label for key in request.keys], ties)
-
-    def read(self, records: Records, limits: Constraints) -> dict[int, Fields]:
-        """The rows that are readable and have a key that the file knows."""
-        readable = ((row, record) for row, record in enumerate(records) if not isinstance(record, Rejection))
-        found = ((row, self.automaton.fields(record, limits.dropped)) for row, record in readable)
-        return {row: fields for row, fields in found if fields.nulls or self.automaton.book.keys.keys() & fields.keys()}
-
-    def choose(self, described: dict[int, Fields], limits: Constraints) -> dict[int, Choice]:
-        """The network's text, unless the plain writer's has fewer faults."""
-        requests = {row: request for row, fields in described.items() if (request := self._request(fields, limits))}
-        written, choices = dict(zip(requests, self._run(list(requests.values())), strict=True)), {}
-        for row, fields in described.items():
-            offers = [self._by_network(fields, limits, requests[row], written[row])] if row in requests else []
-            if not offers or offers[0].faults:
-                steps = self._write_plainly(self.automaton.entitled(fields), limits.order)
-                offers.append(self._unplanned(fields, steps, self._faults(steps, fields, limits)))
-            choices[row] = self._within_length(fields, limits, min(offers, key=lambda offer: len(offer.faults)))
-        return choices
-
-    def output(self, fields: Fields, choice: Choice) -> Output:
-        issues = [self._issue(fields, *fault) for fault in choice.faults]
-        issues += [f"{each.issue}:{each.label}" for each in fields.values() if each.issue not in ("", "contradicted")]
-        issues += [*(f"null:{label}" for label in fields.nulls), *choice.notes]
-        text, spans = realize(self.automaton, choice.steps, fields)
-        return Output.written(text, spans, issues, choice.origin, self.card.model_id, is_held=bool(choice.faults))
-
-    def _row_by_row(self, records: Records, steering: Steering) -> pa.Table:
-        limits = self.constraints(steering)
-        described = self.read(records, limits)
-        choices, model_id = self.choose(described, limits), self.card.model_id
-        rows = [
-            self.output(described[row], choices[row]) if row in choices else Output.rejected(rejection, model_id)
-            for row, rejection in enumerate(records.rejections)
-        ]
-        return to_table(rows)
-
-    def _within_length(self, fields: Fields, limits: Constraints, choice: Choice) -> Choice:
-        """A text that passes, but is too long, gives way to a shorter one."""
-        fits = partial(self._fits, fields, limits)
-        if not limits.max_chars or choice.faults or fits(choice.steps):
-            return choice
-        steps = self.shortener(fields, limits).fit(fits)
-        return self.shorter(fields, steps, limits, fits(steps))
-
-    def shortener(self, fields: Fields, constraints: Constraints) -> Shortener:
-        return Shortener(self._writing, fields, self.gaps.open_keys(fields), constraints.required, constraints.order)
-
-    def shorter(self, fields: Fields, steps: Steps, limits: Constraints, fits: bool) -> Choice:
-        faults = self._faults(steps, fields, limits) + [("too_long", "")] * (not fits)
-        return self._with_omissions(fields, steps, faults)
-
-    def parse(self, fields: Fields, text: str, constraints: Constraints) -> Choice | None:
-        """The choice that writes this text, if one passes the check. Its length is not looked at."""
-        parses = islice(parse.parses(self.automaton, fields, text), parse.MOST_PARSES)
-        passing = (steps for steps in parses if not self._faults(steps, fields, constraints))
-        return next((self._with_omissions(fields, steps, []) for steps in passing), None)
+        [(grammar, _, cells, _)] = self.grammars(steering).read(record)
+        keys, ties = self._network.ties(grammar, cells)
+        return Explanation(row, [cells.label(key, 0) for key in keys], ties)
 
     def view(self, record: Record) -> list[SeenValue]:
-        fields = self.automaton.fields(record)
-        sayable = [self.automaton.book.subject, *self.automaton.sayable(self.automaton.entitled(fields))]
-        return [
-            SeenValue(
-                field.label,
-                ", ".join(field.values),
-                self.treatment(key) if key in sayable and field.values else field.issue or "no phrase fits",
-                key in sayable,
-            )
-            for key, field in fields.items()
-            if key in self.card.keys
-        ]
+        seen = []
+        for grammar, cells, place, key in self._filled(record):
+            automaton, field = grammar.automaton, cells.field(place, 0)
+            fact = automaton.fact_K[place]
+            is_used = bool(field.values) and (fact < 0 or bool(automaton.sayable(cells.entitled_PR)[fact, 0]))
+            treatment = self.treatment(key) if is_used else field.issue or "no phrase fits"
+            seen.append(SeenValue(cells.label(place, 0), ", ".join(map(str, field.values)), treatment, is_used))
+        return seen
 
     def treatment(self, key: str) -> str:
-        phrases = self.automaton.stating[key].bit_count()
-        return (
-            "the subject" if key == self.automaton.book.subject else f"{phrases or 'no'} phrase{'s' * (phrases != 1)}"
-        )
+        if self.book.subject in self.book.keys_from(key):
+            return "the subject"
+        lines = {line for kind in self.book.kinds.values() for line in kind.all_lines() if line.on}
+        count = sum(not self.book.keys_from(key).isdisjoint(line.keys) for line in lines)
+        return f"{count or 'no'} phrase{'s' * (count != 1)}"
 
     def stated_keys(self, record: Record, texts: Sequence[str]) -> list[list[str]]:
         """A reference seldom parses, so this goes by the values that it quotes."""
-        fields = self.automaton.fields(record)
+        values = {key: cells.field(place, 0).values for _, cells, place, key in self._filled(record)}
         places = (
-            {key: text.casefold().find(f.values[0].casefold()) for key, f in fields.items() if f.values}
-            for text in texts
+            {key: text.casefold().find(str(own[0]).casefold()) for key, own in values.items() if own} for text in texts
         )
         return [sorted((key for key in each if each[key] >= 0), key=each.__getitem__) for each in places]
 
-    def _check_text(self, fields: Fields, text: str, limits: Constraints) -> list[str]:
-        faults = parse.check(self.automaton, fields, text, limits.required, limits.order)
-        if not faults and limits.ban and not self.parse(fields, text, limits):
-            faults = [("banned", "")]
-        return [self._issue(fields, *fault) for fault in faults + limits._replace(ban=()).broken_by(text, ())]
+    def _filled(self, record: Record) -> Iterator[tuple[Grammar, Cells, int, str]]:
+        """Each key that the record has, with its place."""
+        for grammar, _, cells, _ in self.grammars().read(read_values([record])):
+            keys = enumerate(grammar.automaton.keys)
+            yield from ((grammar, cells, place, key) for place, key in keys if not cells.field(place, 0).is_absent)
 
-    def _request(self, fields: Fields, limits: Constraints) -> PhraseRequest | None:
-        """None for a record that is longer than any in training, or has a key that only an edited file can state."""
-        automaton = self.automaton
-        entitled = automaton.entitled(fields)
-        if not entitled & self.runner.known & automaton.follows[START]:
-            return None
-        request = self.runner.request(fields, entitled, limits.order)
-        is_known = automaton.sayable(entitled) == automaton.sayable(entitled & self.runner.known)
-        return request if is_known and len(request.keys) <= self.language.most_keys else None
-
-    def constraints(self, steering: Steering) -> Constraints:
+    def _new_grammars(self, steering: Steering, today: date) -> Grammars:
         self.card.check_steering(steering)
-        constraints = Constraints.of(steering, self.automaton.book.required)
-        return constraints._replace(required=constraints.required - constraints.dropped)
+        return Grammars(self.book, today, steering, self._network.named_values if self._network else ())
 
-    def _under(self, steering: Steering) -> "PhraseEngine":
-        """The engine whose phrasebook lacks the banned words."""
-        if steering.ban == self._ban:
-            return self
-        if not self._banning or self._banning._ban != steering.ban:
-            book = without_words(self.automaton.book, steering.ban)
-            card = replace(self.card, book=book, edits_digest="ban")
-            self._banning = PhraseEngine(card, self.language, self.runner.network, reuse=self._reuse, ban=steering.ban)
-            self._banning._memo.search = self._memo.search
-        return self._banning
+    def _describe(self, grammar: Grammar, cells: Cells) -> pa.Table:
+        """Each row gets the first text that passes, or else the first with the fewest faults."""
+        gathered, faults_R = Gathered(len(cells)), np.full(len(cells), np.iinfo(np.int64).max)
+        if self._network and (proposal := self._network.propose(grammar, cells, grammar.order)):
+            texts = grammar.write(cells.take(proposal.rows), proposal.steps)
+            gathered.put(proposal.rows, rows_of(texts, self.card.model_id, proposal))
+            faults_R[proposal.rows] = texts.issues.faults()
+        if len(rows := np.flatnonzero(faults_R)):
+            texts = grammar.write_plainly(cells.take(rows))
+            gathered.put(rows, rows_of(texts, self.card.model_id), texts.issues.faults() < faults_R[rows])
+        return gathered.table()
 
-    def _known_shapes(self, steering: Steering) -> KnownShapes:
-        if not self._known or self._known[0] != steering or self._known[1].is_full:
-            self._known = steering, KnownShapes(self, steering)
-        return self._known[1]
+    def _in_order(self, grammar: Grammar, cells: Cells, order: Sequence[str]) -> pa.Table:
+        if self._network and (proposal := self._network.propose(grammar, cells, order)):
+            return rows_of(grammar.write(cells, proposal.steps), self.card.model_id, proposal)
+        return rows_of(
+            grammar.write(cells, write_plainly(Moves(grammar.automaton, order), cells.entitled_PR)), self.card.model_id
+        )
 
-    def _faults(self, steps: Steps, fields: Fields, constraints: Constraints) -> list[Fault]:
-        faults = self.automaton.faults(steps, fields, constraints.required, constraints.order)
-        # No phrase has a banned word, but several may make banned words between them.
-        if not faults and constraints.ban and banned_in(self.gaps.own_words(steps, fields), constraints.ban):
-            return [("banned", "")]
-        return faults
-
-    def _fits(self, fields: Fields, constraints: Constraints, steps: Steps) -> bool:
-        return len(realize(self.automaton, steps, fields)[0]) <= (constraints.max_chars or 0)
-
-    def _unplanned(self, fields: Fields, steps: Steps, faults: list[Fault]) -> Choice:
-        plan = [fields[key].label for key in self.automaton.stated(steps)]
-        return Choice(steps, Origin(plan, [Group(1, plan)] if plan else [], source="plain"), faults)
-
-    def _with_omissions(self, fields: Fields, steps: Steps, faults: list[Fault]) -> Choice:
-        left_out = {*self.automaton.sayable(self.automaton.entitled(fields))} - {*self.automaton.stated(steps)}
-        notes = [f"left_out:{field.label}" for key, field in fields.items() if key in left_out]
-        return self._unplanned(fields, steps, faults)._replace(notes=notes)
-
-    def _issue(self, fields: Fields, code: str, key: str) -> str:
-        return f"{code}:{fields[key].label if key in fields else self.automaton.book.keys[key].name}" if key else code
-
-    def _run(self, requests: list[PhraseRequest]) -> list[Written]:
-        def run(new: list[PhraseRequest]) -> list[Written]:
-            return self._in_batches(self.runner.run, new, [len(request.keys) for request in new])
-
-        return self._memo.results(requests, requests, run) if self._reuse else run(requests)
-
-    def _by_network(self, fields: Fields, limits: Constraints, request: PhraseRequest, written: Written) -> Choice:
-        labels = [fields[key].label for key in request.keys]
-        plan, tree = [labels[place] for place in written.plan], groups(labels, written.plan, written.components)
-        return Choice(written.steps, Origin(plan, tree, written.score), self._faults(written.steps, fields, limits))
+    def _within_limit(self, grammar: Grammar, cells: Cells, table: pa.Table, max_chars: int | None) -> pa.Table:
+        """A text that passes, but is too long, gives way to a shorter one."""
+        lengths = pc.utf8_length(table["description"]).fill_null(0).to_numpy() if max_chars else np.zeros(0)
+        if not max_chars or not len(rows := np.flatnonzero(lengths > max_chars)):
+            return table
+        gathered = Gathered(len(cells))
+        gathered.put(np.arange(len(cells)), table)
+        gathered.put(rows, rows_of(shortened(grammar, cells.take(rows), max_chars), self.card.model_id))
+        return gathered.table()

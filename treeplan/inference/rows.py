@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 import pyarrow as pa
 
-BEHAVIOUR_VERSION = 1
+BEHAVIOUR_VERSION = 2
 """Part of every fingerprint. Raise it when a release corrects the text or the check, so that no old row is carried."""
 
 Status = Literal["ok", "held", "rejected", "withdrawn"]

@@ -1,11 +1,14 @@
 """Read the tree off the tuner's merging attention."""
 
+from collections.abc import Sequence
+from typing import TypeVar
+
 import torch
 from torch import Tensor
 
-from treeplan.inference.rows import Group
 from treeplan.model.layers import argmax
 
+K = TypeVar("K")
 TIED = 0.5
 
 
@@ -18,7 +21,7 @@ def components(ties_BLAA: Tensor) -> Tensor:
     return argmax(reach_BLAA)
 
 
-def groups(keys: list[str], plan: list[int], layers: list[list[int]]) -> list[Group]:
+def groups(keys: Sequence[K], plan: list[int], layers: list[list[int]]) -> list[tuple[int, list[K]]]:
     """The groups that are new in each layer, then the root. `layers` are `components`; members stand as planned."""
     order = list(dict.fromkeys([*plan, *range(len(keys))]))
     found: list[tuple[int, list[int]]] = []
@@ -30,5 +33,5 @@ def groups(keys: list[str], plan: list[int], layers: list[list[int]]) -> list[Gr
         found += [(layer, each) for each in members.values() if len(each) > 1 and each not in known]
     if not found or len(found[-1][1]) < len(order):
         found.append((len(layers) + 1, order))
-    tree = [Group(layer, list(dict.fromkeys([keys[index] for index in each]))) for layer, each in found]
-    return [group for group in tree[:-1] if len(group.keys) > 1] + tree[-1:]
+    tree = [(layer, list(dict.fromkeys([keys[index] for index in each]))) for layer, each in found]
+    return [group for group in tree[:-1] if len(group[1]) > 1] + tree[-1:]

@@ -11,7 +11,7 @@ import numpy as np
 from treeplan.mining.segments import Segment
 from treeplan.mining.sentences import Text
 from treeplan.mining.style import is_mark
-from treeplan.phrases.values import TRUTH
+from treeplan.phrases.values.base import TRUTH
 
 SIGNIFICANT = 7.0
 """The log-likelihood by which a pattern must beat luck: about one in a thousand."""

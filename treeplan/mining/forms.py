@@ -5,11 +5,11 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from statistics import median_high
 
+from treeplan.mining.mined import NUMBER, KeyStyle
 from treeplan.mining.segments import Segment
 from treeplan.mining.sentences import Quote
 from treeplan.mining.style import Habits
-from treeplan.phrases.book import NUMBER, KeyStyle
-from treeplan.phrases.values import BARE_NUMBER
+from treeplan.phrases.values.texts import BARE_NUMBER
 
 _AS_IT_IS = 0.7
 """A slot takes any value if this share of its values stand there unchanged."""

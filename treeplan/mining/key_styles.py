@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from itertools import combinations
 from statistics import fmean
 
+from treeplan.mining.mined import KeyStyle
 from treeplan.mining.sentences import Item, Quote, Text
 from treeplan.mining.style import Habits
-from treeplan.phrases.book import KeyStyle
-from treeplan.phrases.values import BARE_NUMBER, without_aside
+from treeplan.phrases.values.texts import BARE_NUMBER, without_aside
 from treeplan.text.spelling import DAY, MONTH, YEAR, Spelling
 
 _MOSTLY = 0.7

@@ -7,18 +7,25 @@ from dataclasses import replace
 from statistics import fmean
 from typing import NamedTuple
 
+import numpy as np
+
+from treeplan import storage
 from treeplan.mining.choose import Served, choose
 from treeplan.mining.evidence import Evidence, Value
 from treeplan.mining.forms import Forms
 from treeplan.mining.key_styles import key_styles
+from treeplan.mining.mined import DOES, NULL_VALUES, KeyStyle, Phrase, Phrasebook, without_markup
 from treeplan.mining.patterns import MANY, Examiner, Pattern
 from treeplan.mining.segments import Segmenter
 from treeplan.mining.sentences import Text, find_sentences
 from treeplan.mining.style import Habits, normalize
-from treeplan.phrases.automaton import Automaton
-from treeplan.phrases.book import DOES, NULL_VALUES, KeyStyle, Phrase, Phrasebook
-from treeplan.phrases.values import TRUTH, without_markup
+from treeplan.phrases.file import parse_phrasebook
+from treeplan.phrases.grammar import Grammars
+from treeplan.phrases.source import Source
+from treeplan.phrases.values.base import TRUTH
+from treeplan.phrases.writing import to_toml
 from treeplan.records.infobox import Record, canonical_key
+from treeplan.records.python import read_values
 from treeplan.text.learn_spellings import learn_spellings
 from treeplan.text.spelling import Spelling
 from treeplan.text.tokens import join
@@ -125,11 +132,15 @@ def mine(
 
 def _reliably_sayable(book: Phrasebook, records: Sequence[Record]) -> tuple[str, ...]:
     """The required keys that the phrases can state of nearly every record. The others would hold too many rows."""
-    automaton, said = Automaton(book), defaultdict[str, list[bool]](list)
-    for fields in map(automaton.fields, records):
-        sayable = automaton.sayable(automaton.entitled(fields))
-        for key in fields:
-            said[key].append(key in sayable)
+    said = defaultdict[str, list[bool]](list)
+    if book.required:
+        parsed = parse_phrasebook(Source.of(to_toml(book.table({}))), is_stored=True)
+        for grammar, _, cells, _ in Grammars(parsed, storage.today()).read(read_values(records)):
+            automaton = grammar.automaton
+            is_filled_KR = np.array([not cell.field.is_absent for cell in cells.distinct])[cells.cell_KR]
+            sayable_KR = automaton.sayable(cells.entitled_PR)[automaton.fact_K]
+            for key, is_filled_R, sayable_R in zip(automaton.keys, is_filled_KR, sayable_KR, strict=True):
+                said[key] += sayable_R[is_filled_R].tolist()
     return tuple(key for key in book.required if fmean(said[key] or [0]) >= 0.95)
 
 

@@ -8,11 +8,11 @@ from itertools import pairwise
 
 from treeplan.mining.evidence import RELIABLE, Evidence, Value
 from treeplan.mining.forms import Forms, Table
+from treeplan.mining.mined import DOES, Section
 from treeplan.mining.segments import Segment, Segmenter, Words
 from treeplan.mining.sentences import Text
 from treeplan.mining.style import is_mark
-from treeplan.phrases.book import DOES, Section
-from treeplan.phrases.values import BARE_NUMBER
+from treeplan.phrases.values.texts import BARE_NUMBER
 from treeplan.text.tokens import piece
 
 _FEW_VALUES = 8

@@ -3,7 +3,7 @@
 from functools import lru_cache
 from typing import NamedTuple
 
-from treeplan.phrases.values import without_aside
+from treeplan.phrases.values.texts import without_aside
 from treeplan.text.spelling import Spelling
 from treeplan.text.tokens import fold, is_punctuation, piece, tokenize
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
+from treeplan.mining.mined import DOES, Section
 from treeplan.mining.sentences import Item, Text
 from treeplan.mining.style import Habits
-from treeplan.phrases.book import DOES, Section
 from treeplan.text.tokens import piece
 
 Words = tuple[str, ...]

@@ -9,6 +9,7 @@ import tomllib
 from typing import Any
 
 from treeplan.inference.card import LANGUAGE, PHRASES
+from treeplan.phrases.lines import spell_conditions
 from treeplan.phrases.token_table import PhraseName, TokenTable
 from treeplan.records.infobox import canonical_key
 
@@ -31,23 +32,25 @@ def token_table_of_format_2(toml: str, values: list[str]) -> TokenTable:
     for section in "sentences", "does", "more":
         for written in file.get(section, ()):
             entry = {"say": written} if isinstance(written, str) else written
-            say, conditions = _words(entry["say"], file.get("stop", ".").strip()), _conditions(entry)
-            mentioned += [key for test in conditions.values() for key in test] + _keys_in_braces(say)
+            say, conditions = words_of(entry["say"], file.get("stop", ".").strip()), conditions_of(entry)
+            mentioned += [key for test in conditions.values() for key in test] + list(
+                map(canonical_key, keys_in_braces(say))
+            )
             if entry.get("on", True) and not _has_claim_that_is_off(say, file.get("claims", {})):
-                phrases.append(PhraseName.of(section, say, conditions))
+                phrases.append(PhraseName(section, say, spell_conditions(conditions)))
                 stated.update(canonical_key(slot.partition("|")[0]) for slot in _BRACKETED.findall(say))
                 stated.update(() if say.endswith("<does>") else conditions["when"])
     return TokenTable(phrases, values, [key for key in dict.fromkeys(mentioned) if key in stated])
 
 
-def _words(say: str, stop: str) -> str:
+def words_of(say: str, stop: str) -> str:
     """Without a closing comma or stop, unless the stop ends an abbreviation."""
     say = " ".join(say.split())
     bare = say.removesuffix(",").removesuffix(stop).rstrip()
     return say if not bare or re.search(rf"{re.escape(stop)}\w*$", bare) else bare
 
 
-def _conditions(entry: dict[str, Any]) -> dict[str, Any]:
+def conditions_of(entry: dict[str, Any]) -> dict[str, Any]:
     conditions: dict[str, Any] = {name: list(map(canonical_key, entry.get(name, ()))) for name in _KEY_LISTS}
     for name in _VALUE_TESTS:
         conditions[name] = {canonical_key(key): _folded(values) for key, values in entry.get(name, {}).items()}
@@ -59,8 +62,8 @@ def _folded(given: object) -> list[str | bool]:
     return [value if isinstance(value, bool) else str(value).casefold() for value in values]
 
 
-def _keys_in_braces(say: str) -> list[str]:
-    return list(map(canonical_key, re.findall(r"\{([^{}|]*)[|}]", re.sub(r"\{\{|\}\}", "", say))))
+def keys_in_braces(say: str) -> list[str]:
+    return [name.strip() for name in re.findall(r"\{([^{}|]*)[|}]", re.sub(r"\{\{|\}\}", "", say))]
 
 
 def _has_claim_that_is_off(say: str, claims: dict[str, bool]) -> bool:

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from treeplan.inference.batching import InBatches, Memo
-from treeplan.inference.rows import Origin
+from treeplan.inference.rows import Group, Origin
 from treeplan.inference.tree import components, groups
 from treeplan.model.batch import Batch
 from treeplan.model.decoder import Memory
@@ -86,7 +86,8 @@ class Runner:
         for request, choices, layers, *found in zip(requests, *(part.tolist() for part in parts), strict=True):
             planned = [choice - 1 for choice in choices if choice]
             labels = [coded.fact.label for coded in request.coded]
-            plan, tree = list(dict.fromkeys([labels[place] for place in planned])), groups(labels, planned, layers)
+            plan = list(dict.fromkeys([labels[place] for place in planned]))
+            tree = list(map(Group._make, groups(labels, planned, layers)))
             candidates = []
             for beam, (tokens, length, score) in enumerate(zip(*found, strict=True)):
                 if not beam or score > NEVER / 1e4:

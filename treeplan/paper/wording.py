@@ -49,7 +49,14 @@ class FreeWording:
         return {CUES: safetensors.numpy.save(arrays), LANGUAGE: text.encode()}
 
     def engine(
-        self, card: ModelCard, network: TreePlan, *, reuse: bool, search: SearchSettings, graphs: bool | None = None
+        self,
+        card: ModelCard,
+        network: TreePlan,
+        *,
+        reuse: bool,
+        search: SearchSettings,
+        graphs: bool | None = None,
+        **_: object,
     ) -> FreeEngine:
         return FreeEngine(card, self.language, network, reuse=reuse, search=search, graphs=graphs)
 

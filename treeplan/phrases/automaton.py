@@ -1,235 +1,193 @@
-"""Which phrases a record entitles a text to, and which may follow which.
+"""The grammar of one kind of record: its phrases, the facts that each states, and which may follow which.
 
-A text is a row of steps, and a step is one whole phrase. A set of phrases is an integer, with a bit for each.
+A text is a row of steps. A step is a line, or one of the optional parts of the line before it.
+Suffixes of arrays: P phrases, F facts, K keys, R rows. A fact is a key, or what a phrase with no key says.
 """
 
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from functools import cached_property, lru_cache
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
-from treeplan.phrases.book import Conditions, Phrase, Phrasebook
-from treeplan.phrases.values import BARE_NUMBER, EMPTY_MARKS, MAX_CHARS, TRUTH, fits, without_markup
-from treeplan.records.infobox import Record, canonical_key
+import numpy as np
 
-Fault = tuple[str, str]
-"""An issue code, and a canonical key or nothing."""
+from treeplan.phrases.book import Kind, Phrasebook, Slot, Test
+from treeplan.phrases.expansion import Condition, Fails, Optional, Phrase, Words, expand, keys_of
+from treeplan.text.banned import banned_in
+
 START = -1
-KIND = ""
-"""Stands for the key of all phrases that state none, such as "is a film". A text has one of them at most."""
+OPENING, SENTENCE, DOES, MORE, OPTIONAL = range(5)
+_ROLES = {"openings": OPENING, "sentences": SENTENCE, "does": DOES, "more": MORE}
 
 
-class Field(NamedTuple):
-    """One key of a record, with its values in the record's order."""
+class Steps(NamedTuple):
+    """The steps of many texts. Row `rows[i]` takes the step `steps[i]`, and rows never fall."""
 
-    key: str
-    label: str
-    """The key as the input spells it."""
-    values: tuple[str, ...]
-    """Empty if they cannot be written."""
-    allows: int
-    """The phrases that these values do not rule out."""
-    issue: str = ""
+    rows: np.ndarray
+    steps: np.ndarray
 
+    @classmethod
+    def of(cls, texts: Sequence[Sequence[int]]) -> "Steps":
+        rows = np.repeat(np.arange(len(texts)), list(map(len, texts)))
+        return cls(rows, np.array([step for text in texts for step in text], np.int64))
 
-class Fields(dict[str, Field]):
-    """A record, by canonical key."""
+    def replaced(self, rows: np.ndarray, new: "Steps") -> "Steps":
+        """With new texts for these rows. Those of `new` are numbered among them."""
+        is_kept = ~np.isin(self.rows, rows)
+        all_rows, steps = np.r_[self.rows[is_kept], rows[new.rows]], np.r_[self.steps[is_kept], new.steps]
+        order = np.argsort(all_rows, kind="stable")
+        return Steps(all_rows[order], steps[order])
 
-    nulls: Sequence[str] = ()
-    """The keys, as the input spells them, that were dropped because they held only a placeholder."""
-
-
-def members(phrases: int) -> Iterator[int]:
-    while phrases:
-        yield (lowest := phrases & -phrases).bit_length() - 1
-        phrases ^= lowest
+    def by_row(self, count: int) -> list[tuple[int, ...]]:
+        bounds, steps = np.searchsorted(self.rows, np.arange(count + 1)).tolist(), self.steps.tolist()
+        return [tuple(steps[bounds[row] : bounds[row + 1]]) for row in range(count)]
 
 
 class Automaton:
-    def __init__(self, book: Phrasebook) -> None:
-        self.book = book
-        off = [
-            re.compile(rf"(?<![\w\[{{|]){re.escape(words)}(?![\w\]}}|])") for words, on in book.claims.items() if not on
+    """A phrase with one of the words of `ban` is no part of it."""
+
+    def __init__(self, book: Phrasebook, kind: Kind, ban: Sequence[str] = (), required: Collection[str] = ()) -> None:
+        self.book, self.kind, self.ban = book, kind, ban
+        self.phrases, self.parents = list[Phrase](), list[int]()
+        """The step that an optional part stands in. A line is its own."""
+        for line in filter(None, map(self._allowed, expand(kind, book.claims))):
+            self._add(line, len(self.phrases))
+        self.numbers = {phrase: step for step, phrase in enumerate(self.phrases)}
+        self.line_P = np.array([self.path(step)[0] for step in range(len(self.phrases))], np.int64)
+        is_line_P = self.line_P == np.arange(len(self.phrases))
+        self.role_P = np.where(is_line_P, [_ROLES[phrase.line.section] for phrase in self.phrases], OPTIONAL).astype(
+            int
+        )
+        self.opens_P = np.array([phrase.line.opens for phrase in self.phrases], bool)
+
+        tests = [*kind.only_if, *(each for phrase in self.phrases for each in atoms(phrase.conditions))]
+        tested = {key for test in tests for key in (test.key, getattr(test, "other", "")) if key}
+        self.keys = sorted({book.subject, *tested, *required})
+        """Those that a text can depend on."""
+        marks = [self._marks(step) for step in range(len(self.phrases))]
+        marked = dict.fromkeys(fact for own in marks for fact in own)
+        self.facts = [
+            *(key for key in kind.order if key in marked),
+            *(each for each in marked if each not in kind.order),
         ]
-        self.phrases = [p for p in book.phrases if p.on and not any(words.search(p.say) for words in off)]
-        self.marks = [self._marks(phrase) for phrase in self.phrases]
-        """What each phrase states that no other may state again. The subject may come again."""
-        self.everything, self.openers = self._where(lambda _: True), self._where(lambda phrase: phrase.opens)
-        self.stating = {key: self._holding(key) for key in (*book.keys, KIND)}
-        self.follows = [*map(self._followers, self.phrases), self._where(self._can_start)]
-        """For each phrase, then for `START`."""
-        self._needing = {key: self._where(lambda p, key=key: key in (*p.keys, *p.when, *p.has)) for key in book.keys}  # type: ignore[misc]
-        self._in_company = {
-            key: (frozenset(style.company), self.stating[key] & self._where(lambda phrase: not phrase.neutral))
-            for key, style in book.keys.items()
-            if style.company
-        }
-        self._barring = {key for phrase in self.phrases for key in (*phrase.lacks, *phrase.unless)}
-        self._tests = {key: self._tests_of(key) for key in book.keys}
-        self.field = lru_cache(maxsize=1 << 15)(self._field)
-        self._unsayable = lru_cache(maxsize=1 << 10)(self._without_words)
+        """In the order of the plain writer."""
+        places = {fact: place for place, fact in enumerate(self.facts)}
+        self.marks = [tuple(map(places.__getitem__, own)) for own in marks]
+        """What each step states that no other may state again. The subject may come again."""
+        self.marks_PF = np.zeros((len(self.phrases), len(self.facts)), bool)
+        self.stating: list[list[int]] = [[] for _ in self.facts]
+        for step, own in enumerate(self.marks):
+            self.marks_PF[step, own] = True
+            for fact in own:
+                self.stating[fact].append(step)
+        self.fact_K = np.array([places.get(key, -1) for key in self.keys])
+        """-1 for the subject, and for a key that is only tested."""
+        self.follows_PP = self._follows()
+        """With a last row for `START`."""
+        self.verbs = [self._verb(step) for step in range(len(self.phrases))]
 
-    @cached_property
-    def leaders(self) -> list[int]:
-        """For each phrase, those that it may follow."""
-        steps = range(len(self.phrases))
-        return [sum(1 << last for last, follows in enumerate(self.follows) if follows >> step & 1) for step in steps]
+    def path(self, step: int) -> list[int]:
+        """From its line down to the step."""
+        return [step] if self.parents[step] == step else [*self.path(self.parents[step]), step]
 
-    def fields(self, record: Record, dropped: Collection[str] = ()) -> Fields:
-        """Without its placeholders, and without keys that the file lacks, unless those tell its kind."""
-        grouped: dict[str, list[str]] = {}
-        for label, value in record:
-            key = canonical_key(label)
-            if key in self._barring if key in dropped else key in self.book.keys or self._in_company:
-                grouped.setdefault(key, [label]).append(value)
-        fields = Fields({key: found for key in sorted(grouped) if (found := self.field(key, *grouped[key]))})
-        # A key that is dropped is not absent: without its date of death, a record still says "was".
-        fields.update({key: self._unsayable(key, fields[key].label, "") for key in dropped if key in fields})
-        if len(fields) < len(grouped):
-            fields.nulls = [grouped[key][0] for key in sorted(grouped.keys() - fields.keys())]
-        # The items of a list of objects were taken apart, so two of their keys could pair the wrong values.
-        for listed in [each for each in fields.values() if "." in each.label and len(grouped[each.key]) > 2]:
-            parent = listed.label.rpartition(".")[0] + "."
-            if listed.allows & self.stating.get(listed.key, 0) and fields[listed.key] is listed:
-                others = (each for each in fields.values() if each is not listed and each.label.startswith(parent))
-                fields.update({each.key: self._unsayable(each.key, each.label, "unpaired") for each in others})
-        return fields
+    def tree(self, line: int) -> range:
+        """The line's step, and those of its optional parts."""
+        return range(line, int(np.searchsorted(self.line_P, line, "right")))
 
-    def entitled(self, fields: Fields) -> int:
-        phrases = self.everything
-        for key in self._needing.keys() - fields.keys():
-            phrases &= ~self._needing[key]
-        for key, field in fields.items():
-            phrases &= field.allows
-            if key in self._in_company:
-                company, specific = self._in_company[key]
-                others = fields.keys() - {key, self.book.subject}
-                phrases &= ~specific if 2 * len(others & company) < len(others) else phrases
-        return phrases
+    def keys_in(self, steps: Sequence[int]) -> list[str]:
+        """The keys that these steps state, in the order of their text."""
+        taken = {self.phrases[step] for step in steps}
+        lines = (self.phrases[step] for step in steps if self.parents[step] == step)
+        pieces = (piece for line in lines for owner, piece in line.all_pieces() if owner in taken)
+        return list(dict.fromkeys(key for piece in pieces for key in keys_of(piece)))
 
-    def sayable(self, entitled: int) -> list[str]:
-        """The keys that some of these phrases state, in the file's order."""
-        return [key for key, phrases in self.stating.items() if phrases & entitled]
+    def rivals(self, step: int) -> list[int]:
+        """The steps that cannot be taken once this one is."""
+        return sorted({other for fact in self.marks[step] for other in self.stating[fact]})
 
-    def without_repeats(self, phrases: int, step: int) -> int:
-        """Those of the phrases that can still be said after this one."""
-        for key in self.marks[step]:
-            phrases &= ~self.stating[key]
-        return phrases
+    def sayable(self, entitled_PR: np.ndarray) -> np.ndarray:
+        """FR: the facts that some entitled phrase states."""
+        rows = [entitled_PR[steps[0]] if len(steps) == 1 else entitled_PR[steps].any(0) for steps in self.stating]
+        return np.array(rows, bool).reshape(len(self.facts), entitled_PR.shape[1])
 
-    def stated(self, steps: Iterable[int]) -> list[str]:
-        return list(dict.fromkeys(key for step in steps for key in self.phrases[step].keys))
-
-    def faults(
-        self, steps: Sequence[int], fields: Fields, required: Collection[str], order: Sequence[str]
-    ) -> list[Fault]:
-        """Why the text of these steps must be held; nothing if it may be published."""
-        faults: list[Fault] = []
-        entitled, marked = self.entitled(fields), set[str]()
-        for last, step in zip([START, *steps], steps, strict=False):
-            if not (entitled & self.follows[last]) >> step & 1:
-                faults.append(("unsupported", ""))
-            faults += [("repeated", key) for key in self.marks[step] if key in marked]
-            marked.update(self.marks[step])
-        if steps and self.phrases[steps[-1]].opens:
-            faults.append(("unfinished", ""))
-        stated, subject = self.stated(steps), self.book.subject
-        if subject not in fields or not fields[subject].values:
-            faults.append(("missing", subject))
-        elif not marked:
-            faults.append(("missing", ""))
-        faults += [("missing", key) for key in fields if key in required and key not in (*stated, subject)]
-        faults += [("contradicted", key) for key, field in fields.items() if field.issue == "contradicted"]
-        others = [key for key in stated if key != subject]
-        wanted = [key for key in order if key in others]
-        faults += [("misordered", key) for key, actual in zip(wanted, others, strict=False) if key != actual][:1]
-        return list(dict.fromkeys(faults))
-
-    def _field(self, key: str, label: str, *given: str) -> Field | None:
-        style = self.book.keys.get(key)
-        if style is None:
-            return Field(key, label, (), self.everything)
-        nulls = {
-            each.casefold() for each in (self.book.null_values if style.null_values is None else style.null_values)
-        }
-        marks = EMPTY_MARKS if "-" in nulls else ""
-        cleaned = [
-            each
-            for each in map(without_markup, given)
-            if each is None or (each.strip(marks) and each.casefold() not in nulls)
-        ]
-        values = tuple({value.casefold(): value for value in reversed(cleaned) if value}.values())[::-1]
-        if not cleaned:
+    def _allowed(self, phrase: Phrase) -> Phrase | None:
+        if not self.ban:
+            return phrase
+        words = "".join(piece.text if isinstance(piece, Words) else "\n" for piece in phrase.pieces)
+        if banned_in(re.sub(" +", " ", words), self.ban):
             return None
-        if None in cleaned:
-            return self._unsayable(key, label, "truncated" if max(map(len, given)) > MAX_CHARS else "markup")
-        tests, is_yes_or_no = self._tests[key]
-        if len(values) > 1 and (key == self.book.subject or (is_yes_or_no and len({*map(_truth, values)}) > 1)):
-            return self._unsayable(key, label, "contradicted")
-        allows = self.everything
-        for phrase, phrases in tests:
-            allows &= self.everything if self._passes(phrase, key, values) else ~phrases
-        return Field(key, label, values, allows)
+        pieces = (
+            Optional(tuple(filter(None, map(self._allowed, piece.phrases)))) if isinstance(piece, Optional) else piece
+            for piece in phrase.pieces
+        )
+        return replace(phrase, pieces=tuple(pieces))
 
-    def _without_words(self, key: str, label: str, issue: str) -> Field:
-        return Field(key, label, (), self._where(lambda p: key not in (*p.keys, *p.when, *p.unless, *p.lacks)), issue)
-
-    def _tests_of(self, key: str) -> tuple[list[tuple[Phrase, int]], bool]:
-        """One phrase for each test that is made of the key's values, with all that make it; and if it is yes or no."""
-        alike: dict[object, tuple[Phrase, int]] = {}
-        for place, phrase in enumerate(self.phrases):
-            test = (
-                tuple(s for s in phrase.slots if s.key == key),
-                phrase.when.get(key),
-                phrase.unless.get(key),
-                key in phrase.lacks,
+    def _add(self, phrase: Phrase, parent: int) -> None:
+        """A named part can stand in several places, and is another step in each."""
+        step, pieces = len(self.phrases), []
+        self.phrases.append(phrase)
+        self.parents.append(parent)
+        for piece in phrase.pieces:
+            inner = []
+            for optional in piece.phrases if isinstance(piece, Optional) else ():
+                inner.append(len(self.phrases))
+                self._add(optional, step)
+            pieces.append(
+                Optional(tuple(self.phrases[each] for each in inner)) if isinstance(piece, Optional) else piece
             )
-            if any(test):
-                alike[test] = phrase, alike.get(test, (phrase, 0))[1] | 1 << place
-        return list(alike.values()), any(isinstance(v, bool) for p in self.phrases for v in p.when.get(key, ()))
+        self.phrases[step] = replace(phrase, pieces=tuple(pieces))
 
-    def _passes(self, phrase: Phrase, key: str, values: tuple[str, ...]) -> bool:
-        slots = [slot for slot in phrase.slots if slot.key == key]
-        return (
-            key not in phrase.lacks
-            and (key not in phrase.when or all(_among(value, phrase.when, key) for value in values))
-            and (key not in phrase.unless or not any(_among(value, phrase.unless, key) for value in values))
-            and all(fits(self.book.keys[key], slot, values[: slot.first]) for slot in slots)
-            and all(sum(map(len, values[: slot.first])) <= MAX_CHARS for slot in slots)
-        )
+    def _marks(self, step: int) -> tuple[str, ...]:
+        """An optional part may repeat a key of the words that it stands in."""
+        phrase, above = self.phrases[step], self.path(step)[:-1]
+        said = {self.book.subject, *(key for each in above for key in self.phrases[each].keys)}
+        own = tuple(key for key in phrase.keys if key not in said)
+        return own or (() if phrase.line.opens and not above else (f"\0{phrase.fact}",))
 
-    def _marks(self, phrase: Phrase) -> tuple[str, ...]:
-        own = tuple(key for key in phrase.keys if key != self.book.subject)
-        return own or (() if phrase.opens else (KIND,))
+    def _follows(self) -> np.ndarray:
+        role_P, count = self.role_P, len(self.phrases)
+        is_sentence_P, is_does_P = role_P == SENTENCE, role_P == DOES
+        can_join = not banned_in(f"{self.book.style.conjunction}\n{self.book.style.last_conjunction}", self.ban)
+        joins_P = is_does_P & np.array([can_join and phrase.line.joins for phrase in self.phrases], bool)
+        more = np.flatnonzero(role_P == MORE).tolist()
+        follows_PP = np.zeros((count + 1, count), bool)
+        for step, line in enumerate(self.line_P.tolist()):
+            if self.opens_P[step]:
+                follows_PP[step] = is_does_P
+            elif role_P[line] in (OPENING, SENTENCE):  # A whole sentence takes nothing more.
+                follows_PP[step] = is_sentence_P
+            else:
+                follows_PP[step], last = is_sentence_P | joins_P, self.keys_in(self.path(step))[-1:]
+                follows_PP[step, more] = [
+                    not (after := self.phrases[each].line.after) or bool({*last} & {*after}) for each in more
+                ]
+            follows_PP[step, list(self._later_optional(step))] = True
+        names_subject_P = np.array([self.book.subject in phrase.keys for phrase in self.phrases], bool)
+        has_openings = any(line.section == "openings" and line.on for line in self.kind.lines)
+        follows_PP[START] = role_P == OPENING if has_openings else is_sentence_P & names_subject_P
+        return follows_PP
 
-    def _holding(self, key: str) -> int:
-        return sum(1 << place for place, marks in enumerate(self.marks) if key in marks)
+    def _later_optional(self, step: int) -> Iterator[int]:
+        """Those inside the step, and those that stand after it in the steps that it is inside."""
+        path = self.path(step)
+        for outer, inner in zip(path, [*path[1:], None], strict=True):
+            places = [piece for piece in self.phrases[outer].pieces if isinstance(piece, Optional)]
+            steps = [[self.numbers[phrase] for phrase in each.phrases] for each in places]
+            start = next((at + 1 for at, own in enumerate(steps) if inner in own), 0)
+            yield from (each for own in steps[start:] for each in own)
 
-    def _can_start(self, phrase: Phrase) -> bool:
-        return phrase.section == "sentences" and self.book.subject in phrase.keys
-
-    def _followers(self, last: Phrase) -> int:
-        if last.opens:
-            return self._where(lambda phrase: phrase.section == "does")
-
-        def follows(phrase: Phrase) -> bool:
-            if phrase.section == "does":
-                return phrase.joins and last.section != "sentences"
-            return phrase.section == "sentences" or not phrase.after or bool({*last.keys[-1:]} & {*phrase.after})
-
-        # A whole sentence takes nothing more, so `more` is always inside a list of `does`.
-        return self._where(
-            lambda phrase: follows(phrase) and (last.section != "sentences" or phrase.section == "sentences")
-        )
-
-    def _where(self, test: Callable[[Phrase], bool]) -> int:
-        return sum(1 << place for place, phrase in enumerate(self.phrases) if test(phrase))
+    def _verb(self, step: int) -> str:
+        """The verb that the clause can share with its neighbours. A negation would spread to them."""
+        if self.role_P[step] != DOES or not (style := self.book.style).verbs:
+            return ""
+        pieces = self.phrases[step].pieces
+        text = "".join(piece.text if isinstance(piece, Words) else "\0" for piece in pieces)
+        if not {*style.negations}.isdisjoint(re.findall(r"\w+", text.casefold())):
+            return ""
+        return max((verb for verb in style.verbs if text.startswith(verb + style.space)), key=len, default="")
 
 
-def _truth(value: str) -> bool | None:
-    return TRUTH.get(value.casefold())
-
-
-def _among(value: str, conditions: Conditions, key: str) -> bool:
-    whole = re.sub(r"\.0+$", "", value) if BARE_NUMBER.fullmatch(value) else value
-    return not {value.casefold(), whole, _truth(value)}.isdisjoint(conditions[key])
+def atoms(conditions: Sequence[Condition]) -> Iterator[Test | Slot]:
+    """The tests and slots in them."""
+    for condition in conditions:
+        yield from atoms(condition.conditions) if isinstance(condition, Fails) else [condition]

@@ -1,57 +1,43 @@
-"""A phrasebook that cannot say certain words."""
+"""Banned words that no phrase has, but that two would make between them."""
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 
-from treeplan.phrases.automaton import Automaton, members
-from treeplan.phrases.book import Claim, KeyStyle, Phrase, Phrasebook, Slot
-from treeplan.phrases.realize import space_before
+import numpy as np
+
+from treeplan.phrases.automaton import DOES, MORE, OPTIONAL, Automaton
+from treeplan.phrases.expansion import Phrase, Words
 from treeplan.text.banned import banned_in
 
 
-def without_words(book: Phrasebook, ban: Sequence[str]) -> Phrasebook:
-    """A value is then said as it is, rather than in a banned word. With no conjunction, each clause is a sentence."""
-    can_join = not banned_in(f"{book.conjunction}\n{book.last_conjunction or ''}", ban)
+def without_banned_pairs(automaton: Automaton) -> np.ndarray:
+    """PP: which phrase a writer lets follow which. Phrases are grouped by the words of the ban at their ends."""
+    style, ban = automaton.book.style, [words for words in automaton.ban if re.search(r"\w\W+\w", words)]
+    if not ban:
+        return automaton.follows_PP
+    vocabulary = {word for words in ban for word in re.findall(r"\w+", words.casefold())}
+    vocabulary |= {"a", "an"} if vocabulary & {"a", "an"} else set()
+    ends: dict[tuple[str, bool], list[int]] = {}
+    starts: dict[tuple[str, int], list[int]] = {}
+    for step, phrase in enumerate(automaton.phrases):
+        words = _own_words(phrase, vocabulary)
+        ends.setdefault((words.rpartition("\n")[2], bool(automaton.opens_P[step])), []).append(step)
+        starts.setdefault((words.partition("\n")[0], automaton.role_P[step]), []).append(step)
 
-    def phrase_without(phrase: Phrase) -> Phrase:
-        words = "\n".join(part for part in phrase.parts if isinstance(part, str))
-        return replace(phrase, on=phrase.on and not banned_in(words, ban), joins=phrase.joins and can_join)
+    def joints(opens: bool, role: int) -> Sequence[str]:
+        if role == DOES and not opens:
+            return style.comma, style.conjunction, style.last_conjunction
+        return [""] if role in (DOES, OPTIONAL) else [style.space] if role == MORE else [style.stop]
 
-    def allowed(spellings: dict[str, str]) -> dict[str, str]:
-        return {value: words for value, words in spellings.items() if banned_in(words, ban) <= banned_in(value, ban)}
-
-    def style_without(style: KeyStyle) -> KeyStyle:
-        forms = {name: allowed(form) for name, form in style.forms.items()}
-        join = None if banned_in(style.join or "", ban) else style.join
-        return replace(style, say=allowed(style.say), say_last=allowed(style.say_last), forms=forms, join=join)
-
-    return replace(
-        book if can_join else replace(book, conjunction=book.comma, last_conjunction=None),
-        phrases=tuple(map(phrase_without, book.phrases)),
-        keys={key: style_without(style) for key, style in book.keys.items()},
-        claims={words: on and not banned_in(words, ban) for words, on in book.claims.items()},
-    )
+    follows_PP = automaton.follows_PP.copy()
+    for (end, opens), lasts in ends.items():
+        for (start, role), steps in starts.items():
+            if banned_in("\n".join(end + joint + start for joint in joints(opens, role)), ban):
+                follows_PP[np.ix_(lasts, steps)] = False
+    return follows_PP
 
 
-def without_joins(book: Phrasebook, ban: Sequence[str]) -> Automaton:
-    """An automaton to write with, in which no phrase follows one with which it could make a banned pair of words."""
-    automaton = Automaton(book)
-
-    def spelled(part: str | Slot | Claim) -> str:
-        return (
-            part.words * book.claims[part.words] if isinstance(part, Claim) else part if isinstance(part, str) else "\n"
-        )
-
-    def joints(last: Phrase, phrase: Phrase) -> Sequence[str]:
-        if phrase.section == "does":
-            return [""] if last.opens else [book.comma, book.conjunction, book.last_conjunction or book.conjunction]
-        return [book.stop if phrase.section == "sentences" else space_before(book, phrase)]
-
-    words = [re.sub(" +", " ", "".join(map(spelled, phrase.parts))) for phrase in automaton.phrases]
-    for last, phrase in enumerate(automaton.phrases):
-        for step in members(automaton.follows[last]):
-            pairs = (words[last] + joint + words[step] for joint in joints(phrase, automaton.phrases[step]))
-            if banned_in("\n".join(pairs), ban):
-                automaton.follows[last] ^= 1 << step
-    return automaton
+def _own_words(phrase: Phrase, vocabulary: set[str]) -> str:
+    """With a line break in place of each value, and of each word that no ban has."""
+    text = re.sub(" +", " ", "".join(piece.text if isinstance(piece, Words) else "\n" for piece in phrase.pieces))
+    return re.sub(r"\w+", lambda word: word[0] if word[0].casefold() in vocabulary else "\n", text)

@@ -1,58 +1,161 @@
-"""What a phrasebook holds. docs/phrasebook.md is the format's manual; the field names here are its words."""
+"""What a phrasebook holds. docs/phrasebook.md is the format's manual, and the names here are its words."""
 
-import re
-from dataclasses import dataclass, field
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
+from msgspec import Struct, field
+
+from treeplan.phrases.style import Style
 from treeplan.records.infobox import canonical_key
 
-FORMAT_VERSION = 1
-NULL_VALUES = ("N/A", "#N/A", "null", "None", "NaN", "nil", "unknown", "\\N", "-", "--", "–", "—", "?")
+FORMAT_VERSION = 2
+NULL_VALUES = (
+    *("N/A", "#N/A", "NA", "<NA>", "n.a.", "null", "None", "NaN", "NaT", "nil", "undefined", "\\N", "[]", "{}"),
+    *("-", "--", "–", "—"),
+)
+UNKNOWN_VALUES = ("unknown", "?", "tba", "tbc", "tbd", "not known")
 DOES = "<does>"
-NUMBER = "number"
+EVERY_RECORD = ""
+"""The name of the kind that the top of the file describes. All other kinds build on it."""
 
-Section = Literal["sentences", "does", "more"]
-SECTIONS: tuple[Section, ...] = ("sentences", "does", "more")
-Conditions = dict[str, tuple[str | bool, ...]]
+Section = Literal["openings", "sentences", "does", "more"]
+SECTIONS: tuple[Section, ...] = ("openings", "sentences", "does", "more")
+TypeName = Literal[
+    "text", "name", "words", "place", "number", "count", "money", "quantity", "date", "period", "flag", "marker"
+]
+SAY, SAY_LAST = "", " last"
+"""The forms of a slot that names none: anywhere, and at the end of a list."""
 
-_MARKUP = re.compile(r"(\{\{|\}\}|\[\[|\]\])|\{([^{}]*)\}|\[([^\[\]]*)\]|([{}\[\]])")
-_FIRST = re.compile(r"first ([1-9]\d{0,2})")
+
+class Entries(dict[str, dict[str, str]]):
+    """A word list: for each value, its words by form."""
+
+    @cached_property
+    def forms(self) -> frozenset[str]:
+        return frozenset(form for entry in self.values() for form in entry) - {SAY, SAY_LAST}
+
+    @cached_property
+    def folded(self) -> dict[str, dict[str, str]]:
+        """By value in lower case. Values that differ only in case, as mW and MW do, are not among these."""
+        counts = Counter(map(str.casefold, self))
+        return {value.casefold(): entry for value, entry in self.items() if counts[value.casefold()] == 1}
+
+
+class Key(Struct, frozen=True, eq=False, forbid_unknown_fields=True):
+    """How the values of one key are read and written."""
+
+    name: str
+    type: TypeName = "text"
+    sources: str | tuple[str, ...] = field(name="from", default=())
+    null_values: tuple[str, ...] | None = None
+    unknown_values: tuple[str, ...] = ()
+    split: str | tuple[str, ...] = ()
+    single: bool | None = None
+    skip: bool = False
+    """Whether a list is still said when some of its values cannot be."""
+    pattern: str = ""
+    longest: int = 0
+    links: Literal["label", "longer", "target"] = "label"
+    spelling: str = ""
+    min: float | str | None = None
+    max: float | str | None = None
+    above: float | None = None
+
+    words: str = ""
+    listed: bool = False
+    say: dict[str, str] = {}
+    say_last: dict[str, str] = {}
+    forms: dict[str, dict[str, str]] = {}
+    case: Literal["keep", "lower"] | None = None
+    brackets: bool = True
+    bare_numbers: bool = True
+    join: str | None = None
+    order: tuple[str, ...] = ()
+
+    thousands: str | None = None
+    point: str | None = None
+    decimals: int | None = None
+    round: int | None = None
+    currency: str = ""
+    unit: str = ""
+    noun: dict[str, str] = {}
+    zero: str = ""
+    date: str = ""
+    company: tuple[str, ...] = ()
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The keys of the input that it is read from, as the file spells them. The first that is filled counts."""
+        return as_tuple(self.sources) or (self.name,)
 
 
 class Slot(NamedTuple):
-    """`{key}`, or `{key|number}`, `{key|first 3}` or `{key|FORM}`, in any combination."""
+    """`{key}`, or `{key|OPTION|first 3}`. As a condition, it asks that the key's values can be written so."""
 
     key: str
-    form: str = ""
-    is_number: bool = False
+    options: tuple[str, ...] = ()
     first: int | None = None
 
 
-class Claim(NamedTuple):
-    """`[word]`: said only if the file's `[claims]` switches it on."""
+class Test(NamedTuple):
+    """`key|form operator operands`, or `key operator {other}`."""
 
-    words: str
+    key: str
+    operator: str
+    operands: tuple[str | bool, ...] = ()
+    form: str = ""
+    other: str = ""
+
+
+class Part(NamedTuple):
+    """`<name>`."""
+
+    name: str
+
+
+class Bracket(NamedTuple):
+    """`[ ... ]`: an optional part, or with nothing but words in it, a claim."""
+
+    say: str
+    nodes: tuple["Node", ...]
+
+
+Node = str | Slot | Part | Bracket
+
+
+def walk(nodes: Sequence[Node]) -> Iterator[Node]:
+    """Each node, and those inside it."""
+    for node in nodes:
+        yield node
+        if isinstance(node, Bracket):
+            yield from walk(node.nodes)
 
 
 @dataclass(frozen=True, eq=False)
-class Phrase:
-    """Keys are canonical everywhere but in `say`."""
+class Line:
+    """One wording of the file. Its keys are canonical everywhere but in `say`."""
 
-    section: Section
+    section: Section | Literal["parts"]
     say: str
-    when: Conditions = field(default_factory=dict)
-    """The values that it is for. It states these keys."""
-    unless: Conditions = field(default_factory=dict)
-    has: tuple[str, ...] = ()
-    lacks: tuple[str, ...] = ()
+    nodes: tuple[Node, ...]
+    place: tuple[str, ...]
+    """The names that lead to it in the file."""
+    tests: tuple[Test, ...] = ()
+    states: tuple[str, ...] = ()
+    """The keys of its `when`."""
+    fact: str = ""
+    """Names what it says, if it states no key. A text says each fact once."""
     after: tuple[str, ...] = ()
-    """Under `more`: the keys that it may follow. Empty means any."""
     joins: bool = True
-    """Under `does`: whether it may stand after a comma or an "and"."""
     neutral: bool = False
-    """It fits any kind of record, whatever company its keys keep."""
     on: bool = True
+    conditions: str = ""
+    """Its tests in one spelling, by which a model's token table knows it."""
+    entry: int = 0
+    """Numbers the entries of the file. The wordings of one entry share it."""
 
     @property
     def opens(self) -> bool:
@@ -60,104 +163,104 @@ class Phrase:
         return self.say.endswith(DOES)
 
     @cached_property
-    def parts(self) -> tuple[str | Slot | Claim, ...]:
-        """Raises ValueError for a bracket that does not pair up."""
-        say, parts, done = self.say.removesuffix(DOES), list[str | Slot | Claim]([""]), 0
-        for match in _MARKUP.finditer(say):
-            doubled, slot, claim, stray = match.groups()
-            if stray:
-                raise ValueError(stray)
-            parts[-1] = f"{parts[-1]}{say[done : match.start()]}{(doubled or ' ')[1:]}"
-            parts += [] if doubled else [Claim(claim) if slot is None else _slot(slot), ""]
-            done = match.end()
-        return tuple(filter(None, [*parts[:-1], f"{parts[-1]}{say[done:]}"]))
-
-    @cached_property
     def slots(self) -> list[Slot]:
-        return [part for part in self.parts if isinstance(part, Slot)]
+        return [node for node in walk(self.nodes) if isinstance(node, Slot)]
 
     @cached_property
-    def paraphrased(self) -> list[str]:
-        """The keys that its own words state. A sentence's opening may depend on a value without stating it."""
-        return [] if self.opens else [key for key in self.when if all(slot.key != key for slot in self.slots)]
+    def keys(self) -> set[str]:
+        """Those that it can state."""
+        return {*(slot.key for slot in self.slots), *(() if self.opens else self.states)}
 
     @cached_property
-    def paraphrase_place(self) -> int:
-        """Those words are taken to be the longest stretch between its slots."""
-        return max(range(len(self.parts)), key=lambda at: len(part) if isinstance(part := self.parts[at], str) else -1)
-
-    @cached_property
-    def keys(self) -> tuple[str, ...]:
-        """The keys that it states, in its order."""
-        placed = [(place, part.key) for place, part in enumerate(self.parts) if isinstance(part, Slot)]
-        placed += [(self.paraphrase_place, key) for key in self.paraphrased]
-        return tuple(dict.fromkeys(key for _, key in sorted(placed)))
+    def parts(self) -> list[str]:
+        return [node.name for node in walk(self.nodes) if isinstance(node, Part)]
 
 
 @dataclass(frozen=True, eq=False)
-class KeyStyle:
-    """How the values of one key are written."""
+class Kind:
+    """A kind of record, with all that it takes from its parents filled in."""
 
     name: str
-    case: Literal["keep", "lower"] = "keep"
-    say: dict[str, str] = field(default_factory=dict)
-    """Other words for known values."""
-    say_last: dict[str, str] = field(default_factory=dict)
-    """The same, where the value stands alone or ends a list."""
-    forms: dict[str, dict[str, str]] = field(default_factory=dict)
-    """By form, the only values that have it."""
-    brackets: bool = True
-    bare_numbers: bool = True
-    """False where a number means nothing without its unit."""
-    date: str = ""
-    thousands: str = ""
-    point: str = "."
-    join: str | None = None
-    """Between the values of a list, in place of commas and an "and"."""
-    order: tuple[str, ...] = ()
-    null_values: tuple[str, ...] | None = None
-    company: tuple[str, ...] = ()
-    """The keys that records with this one had in training, if the table has several kinds of record."""
+    parents: tuple[str, ...]
+    match: tuple[str, ...]
+    keys: dict[str, Key]
+    """Those that it can state or test."""
+    lines: tuple[Line, ...]
+    """Its own come first."""
+    parts: dict[str, tuple[Line, ...]]
+    order: tuple[str, ...]
+    required: tuple[str, ...]
+    only_if: tuple[Test, ...]
+
+    def all_lines(self) -> list[Line]:
+        """With the wordings of its named parts."""
+        return [*self.lines, *(line for wordings in self.parts.values() for line in wordings)]
 
 
 @dataclass(frozen=True, eq=False)
 class Phrasebook:
+    table: Mapping[str, Any]
+    """The whole file as TOML data, in today's format."""
     subject: str
-    phrases: tuple[Phrase, ...]
-    keys: dict[str, KeyStyle]
-    """Every key that it mentions, in the order in which the plain writer states them."""
-    required: tuple[str, ...] = ()
-    claims: dict[str, bool] = field(default_factory=dict)
-    stop: str = ". "
-    comma: str = ", "
-    conjunction: str = " and "
-    last_conjunction: str | None = None
-    """In a list of three or more, if it differs."""
-    space: str = " "
-    capitals: bool = True
-    articles: bool = True
-    """Whether English "a" and "an" are made to suit the next word."""
-    months: tuple[str, ...] = ()
-    days: tuple[str, ...] = ()
-    null_values: tuple[str, ...] = NULL_VALUES
+    style: Style
+    kind_key: Key | None
+    kinds: dict[str, Kind]
+    """`EVERY_RECORD`, and those that a record can match."""
+    claims: dict[str, bool]
+    words: dict[str, Entries]
+    templates: dict[str, tuple[str, ...]]
+    null_values: tuple[str, ...]
+    unknown_values: tuple[str, ...]
+    prefer: Literal["first", "clauses"]
+    max_held: float | None
 
-    @property
+    @cached_property
     def names(self) -> dict[str, str]:
-        return {key: style.name for key, style in self.keys.items()}
+        """Each key of the file, as it spells it."""
+        own = {key: each.name for kind in self.kinds.values() for key, each in kind.keys.items()}
+        return own | ({canonical_key(self.kind_key.name): self.kind_key.name} if self.kind_key else {})
 
-    @property
-    def has_kinds(self) -> bool:
-        """Whether records are of several kinds, so that even a key that the file lacks may rule a phrase out."""
-        return any(style.company for style in self.keys.values())
+    @cached_property
+    def all_keys(self) -> list[Key]:
+        """Kinds share a key for which they have the same settings."""
+        keys = [key for kind in self.kinds.values() for key in kind.keys.values()]
+        return list(dict.fromkeys([*keys, *filter(None, [self.kind_key])]))
 
-    def joints(self, items: int) -> list[str]:
-        """What stands before each item of a list."""
-        last = (items > 2 and self.last_conjunction) or self.conjunction
-        return ["", *[self.comma] * (items - 2), last][:items]
+    @cached_property
+    def columns(self) -> dict[str, str]:
+        """Each key of the input that the file reads, as the file spells it."""
+        return {canonical_key(name): name for key in self.all_keys for name in key.columns}
+
+    @cached_property
+    def has_company(self) -> bool:
+        """Whether even a key that the file lacks can rule a phrase out."""
+        return any(key.company for key in self.all_keys)
+
+    def keys_from(self, name: str) -> set[str]:
+        """The keys of the file that have this canonical name, or are read from a key of the input that has."""
+        return {
+            canonical_key(key.name) for key in self.all_keys if name in map(canonical_key, (key.name, *key.columns))
+        }
+
+    def kind_of(self, value: str) -> Kind | None:
+        return self._matches.get(match_key(value))
+
+    @cached_property
+    def _matches(self) -> dict[str, Kind]:
+        return {match_key(value): kind for kind in self.kinds.values() for value in kind.match}
 
 
-def _slot(text: str) -> Slot:
-    key, *options = (word.strip() for word in text.split("|"))
-    first = next((int(match[1]) for option in options if (match := _FIRST.fullmatch(option))), None)
-    form = next((option for option in options if option != NUMBER and not _FIRST.fullmatch(option)), "")
-    return Slot(canonical_key(key), form, NUMBER in options, first)
+def match_key(value: str) -> str:
+    """One spelling for `Coffee_Table` and `coffee table`."""
+    return " ".join(value.replace("_", " ").casefold().split())
+
+
+def as_tuple(given: Any) -> tuple[Any, ...]:
+    """The file may give one thing where it can give a list."""
+    return tuple(given) if isinstance(given, list | tuple) else (given,)
+
+
+def parted(placeholders: Sequence[str]) -> tuple[list[str], list[str]]:
+    """One list of placeholders as those that mean "none", and those that mean "not known"."""
+    unknown = [each for each in placeholders if each.casefold() in UNKNOWN_VALUES]
+    return [each for each in placeholders if each not in unknown], unknown

@@ -1,307 +1,300 @@
-"""Read a phrasebook from its TOML file. A mistake gets its line, its cause and the fix."""
+"""Read a phrasebook from its source, and fill in each kind with what it takes from its parents."""
 
-import difflib
-import json
-import re
-import tomllib
-from collections.abc import Collection, Iterable, Mapping
-from dataclasses import replace
-from typing import Any, NoReturn
+from collections.abc import Collection, Mapping, Sequence
+from functools import cache
+from typing import Any, NamedTuple
 
-from treeplan import storage
-from treeplan.errors import UsageError
+from babel import UnknownLocaleError
+
+from treeplan.phrases import format1
 from treeplan.phrases.book import (
-    DOES,
+    EVERY_RECORD,
     FORMAT_VERSION,
+    SAY,
     SECTIONS,
-    Claim,
-    Conditions,
-    KeyStyle,
-    Phrase,
+    Entries,
+    Key,
+    Kind,
+    Line,
     Phrasebook,
-    Section,
+    Test,
+    as_tuple,
+    match_key,
+    parted,
 )
-from treeplan.records.infobox import canonical_key
-
-_TEXTS = dict.fromkeys(("subject", "stop", "comma", "conjunction", "last_conjunction", "space"), str)
-_LISTS = dict.fromkeys(("order", "required", "months", "days", "null_values"), list)
-_SETTINGS = _TEXTS | _LISTS | {"format": int, "capitals": bool, "articles": bool, "claims": dict, "keys": dict}
-_PHRASE: dict[str, type] = {"say": str, "when": dict, "unless": dict, "has": list, "lacks": list, "after": list}
-_PHRASE |= dict.fromkeys(("joins", "neutral", "on"), bool)
-_STYLE: dict[str, type] = dict.fromkeys(("case", "date", "thousands", "point", "join"), str) | dict.fromkeys(
-    ("say", "say_last", "forms"), dict
+from treeplan.phrases.lines import KeyNames, LineReader
+from treeplan.phrases.soundness import check_book
+from treeplan.phrases.source import Source
+from treeplan.phrases.style import Style, with_defaults
+from treeplan.phrases.syntax import Mistake
+from treeplan.phrases.tables import (
+    MOVE_IT,
+    TOP_SETTINGS,
+    KindTable,
+    Names,
+    Scope,
+    Top,
+    check,
+    check_each,
+    convert,
+    suggest,
 )
-_STYLE |= dict.fromkeys(("order", "null_values", "company"), list) | dict.fromkeys(("brackets", "bare_numbers"), bool)
-_KINDS = {
-    str: "a text in quotes",
-    list: "a list of texts in [ ]",
-    bool: "true or false",
-    dict: "a table",
-    int: "a number",
-}
-_MOVE_IT = "Move it above the first [table] of the file."
-_STRING_OR_COMMENT = re.compile(r"""("(?:\\.|[^"\\\n])*"|'[^'\n]*')|#.*""")
-TAG = re.compile(r"<\w+\W?>")
-"""No phrase has one among its words."""
-MAX_PHRASES = 5000
+from treeplan.phrases.values.fields import TYPES
+from treeplan.phrases.values.texts import POINTS, THOUSANDS
+
+_TYPED_SETTINGS = {name for each in TYPES.values() for name in each.settings}
 
 
-def read_text(url: str) -> str:
-    try:
-        return re.sub(r"\r\n?", "\n", storage.read_bytes(url).decode("utf-8-sig"))
-    except UnicodeDecodeError as error:
-        line = error.object[: error.start].count(b"\n") + 1
-        raise UsageError(f"{url}, line {line}: this is not UTF-8.", "Save the file as UTF-8.") from None
+def parse_phrasebook(
+    source: Source,
+    known_keys: Collection[str] = (),
+    null_values: Sequence[str] | None = None,
+    *,
+    is_stored: bool = False,
+) -> Phrasebook:
+    """A key that is close to one of `known_keys` is taken for a slip. `null_values` replaces the file's."""
+    table = source.table()
+    version = check(source, ["format"], table.get("format", 1), int)
+    if not 1 <= version <= FORMAT_VERSION:
+        source.fail(["format"], f"this release reads formats 1 and {FORMAT_VERSION} only.", "Upgrade treeplan.")
+    if version == 1 and (later := format1.later_setting(table)):
+        source.fail([later], f"`{later}` belongs to format 2.", "Write format = 2 at the top of the file.")
+    if version == 1:
+        format1.migrate(table, is_stored=is_stored)
+    if null_values is not None:
+        table["null_values"], table["unknown_values"] = parted(null_values)
+    return _Parser(source, table, known_keys, declares=version > 1, is_stored=is_stored).book()
 
 
-def parse_phrasebook(text: str, name: str, known_keys: Collection[str] | None = None) -> Phrasebook:
-    """With `known_keys`, a key that is close to one of them is taken for a slip, unless `order` lists it."""
-    return _Parser(text, name, known_keys or ()).book()
+class _Own(NamedTuple):
+    """What one kind's table says, or the top of the file."""
+
+    place: tuple[str, ...]
+    extends: tuple[str, ...]
+    match: tuple[str, ...]
+    order: tuple[str, ...]
+    keys: dict[str, dict[str, Any]]
+    lines: list[Line]
+    parts: dict[str, tuple[Line, ...]]
+    required: tuple[str, ...]
+    only_if: tuple[Test, ...]
 
 
 class _Parser:
-    def __init__(self, text: str, name: str, known_keys: Collection[str]) -> None:
-        self._toml, self._name = text, name
-        self._text = _STRING_OR_COMMENT.sub(r"\1", text)
-        """Without comments, to find the line of a mistake in."""
-        self._known = {canonical_key(key): key for key in known_keys}
-        self._keys: dict[str, KeyStyle] = {}
-        self._from = 0
-        """Where the part that is being read starts in the text."""
+    """With `declares`, a key that stands under [keys] is no slip."""
+
+    def __init__(
+        self, source: Source, table: dict[str, Any], known_keys: Collection[str], *, declares: bool, is_stored: bool
+    ) -> None:
+        self._source, self._table, self._declares, self._is_stored = source, table, declares, is_stored
+        self._top = top = convert(source, (), table, Top, beside=Style.__struct_encode_fields__)
+        self._style = self._read_style()
+        kinds = {name: convert(source, ("kinds", name), each, KindTable) for name, each in top.kinds.items()}
+        self._scopes: dict[str, Scope] = {EVERY_RECORD: top, **kinds}
+        listed = [name for scope in self._scopes.values() for name in (*scope.order, *(scope.keys if declares else ()))]
+        self._names = KeyNames([*listed, *known_keys, *filter(None, [top.kind])])
+        self._key, self._places = cache(self._merged_key), dict[Key, tuple[str, ...]]()
 
     def book(self) -> Phrasebook:
-        try:
-            table = tomllib.loads(self._toml)
-        except (tomllib.TOMLDecodeError, RecursionError) as error:
-            line, cause, fix = _syntax_fault(self._text, str(error))
-            raise UsageError(f"{self._name}, line {line}: {cause}", fix) from None
-        entries = {section: table.pop(section, []) for section in SECTIONS}
-        self._check(table, _SETTINGS | dict.fromkeys(SECTIONS, list))
-        if table.pop("format", FORMAT_VERSION) != FORMAT_VERSION:
-            self._fail("format", f"this release reads format {FORMAT_VERSION} only.", "Upgrade treeplan.")
-        if not table.get("subject"):
-            if "subject" not in table and re.search(r"(?m)^\s*subject\s*=", self._text):
-                self._fail("subject", "subject is no setting here.", _MOVE_IT)
-            self._fail("subject", "there is no subject.", 'Name the key that texts are about, as in subject = "name".')
-        for name, size in ("months", 12), ("days", 31):
-            if len(table.get(name, ())) not in (0, size):
-                self._fail(name, f"{name} has {len(table[name])} entries.", f"Give all {size}, or none.")
-        if not table.get("stop", ".").strip():
-            self._fail("stop", "stop is empty.", 'Give what stands between two sentences, such as ". ".')
-        claims = table.get("claims", {})
-        self._start_at("claims")
-        self._check(claims, {each: bool for each in claims if each not in _SETTINGS or f"[{each}]" in self._text})
-        self._start_at("subject")
-        self._known = {canonical_key(key): key for key in table.get("order", ())} | self._known
-        table["subject"] = self._key(table["subject"])
-        self._names(table.pop("order", ()))
-        for name, style in table.pop("keys", {}).items():
-            self._style(name, style)
-        phrases = [phrase for section in SECTIONS for phrase in self._section(section, entries[section], table)]
-        self._start_at("sentences")
-        if not any(p.on and p.section == "sentences" and table["subject"] in p.keys for p in phrases):
-            example = f'"{{{self._keys[table["subject"]].name}}} {DOES}"'
-            self._fail(
-                "sentences", "no sentence names the subject, so no text can start.", f"Add {example} to sentences."
-            )
-        self._start_at("required")
-        table["required"] = self._names(table.get("required", ()))
-        settings: dict[str, Any] = {
-            name: tuple(value) if isinstance(value, list) else value for name, value in table.items()
-        }
-        return Phrasebook(phrases=tuple(phrases), keys=self._keys, **settings)
-
-    def _section(self, section: Section, entries: object, table: dict[str, Any]) -> Iterable[Phrase]:
-        self._start_at(section)
-        if not isinstance(entries, list) or len(entries) > MAX_PHRASES:
-            self._fail(
-                section, f"{section} is not a list of at most {MAX_PHRASES:,} phrases.", f'Write {section} = ["..."].'
-            )
-        for entry in entries:
-            entry = {"say": entry} if isinstance(entry, str) else entry
-            words = entry.get("say", next(iter(entry.values()), "")) if isinstance(entry, dict) else ""
-            places = (
-                self._text.find(each, self._from + 1)
-                for each in (json.dumps(str(words), ensure_ascii=False), f"'{words}'")
-            )
-            self._from = min((place for place in places if place >= 0), default=self._from)
-            if not isinstance(entry, dict) or not isinstance(entry.get("say"), str) or not entry["say"].strip():
-                self._fail(
-                    "",
-                    f"{section} holds {entry!r:.80}, which says nothing.",
-                    'Write "words", or { say = "words" }.',
-                )
-            self._check(entry, _PHRASE)
-            given: dict[str, Any] = entry | {
-                name: self._names(entry[name]) for name in ("has", "lacks", "after") if name in entry
-            }
-            given |= {name: self._conditions(entry[name]) for name in ("when", "unless") if name in entry}
-            given["say"] = _tidy(entry["say"], table.get("stop", "."))
-            yield self._checked(Phrase(section, **given), table)
-
-    def _checked(self, phrase: Phrase, table: dict[str, Any]) -> Phrase:
-        say = phrase.say
-        try:
-            parts = phrase.parts
-        except ValueError as stray:
-            self._fail(
-                "",
-                f'"{say}" has a {stray} with no partner.',
-                f"Close the bracket, or write {stray}{stray} for the sign itself.",
-            )
-        if (phrase.opens and phrase.section != "sentences") or any(
-            isinstance(part, str) and TAG.search(part) for part in parts
-        ):
-            self._fail(
-                "", f'"{say}" has a <...> where none can stand.', f"Only {DOES} can, and only at the end of a sentence."
-            )
-        if phrase.section == "sentences" and say.endswith("{does}") and "does" not in self._known:
-            self._fail("", f'"{say}" ends with {{does}}, which is no key.', f"Write {DOES}.")
-        for name in re.findall(r"\{([^{}|]*)[|}]", re.sub(r"\{\{|\}\}", "", say)):
-            self._key(name.strip())
-        for slot in phrase.slots:
-            if slot.form and slot.form not in (forms := self._keys[slot.key].forms):
-                fix = (
-                    _suggest(slot.form, [*forms, "number"])
-                    or f"Use number or first N, or add it under [keys.{slot.key}.forms]."
-                )
-                self._fail("", f'"{say}" asks for the form "{slot.form}", which its key does not have.', fix)
-        for part in parts:
-            if isinstance(part, Claim) and part.words not in table.get("claims", {}):
-                self._fail(
-                    "",
-                    f'"{say}" has the claim [{part.words}], which is not listed.',
-                    f'Add "{part.words}" = true under [claims], or write [[ and ]] for the signs themselves.',
-                )
-        if not parts or (phrase.paraphrased and not any(isinstance(part, str) and part.strip() for part in parts)):
-            self._fail("", f'"{say}" has no words of its own.', "Add some, or remove the phrase.")
-        if phrase.after and phrase.section != "more":
-            self._fail(
-                "after",
-                f'"{say}" has `after`, but is under {phrase.section}.',
-                "Move it under more, or remove `after`.",
-            )
-        return phrase
-
-    def _conditions(self, table: dict[str, Any]) -> Conditions:
-        conditions = {}
-        for name, given in table.items():
-            values = given if isinstance(given, list) else [given]
-            if not values or not all(isinstance(value, str | int | float) for value in values):
-                self._fail(
-                    name,
-                    f"the condition on {name} is {given!r:.80}.",
-                    'Give a value or a list of them, and put a key with a full stop in "quotes".',
-                )
-            conditions[self._key(name)] = tuple(v if isinstance(v, bool) else str(v).casefold() for v in values)
-        return conditions
-
-    def _style(self, name: str, table: Any) -> None:
-        self._start_at(f"keys.{name}", f'keys."{name}"')
-        self._check({name: table}, {name: dict})
-        self._check(table, _STYLE)
-        if table.get("case", "keep") not in ("keep", "lower"):
-            self._fail("case", f'case is "{table["case"]}".', 'Write "keep" or "lower".')
-        if table.get("date") and sorted(re.findall(r"\{\w*\}", table["date"])) != ["{day}", "{month}", "{year}"]:
-            self._fail("date", f'date is "{table["date"]}".', "Give {day}, {month} and {year}, once each.")
-        self._check(forms := table.get("forms", {}), dict.fromkeys(forms, dict))
-        given: dict[str, Any] = {
-            each: tuple(value) if isinstance(value, list) else value for each, value in table.items()
-        }
-        given |= {each: self._words(table[each]) for each in ("say", "say_last") if each in table}
-        given |= {"forms": {form: self._words(words) for form, words in forms.items()}}
-        given |= {
-            "order": tuple(map(str.casefold, table.get("order", ()))),
-            "company": tuple(map(canonical_key, table.get("company", ()))),
-        }
-        key = self._key(name)
-        self._keys[key] = replace(self._keys[key], **given)
-
-    def _words(self, table: dict[str, Any]) -> dict[str, str]:
-        self._check(table, dict.fromkeys(table, str))
-        if blank := [value for value, words in table.items() if not words.strip()]:
-            self._fail(
-                blank[0], f'there are no words for "{blank[0]}".', "Give some, or list the value under null_values."
-            )
-        return {value.casefold(): words for value, words in table.items()}
-
-    def _names(self, names: Iterable[str]) -> tuple[str, ...]:
-        return tuple(map(self._key, names))
-
-    def _key(self, name: str) -> str:
-        key = canonical_key(name)
-        if not name.strip():
-            self._fail("", "a key has no name.", "Name one, as in {price}.")
-        if (
-            key not in self._keys
-            and key not in self._known
-            and (close := difflib.get_close_matches(key, self._known, 1, 0.75))
-        ):
-            fix = f'Did you mean "{self._known[close[0]]}"? If it is a new key, add it to order.'
-            self._fail(name, f'there is no key "{name}".', fix)
-        self._keys.setdefault(key, KeyStyle(name))
-        return key
-
-    def _check(self, table: dict[str, Any], kinds: Mapping[str, type]) -> None:
-        for name, value in table.items():
-            if name not in kinds:
-                misplaced = name in (*_SETTINGS, *SECTIONS) and _MOVE_IT
-                self._fail(
-                    name,
-                    f"{name} is no setting here.",
-                    misplaced or _suggest(name, kinds) or f"Use one of {', '.join(kinds)}.",
-                )
-            if type(value) is not kinds[name] or (type(value) is list and not all(isinstance(v, str) for v in value)):
-                is_misplaced = name in (*_SETTINGS, *SECTIONS) and kinds[name] is not _SETTINGS.get(name, list)
-                self._fail(
-                    name,
-                    f"{name} is {value!r:.80}.",
-                    _MOVE_IT if is_misplaced else f"Make it {_KINDS[kinds[name]]}.",
-                )
-
-    def _start_at(self, *names: str) -> None:
-        match = re.search(rf"(?m)^[ \t]*\[*({'|'.join(map(re.escape, names))})[ \t]*[=.\]]", self._text)
-        self._from = match.start(1) if match else 0
-
-    def _find(self, words: str) -> int:
-        """Where the words next stand, from the start of the line that is being read, or -1."""
-        match = re.compile(rf"(?<![\w<]){re.escape(words)}(?!\w)").search(
-            self._text, self._text.rfind("\n", 0, self._from) + 1
+        source, top = self._source, self._top
+        claims = check_each(source, ["claims"], top.claims, bool)
+        if misplaced := [name for name in claims if name in TOP_SETTINGS and f"[{name}]" not in str(self._table)]:
+            source.fail(("claims", misplaced[0]), f"{misplaced[0]} is no claim of any phrase.", MOVE_IT)
+        self._subject = self._read_subject()
+        parts = {name for scope in self._scopes.values() for name in scope.parts}
+        self._lines = LineReader(source, self._names, self._style.stop, claims, parts)
+        self._own = {name: self._read_scope(name, scope) for name, scope in self._scopes.items()}
+        self._check_kinds()
+        kinds = {name: self._kind(name) for name, own in self._own.items() if own.match or name == EVERY_RECORD}
+        with source.at("kind"):
+            kind_key = self._key(self._names.add(top.kind), (EVERY_RECORD,)) if top.kind else None
+        templates = check_each(source, ["templates"], top.templates, Names)
+        book = Phrasebook(
+            self._table,
+            self._subject,
+            self._style,
+            kind_key,
+            kinds,
+            claims,
+            {name: self._word_list(name, entries) for name, entries in top.words.items()},
+            {match_key(name): as_tuple(wordings) for name, wordings in templates.items()},
+            top.null_values,
+            top.unknown_values,
+            top.prefer,
+            top.max_held,
         )
-        return match.start() if match else -1
+        self._check_tested_keys()
+        check_book(source, book, self._places)
+        return book
 
-    def _fail(self, near: str, cause: str, fix: str) -> NoReturn:
-        line = self._text.count("\n", 0, max(self._from, self._find(near) if near else 0)) + 1
-        raise UsageError(f"{self._name}, line {line}: {cause}", fix)
+    def _read_style(self) -> Style:
+        source = self._source
+        given = {name: value for name, value in self._table.items() if name in Style.__struct_encode_fields__}
+        convert(source, (), given, Style)
+        try:
+            style = convert(source, (), with_defaults(given), Style)
+        except (UnknownLocaleError, ValueError):
+            source.fail(
+                ["locale"], f'there is no locale "{given["locale"]}".', 'Name one such as "en", "en-GB" or "de".'
+            )
+        for name, size in ("months", 12), ("days", 31), ("date_prepositions", 3):
+            if len(getattr(style, name)) not in (0, size):
+                source.fail([name], f"{name} has {len(given[name])} entries.", f"Give all {size}, or none.")
+        if [(each.count("{}"), each.count("{"), each.count("}")) for each in style.period] != [(2, 2, 2), (1, 1, 1)]:
+            source.fail(["period"], f"period is {list(style.period)}.", 'Write period = ["from {} to {}", "since {}"].')
+        if not style.stop.strip():
+            source.fail(["stop"], "stop is empty.", 'Give what stands between two sentences, such as ". ".')
+        if not 0 <= (self._top.max_held or 0) <= 1:
+            source.fail(["max_held"], f"max_held is {self._top.max_held}.", "Give a share from 0 to 1.")
+        return style
+
+    def _read_subject(self) -> str:
+        if not self._top.subject:
+            if "'subject': " in str(self._table) and "subject" not in self._table:
+                self._source.fail(["subject"], "subject is no setting here.", MOVE_IT)
+            fix = 'Name the key that texts are about, as in subject = "name".'
+            self._source.fail(["subject"], "there is no subject.", fix)
+        with self._source.at("subject"):
+            return self._names.add(self._top.subject)
+
+    def _read_scope(self, name: str, scope: Scope) -> _Own:
+        source, place = self._source, ("kinds", name) if name else ()
+        order, keys = self._names.add_all(scope.order), {}
+        for key, settings in check_each(source, (*place, "keys"), scope.keys, dict).items():
+            with source.at(*place, "keys", key):
+                keys[self._names.add(key)] = settings
+            convert(source, (*place, "keys", key), {"name": key} | settings, Key)
+        table = self._top.kinds[name] if name else self._table
+        sections = SECTIONS if self._top.prefer == "clauses" else [each for each in table if each in SECTIONS]
+        lines = [line for each in sections for line in self._lines.read((*place, each), each, getattr(scope, each))]
+        parts = {
+            part: tuple(self._lines.read((*place, "parts", part), "parts", as_tuple(entries)))
+            for part, entries in scope.parts.items()
+        }
+        with source.at(*place, "required"):
+            required = self._names.add_all(scope.required)
+        with source.at(*place, "only_if"):
+            only_if = self._lines.tests(scope.only_if)
+        extends, match = (as_tuple(getattr(scope, each, ())) for each in ("extends", "match"))
+        return _Own(place, extends, match, order, keys, lines, parts, required, only_if)
+
+    def _check_kinds(self) -> None:
+        matched: dict[str, str] = {}
+        for name, own in self._own.items():
+            for parent in own.extends:
+                if not parent or parent not in self._own:
+                    fix = suggest(parent, self._own) or f"Add it as [kinds.{parent}]."
+                    self._source.fail((*own.place, "extends"), f'there is no kind "{parent}".', fix)
+            for value in own.match:
+                if (other := matched.setdefault(match_key(value), name)) != name:
+                    self._source.fail(
+                        (*own.place, "match"), f'"{value}" is matched by {other} too.', "Keep one of the two."
+                    )
+            if name and not own.match and not any(name in each.extends for each in self._own.values()):
+                fix = f'Give the values that it is for, as in match = ["{name}"].'
+                self._source.fail(own.place, f"no record can be of the kind {name}.", fix)
+        if matched and not self._top.kind:
+            fix = 'Name it at the top of the file, as in kind = "category".'
+            self._source.fail(["kinds"], "no key says which kind a record is.", fix)
+
+    def _lineage(self, name: str, below: tuple[str, ...] = ()) -> list[str]:
+        """The kind, then each parent before its own parents."""
+        if name in below:
+            self._source.fail((*self._own[name].place, "extends"), f"{name} extends itself.", "Take one link out.")
+        above = [each for parent in self._own[name].extends for each in self._lineage(parent, (*below, name))]
+        return list(dict.fromkeys(reversed([name, *above, EVERY_RECORD])))[::-1]
+
+    def _kind(self, name: str) -> Kind:
+        lineage = self._lineage(name)
+        scopes = [self._own[each] for each in lineage]
+        lines = tuple(line for own in scopes for line in own.lines)
+        parts = {part: wordings for own in reversed(scopes) for part, wordings in own.parts.items()}
+        parts = _reached(lines, parts)
+        order, required, only_if = (
+            tuple(dict.fromkeys(each for own in scopes for each in getattr(own, setting)))
+            for setting in ("order", "required", "only_if")
+        )
+        named = {self._subject, *order, *required, *_tested(only_if)}
+        named.update(*map(_keys_in, [*lines, *(line for wordings in parts.values() for line in wordings)]))
+        named.update(scopes[0].keys)
+        keys = {
+            key: self._key(key, tuple(each for each in lineage if key in self._own[each].keys))
+            for key in self._names.spellings
+            if key in named
+        }
+        order = tuple(keys) if self._top.prefer == "clauses" and not name else order
+        return Kind(name, tuple(lineage[1:-1]), scopes[0].match, keys, lines, parts, order, required, only_if)
+
+    def _merged_key(self, key: str, lineage: tuple[str, ...]) -> Key:
+        """A kind's settings go over its parents'. One that changes the type starts afresh."""
+        settings: dict[str, Any] = {}
+        for own in (self._own[each].keys.get(key, {}) for each in reversed(lineage)):
+            if own.get("type", settings.get("type")) != settings.get("type", own.get("type")):
+                settings = {name: value for name, value in settings.items() if name == "from"}
+            settings = settings | own
+        name = self._names.spellings[key]
+        place = (*(self._own[lineage[0]].place if lineage else ()), "keys", name)
+        merged = convert(self._source, place, settings | {"name": name}, Key)
+        for setting in sorted(settings.keys() & _TYPED_SETTINGS - {*TYPES[merged.type].settings}):
+            types = [each for each, known in TYPES.items() if setting in known.settings]
+            fix = f"Give it a type that has: {', '.join(types)}."
+            self._source.fail((*place, setting), f"{name} is of type {merged.type}, which has no {setting}.", fix)
+        for setting, marks in ("point", POINTS), ("thousands", THOUSANDS):
+            if settings.get(setting, ".") not in marks or (merged.point and merged.point == merged.thousands):
+                fix = 'Give two different marks, such as thousands = "," and point = ".".'
+                self._source.fail((*place, setting), f"{setting} is {settings[setting]!r}.", fix)
+        for table in merged.say, merged.say_last, *merged.forms.values():
+            for value in (value for value, words in table.items() if not words.strip()):
+                fix = "Give some, or list the value under null_values."
+                self._source.fail((*place, value), f'there are no words for "{value}".', fix)
+        self._places[merged] = place
+        return merged
+
+    def _word_list(self, name: str, given: object) -> Entries:
+        place = ("words", name)
+        table = check(self._source, place, given, tuple[str, ...] | dict[str, Any])
+        if isinstance(table, tuple):
+            return Entries({value: {SAY: value} for value in table})
+        entries = Entries()
+        for value, entry in check_each(self._source, place, table, str | dict[str, Any]).items():
+            forms = {"say": entry} if isinstance(entry, str) else dict(entry)
+            others = as_tuple(check(self._source, (*place, value, "also"), forms.pop("also", ()), Names))
+            forms = check_each(self._source, (*place, value), forms, str | bool)
+            forms = {form: {True: "yes", False: "no"}.get(words, words) for form, words in forms.items()}
+            forms[SAY] = forms.pop("say", value)
+            entries |= dict.fromkeys((value, *others), forms)
+        return entries
+
+    def _check_tested_keys(self) -> None:
+        """A slip in a key that is only tested would be absent from every record, and so pass `unless` and `lacks`."""
+        lines = [line for own in self._own.values() for each in (own.lines, *own.parts.values()) for line in each]
+        quoted = {slot.key for line in lines for slot in line.slots}
+        stated = quoted.union(*(line.states for line in lines), self._names.known, [self._subject])
+        for line in () if self._is_stored else lines:
+            for key in _tested(line.tests) - stated:
+                name = self._names.spellings[key]
+                with self._source.at(*line.place):
+                    self._names.refuse_slip(name, {each: self._names.spellings.get(each, each) for each in stated})
+                    if self._declares:
+                        raise Mistake(
+                            f'"{name}" is tested, and is no key of the file.', f"Add it under [keys]: {name} = {{}}"
+                        )
 
 
-def _tidy(say: str, stop: str) -> str:
-    """People end a phrase with a full stop or a comma, which are the writer's to add. "U.S." keeps its own."""
-    say, stop = " ".join(say.split()), stop.strip()
-    bare = say.removesuffix(",").removesuffix(stop).rstrip()
-    return say if not bare or re.search(rf"{re.escape(stop)}\w*$", bare) else bare
+def _reached(lines: Sequence[Line], parts: Mapping[str, tuple[Line, ...]]) -> dict[str, tuple[Line, ...]]:
+    """The parts that the lines use, or that those use."""
+    reached, waiting = {}, list(lines)
+    while waiting:
+        for name in waiting.pop().parts:
+            if name in parts and name not in reached:
+                reached[name] = parts[name]
+                waiting += parts[name]
+    return reached
 
 
-def _syntax_fault(text: str, error: str) -> tuple[int, str, str]:
-    """The line, the cause and the fix. A missing comma shows only on the next line."""
-    lines, place = text.rstrip().split("\n"), re.search(r" \(at (?:line (\d+), column (\d+)|end of document)\)", error)
-    line = min(len(lines), int(place[1])) if place and place[1] else len(lines)
-    unquoted = re.sub(r'"[^"]*"', "", lines[line - 1])
-    if "\xa0" in unquoted:
-        return line, "this has a no-break space outside quotes.", "Type its spaces again."
-    if re.search("[“”„‘’]", unquoted):
-        return line, "this has curly quotes.", 'Put each phrase in straight "quotes".'
-    if "Unclosed array" in error and place and place[2] and not lines[line - 1][: int(place[2]) - 1].strip():
-        line = len("\n".join(lines[: line - 1]).rstrip().split("\n"))
-        return line, "a comma or a ] is missing at its end.", "Put a comma after each phrase, and ] after the last."
-    fix = 'Put words in "quotes", with \\" and \\\\ for a quote and a backslash. Write true and false in lower case.'
-    return (
-        line,
-        f"this is not valid TOML ({error[: place.start()] if place else error}).",
-        "Keep one of the two, and move the rest into it." if re.search("twice|overwrite", error) else fix,
-    )
+def _tested(tests: Sequence[Test]) -> set[str]:
+    return {key for test in tests for key in (test.key, test.other) if key}
 
 
-def _suggest(name: str, choices: Iterable[str]) -> str:
-    close = difflib.get_close_matches(name, list(choices), 1)
-    return f"Did you mean {close[0]}?" if close else ""
+def _keys_in(line: Line) -> set[str]:
+    return {slot.key for slot in line.slots} | _tested(line.tests) | {*line.after}

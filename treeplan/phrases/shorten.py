@@ -1,127 +1,125 @@
-"""Make a text fit a length: first with the shortest wording, then with fewer optional keys. Nothing is cut off."""
+"""Make texts fit a length: with the shortest wordings, and then with fewer optional facts. Nothing is cut off.
 
-import heapq
-from collections import Counter
-from collections.abc import Callable, Collection, Sequence
-from functools import cache
-from typing import NamedTuple
+A record with few facts gets an exact search, which all rows of its shape share. Any other gets one pass of the plain
+writer. Both know a length only roughly until the writer has suited the words to each other, so they try again.
+"""
 
-from treeplan.phrases.automaton import KIND, START, Automaton, Fields, members
-from treeplan.phrases.realize import say, space_before
+from functools import lru_cache
 
-Steps = tuple[int, ...]
+import numpy as np
+import pyarrow.compute as pc
 
-_GAP_CHARS = 12
-"""What a gap is taken to need. Any wording of a key has its gap once, so the wording is the same for a whole shape."""
-_EXACT_KEYS, _EXACT_WIDTH, _WIDTH = 8, 512, 24
-"""The search goes on from so many texts of each number of keys. With few keys that is all of them."""
-_CHAR = 1 << 10
-"""A character outweighs all that is charged for keys that stand out of the file's order."""
-_RARITY = _CHAR // 2
-"""Charged at first for each line that a phrase stands further down the file: the very shortest are often clumsy."""
+from treeplan.phrases.automaton import Steps
+from treeplan.phrases.cells import Cells
+from treeplan.phrases.columns import distinct_rows
+from treeplan.phrases.grammar import Grammar, Texts
+from treeplan.phrases.moves import Moves
+from treeplan.phrases.plain import write_plainly
+from treeplan.phrases.room import Budget, Lengths, measure
+from treeplan.phrases.shortest import MOST_FACTS, NEVER, Shortest, shortest_texts
 
-
-class _Move(NamedTuple):
-    step: int
-    keys: int
-    """With a bit for each."""
-    cost: int
+_PASSES = 3
+_SLACK = 3
+"""By so many characters a text may turn out shorter than its parts."""
+_SUBJECT_CHARS = 12
+"""What a search takes the subject to need, so that it holds for any name."""
 
 
-class Shortener:
-    """For the rows of one shape. `open_keys` are those that leave a gap."""
+def shortened(grammar: Grammar, cells: Cells, max_chars: int) -> Texts:
+    """A row whose required facts cannot fit gets a text of just those, and the fault `too_long`."""
+    automaton, steps = grammar.automaton, Steps.of([])
+    required_F = np.isin(np.arange(len(automaton.facts)), automaton.fact_K[grammar.check.required_K])
+    sayable_FR = automaton.sayable(cells.entitled_PR)
+    has_choice = any(len(own) > 1 for own in (*automaton.stating, *automaton.marks))
+    is_small_R = (sayable_FR.sum(0) <= MOST_FACTS) & has_choice
+    if len(rows := np.flatnonzero(is_small_R)):
+        steps = steps.replaced(rows, _by_search(grammar, cells.take(rows), required_F, max_chars))
+    if len(rows := _without_text(steps, cells)):
+        steps = steps.replaced(rows, _by_passes(grammar, cells.take(rows), required_F, max_chars))
+    if len(rows := _without_text(steps, cells)):  # Nothing is required, and nothing fits.
+        steps = steps.replaced(rows, write_plainly(grammar.moves, cells.entitled_PR[:, rows]))
+    texts = grammar.write(cells, steps)
+    texts.issues.add("too_long", np.flatnonzero(pc.utf8_length(texts.written.texts).to_numpy() > max_chars))
+    return texts
 
-    def __init__(
-        self,
-        automaton: Automaton,
-        fields: Fields,
-        open_keys: Collection[str],
-        required: Collection[str],
-        order: Sequence[str],
-    ) -> None:
-        self._automaton, entitled = automaton, automaton.entitled(fields)
-        self._bits = {key: 1 << place for place, key in enumerate(automaton.sayable(entitled))}
-        self._order = [key for key in order if key in self._bits]
-        self._required = sum(bit for key, bit in self._bits.items() if key in required)
-        self._costs = {step: self._cost(step, fields, open_keys) for step in members(entitled)}
-        self._found: dict[tuple[int, int], Steps] = {}
 
-    def fit(self, fits: Callable[[Steps], bool]) -> Steps:
-        """A text to which no key can be added, taken in the file's order. If none fits, that of the required keys."""
+def _by_passes(grammar: Grammar, cells: Cells, required_F: np.ndarray, max_chars: int) -> Steps:
+    lengths_PR = measure(grammar.automaton, cells).phrases_PR
+    chars_R, rows, steps = np.full(len(cells), max_chars), np.arange(len(cells)), Steps.of([])
+    for attempt in range(_PASSES + 1):
+        own, budget = cells.take(rows), Budget(chars_R[rows] * (attempt < _PASSES), lengths_PR[:, rows], required_F)
+        new = write_plainly(grammar.moves, own.entitled_PR, budget)
+        steps, over = steps.replaced(rows, new), _lengths(grammar, own, new) - max_chars
+        chars_R[rows] -= over.clip(0) << attempt
+        if not len(rows := rows[over > 0]):
+            break
+    return steps
 
-        def fitting(keys: int, rarity: int = 0) -> Steps:
-            return steps if (steps := self._shortest(keys, rarity)) and fits(steps) else ()
 
-        everything, wanted = sum(self._bits.values()), self._required
-        if steps := fitting(everything, _RARITY) or fitting(everything):
-            return steps
-        if wanted and not fitting(wanted):
-            return self._shortest(wanted, 0)
-        for bit in self._bits.values():
-            wanted |= bit if fitting(wanted | bit) else 0
-        return fitting(wanted, _RARITY) or self._shortest(wanted, 0)
+def _by_search(grammar: Grammar, cells: Cells, required_F: np.ndarray, max_chars: int) -> Steps:
+    """Of the subsets that fit, each row takes the one whose facts come first in the file's order."""
+    automaton, lengths = grammar.automaton, measure(grammar.automaton, cells)
+    shapes, codes = distinct_rows(_own_lengths(grammar, cells, lengths).T)
+    found = [_shortest(grammar.moves, shape) for shape in shapes]
+    lengths_HS, steps_HST = (
+        np.full((len(found), 1 << MOST_FACTS), NEVER, np.int32),
+        np.full((len(found), 1 << MOST_FACTS, 2 * MOST_FACTS), -1, np.int16),
+    )
+    for shape, (lengths_S, steps_ST) in enumerate(found):
+        lengths_HS[shape, : len(lengths_S)], steps_HST[shape, : len(steps_ST), : steps_ST.shape[1]] = (
+            lengths_S,
+            steps_ST,
+        )
 
-    def _cost(self, step: int, fields: Fields, open_keys: Collection[str]) -> int:
-        book, phrase = self._automaton.book, self._automaton.phrases[step]
-        text, places = say(book, phrase, fields)
-        gaps = {fields[key].label for key in open_keys}
-        chars = len(text) + sum(_GAP_CHARS - (end - start) for start, end, label in places if label in gaps)
-        chars -= sum(bool(slot.first) for slot in phrase.slots)
-        if phrase.section == "sentences":  # Of two texts of one length, that with fewer sentences wins.
-            return _CHAR * (chars + len(book.stop)) + 1
-        return _CHAR * (chars + len(space_before(book, phrase)))
+    # The last of a row's facts has the lowest bit.
+    sayable_FR = automaton.sayable(cells.entitled_PR)
+    facts, rows = np.nonzero(sayable_FR)
+    places = sayable_FR[::-1].cumsum(0)[::-1][facts, rows] - 1
+    values_BR, required_R = (
+        np.zeros((MOST_FACTS, len(cells)), np.int32),
+        np.bincount(rows, required_F[facts] << places, len(cells)).astype(np.int32),
+    )
+    values_BR[places, rows] = lengths.values_FR[facts, rows]
+    totals_RS = np.repeat(
+        lengths.subject_R[:, None] - _SUBJECT_CHARS - len(automaton.book.style.space), 1 << MOST_FACTS, 1
+    )
+    for bit, values_R in enumerate(values_BR):
+        totals_RS[:, 1 << bit : 2 << bit] = totals_RS[:, : 1 << bit] + values_R[:, None]
+    totals_RS += lengths_HS[codes]
+    totals_RS[np.arange(1 << MOST_FACTS, dtype=np.int32) & required_R[:, None] != required_R[:, None]] = NEVER
 
-    def _shortest(self, wanted: int, rarity: int) -> Steps:
-        if (wanted, rarity) not in self._found:
-            self._found[wanted, rarity] = self._search(wanted, self._moves(rarity))
-        return self._found[wanted, rarity]
+    may_fit_RS, rows, steps = totals_RS <= max_chars + _SLACK, np.arange(len(cells)), Steps.of([])
+    while len(rows):
+        has_one = may_fit_RS[rows].any(1)
+        subsets = np.where(has_one, (1 << MOST_FACTS) - 1 - may_fit_RS[rows, ::-1].argmax(1), totals_RS[rows].argmin(1))
+        steps_RT = np.where(totals_RS[rows, subsets, None] < NEVER // 2, steps_HST[codes[rows], subsets], -1)
+        new = Steps(np.nonzero(steps_RT >= 0)[0], steps_RT[steps_RT >= 0].astype(np.int64))
+        steps, may_fit_RS[rows, subsets] = steps.replaced(rows, new), False
+        rows = rows[has_one & (_lengths(grammar, cells.take(rows), new) > max_chars)]
+    # The search goes by the order of the steps, and an optional part may stand before the words of its line.
+    if grammar.order:
+        is_faulty_R = grammar.write(cells, steps).issues.faults() > 0
+        steps = steps.replaced(np.flatnonzero(is_faulty_R), Steps.of([]))
+    return steps
 
-    def _moves(self, rarity: int) -> list[_Move]:
-        """Of the phrases that can take each other's place, only the cheapest."""
-        automaton, cheapest, ranks = self._automaton, dict[object, _Move](), Counter[str]()
-        for step, phrase in enumerate(automaton.phrases):
-            ranks[phrase.section] += 1
-            if step in self._costs:
-                keys = sum(map(self._bits.__getitem__, automaton.marks[step]))
-                move = _Move(step, keys, self._costs[step] + rarity * ranks[phrase.section])
-                role = keys, automaton.follows[step], automaton.leaders[step], phrase.section, phrase.keys
-                cheapest[role] = min(cheapest.get(role, move), move, key=lambda each: each.cost)
-        return sorted(cheapest.values())
 
-    def _search(self, wanted: int, allowed: list[_Move]) -> Steps:
-        """A* for a text that states at least these keys. It has no steps if there is none."""
-        automaton, book = self._automaton, self._automaton.book
-        joints = [_CHAR * len("".join(book.joints(clauses))) for clauses in range(5)]
-        shares = {
-            bit: min(move.cost // (move.keys & wanted).bit_count() for move in allowed if move.keys & bit)
-            for bit in self._bits.values()
-            if bit & wanted
-        }
-        least = cache(lambda keys: sum(share for bit, share in shares.items() if bit & keys))
-        moves = cache(lambda follows: [move for move in allowed if follows >> move.step & 1])
-        width, visits = _EXACT_WIDTH if len(self._bits) <= _EXACT_KEYS else _WIDTH, Counter[int]()
-        waiting, best = [(least(wanted), 0, Steps(), 0, 0)], dict[tuple[int, int, int], int]()
-        while waiting:
-            _, cost, steps, stated, clauses = heapq.heappop(waiting)
-            cost, last, is_open = -cost, steps[-1] if steps else START, steps and automaton.phrases[steps[-1]].opens
-            if stated and not wanted & ~stated and not is_open:
-                return steps
-            visits[depth := 2 * stated.bit_count() + bool(is_open)] += 1
-            if visits[depth] > width or best.get((stated, automaton.follows[last], clauses), cost) < cost:
-                continue
-            for step, keys, more in moves(automaton.follows[last]):
-                if keys & stated or (self._order and not self._keeps_order((*steps, step))):
-                    continue
-                section = automaton.phrases[step].section
-                count = clauses + (section == "does") if section != "sentences" else 0
-                skipped = keys and (wanted & ~stated & (keys & -keys) - 1).bit_count()
-                total = cost + more + max(0, joints[count] - joints[clauses]) + skipped
-                state = stated | keys, automaton.follows[step], min(count, 3)
-                if total < best.get(state, total + 1):
-                    best[state] = total
-                    heapq.heappush(waiting, (total + least(~state[0]), -total, (*steps, step), state[0], state[2]))
-        return ()
+def _own_lengths(grammar: Grammar, cells: Cells, lengths: Lengths) -> np.ndarray:
+    """PR: of each phrase, less what its values take in any wording."""
+    automaton, own_PR = grammar.automaton, lengths.phrases_PR.copy()
+    for step, phrase in enumerate(automaton.phrases):
+        own_PR[step] -= sum(lengths.values_FR[fact] for fact in automaton.marks[step])
+        own_PR[step] += (_SUBJECT_CHARS - lengths.subject_R) * (automaton.book.subject in phrase.keys)
+    return np.where(cells.entitled_PR, own_PR.clip(0), NEVER).astype(np.int32)
 
-    def _keeps_order(self, steps: Steps) -> bool:
-        stated = (key for step in steps for key in self._automaton.marks[step] if key != KIND)
-        return all(map(str.__eq__, stated, self._order))
+
+@lru_cache(maxsize=1 << 13)
+def _shortest(moves: Moves, shape: bytes) -> Shortest:
+    return shortest_texts(moves, np.frombuffer(shape, np.int32))
+
+
+def _lengths(grammar: Grammar, cells: Cells, steps: Steps) -> np.ndarray:
+    return pc.utf8_length(grammar.writer.write(cells, steps).texts).to_numpy()
+
+
+def _without_text(steps: Steps, cells: Cells) -> np.ndarray:
+    return np.flatnonzero(np.bincount(steps.rows, minlength=len(cells)) == 0)

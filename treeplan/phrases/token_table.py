@@ -14,16 +14,6 @@ class PhraseName(NamedTuple):
     say: str
     conditions: str
 
-    @classmethod
-    def of(cls, section: str, say: str, conditions: Mapping[str, object]) -> "PhraseName":
-        """`conditions` has `when`, `unless`, `has`, `lacks` and `after`, with canonical keys and folded values."""
-        tests = (
-            f"{name} {json.dumps(test, sort_keys=True, ensure_ascii=False)}"
-            for name, test in sorted(conditions.items())
-            if test
-        )
-        return cls(section, say, "; ".join(tests))
-
 
 class TokenTable(NamedTuple):
     """Each list is in the order of the network's embeddings."""

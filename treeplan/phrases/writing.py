@@ -1,102 +1,130 @@
-"""Write a phrasebook as a TOML file for a person to read, or add to one that a person has edited."""
+"""Write a phrasebook's table as a TOML file for a person to read, or add to one that a person has edited."""
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import MISSING, fields
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
-from treeplan.phrases.book import FORMAT_VERSION, SECTIONS, Phrase, Phrasebook
+from treeplan.phrases import format1
+from treeplan.phrases.book import FORMAT_VERSION, SECTIONS
+from treeplan.phrases.source import Source
 
 _HEADER = """\
 # A Tree-PLAN phrasebook. A text holds only its record's values, and the phrases below that the record entitles it to.
-# Read each line once, and reword, delete or add as you like: --phrases takes the result with no new training.
-# {key} is a value. `when` and `unless` test a value, `has` and `lacks` a key. `on = false` switches a phrase off.
+# Read each line once, and reword, delete or add as you like. `treeplan phrases --check` shows what it makes of a table.
+# {key} is a value, and [ ] an optional part. `if` and `when` test the record. `on = false` switches a phrase off.
 """
 _INTRODUCTIONS = {
-    "sentences": "A text starts with a sentence that names the subject. <does> is one or more of the next list.",
+    "required": "A text that cannot state one of these, where the record has it, is held.",
+    "order": "The order of the plain writer.",
+    "openings": "A text starts with the first of these that fits.",
+    "sentences": "Whole sentences, and the starts of sentences. <does> is one or more phrases of that list.",
     "does": "What the subject is, has or does. Several are joined with commas and the conjunction.",
     "more": "What may follow one of those directly, if the key stated last is in `after`.",
+    "claims": "Words that no attribute supports. Switch one on only if it is true of every record.",
+    "keys": "How each key is read and written. A value that is not of its type is not said.",
 }
 _WIDTH = 120
 
 
-def to_toml(book: Phrasebook, notes: Mapping[Phrase, str]) -> str:
-    """`notes` become comments."""
-    names = book.names
-    settings = {"format": FORMAT_VERSION} | _changed(book, "subject", "phrases", "keys", "claims", "required")
-    lines = [_HEADER, f"subject = {_value(names[book.subject])}", *_assignments(settings)]
-    lines += ["", "# A text that cannot state one of these, where the record has it, is held."]
-    lines += _assignments({"required": [names[key] for key in book.required]})
-    lines += ["# The order of the plain writer.", *_assignments({"order": list(names.values())})]
-    for section in SECTIONS:
-        own = (_line(phrase, names, notes.get(phrase, "")) for phrase in book.phrases if phrase.section == section)
-        lines += ["", f"# {_INTRODUCTIONS[section]}", f"{section} = [", *own, "]"]
-    if book.claims:
-        lines += [
-            "",
-            "# Words that no attribute supports. Switch one on only if it is true of every record.",
-            "[claims]",
-        ]
-        lines += _assignments(book.claims)
-    for style in book.keys.values():
-        changed = _changed(style, "name", "forms")
-        changed |= {"company": [names.get(key, key) for key in style.company]} if style.company else {}
-        forms = [f"forms.{line}" for line in _assignments(style.forms)]
-        lines += ["", f"[keys.{_name(style.name)}]", *_assignments(changed), *forms] if changed or forms else []
-    return "\n".join(lines) + "\n"
+class Noted(NamedTuple):
+    """An entry of a list, or a value of a table, with the comment that follows it."""
+
+    value: Any
+    note: str
 
 
-def with_new_phrases(text: str, new: Iterable[tuple[Phrase, str]], names: Mapping[str, str]) -> str:
-    """The file with each phrase, and its note, at the end of its section. All else stays as it was typed."""
+def to_toml(table: Mapping[str, Any], preface: Sequence[str] = ()) -> str:
+    """`preface` has comment lines for the top of the file."""
+    top = "".join(f"# {_one_line(line)}\n" for line in preface)
+    return "\n".join([_HEADER + "#\n" * bool(top) + top, *_table({"format": FORMAT_VERSION} | dict(table), ())]) + "\n"
+
+
+def as_one_file(source: Source) -> str:
+    return source[0].text if len(source) == 1 else in_format_2(source)
+
+
+def in_format_2(source: Source) -> str:
+    """As one file. That of a single file keeps its comments."""
+    table = source.table()
+    if len(source) == 1 and table.get("format") == FORMAT_VERSION:
+        return source[0].text
+    if table.get("format") == FORMAT_VERSION:
+        return to_toml(table)
     import tomlkit
 
-    document: Any = tomlkit.parse(text)
-    for phrase, note in new:
-        entries = document.setdefault(phrase.section, tomlkit.array())
+    document = tomlkit.parse(source[0].text if len(source) == 1 else "\n".join(_table(table, ())))
+    format1.migrate(document, is_stored=True, entry_of=lambda entry: tomlkit.value(_value(entry)))
+    return tomlkit.dumps(document)
+
+
+def with_new_phrases(text: str, new: Iterable[tuple[Sequence[str], Noted]]) -> str:
+    """The file with each entry at the end of the list that its names lead to. All else stays as it was typed."""
+    import tomlkit
+
+    document = tomlkit.parse(text)
+    for (*tables, section), (entry, note) in new:
+        table: Any = document
+        for name in tables:
+            table = table.setdefault(name, tomlkit.table())
+        entries = table.setdefault(section, tomlkit.array())
         if isinstance(entries, tomlkit.items.Array):
-            entries.add_line(tomlkit.value(_entry(phrase, names)), indent="  ", comment=f"new: {note}")
+            entries.add_line(tomlkit.value(_value(entry)), indent="  ", comment=f"new: {_one_line(note)}")
             entries.add_line(indent="")
         else:  # The file has a [[table]] for each phrase.
-            entries.append(tomlkit.value(_entry(phrase, names)).unwrap())
-    return re.sub(r"(on = false \},) +(# new: .*\n)\n?(?=  \{|\])", r"\1  \2", tomlkit.dumps(document))
+            entries.append(entry)
+    return re.sub(r'([}"],) +(# new: .*\n)\n?(?=  [{"]|\])', r"\1  \2", tomlkit.dumps(document))
 
 
-def _line(phrase: Phrase, names: Mapping[str, str], note: str) -> str:
-    return f"  {_entry(phrase, names)}," + f"  # {note}" * bool(note)
-
-
-def _entry(phrase: Phrase, names: Mapping[str, str]) -> str:
-    options = _changed(phrase, "section", "say")
-    for name in {"when", "unless"} & options.keys():
-        options[name] = {names[key]: values if values[1:] else values[0] for key, values in options[name].items()}
-    for name in {"has", "lacks", "after"} & options.keys():
-        options[name] = [names[key] for key in options[name]]
-    return _value({"say": phrase.say} | options if options else phrase.say)
-
-
-def _changed(settings: Any, *skipped: str) -> dict[str, Any]:
-    """The fields that differ from their defaults."""
-    defaults: dict[str, Any] = {
-        each.name: each.default if each.default is not MISSING else {} for each in fields(settings)
-    }
-    return {
-        name: getattr(settings, name)
-        for name in defaults
-        if name not in skipped and getattr(settings, name) != defaults[name]
-    }
-
-
-def _assignments(table: Mapping[str, Any]) -> Iterator[str]:
+def _table(table: Mapping[str, Any], path: tuple[str, ...]) -> Iterator[str]:
+    """Its settings, and then the tables inside it."""
+    inner = {name: value for name, value in table.items() if _has_heading(path, name, value)}
+    if path and (len(inner) < len(table) or not inner):
+        yield from ("", *_introduction(path[:-1], path[-1]), f"[{'.'.join(map(_name, path))}]")
     for name, value in table.items():
-        line = f"{_name(name)} = {_value(value)}"
-        if len(line) > _WIDTH and isinstance(value, list | tuple):
-            rows = [" "]
-            for item in map(_value, value):
-                rows += [" "] * (len(rows[-1]) + len(item) + 2 > _WIDTH)
-                rows[-1] += f" {item},"
-            line = "\n".join([f"{_name(name)} = [", *rows, "]"])
-        yield line
+        if name not in inner:
+            introduction = _introduction(path, name)
+            yield from [""] * bool(introduction) + introduction + [_assignment(name, value)]
+    for name, value in inner.items():
+        yield from _table(value, (*path, name))
+
+
+def _has_heading(path: tuple[str, ...], name: str, value: object) -> bool:
+    if not isinstance(value, dict):
+        return False
+    is_scope = not path or (len(path) == 2 and path[0] == "kinds")
+    return is_scope or path in (("kinds",), ("words",)) or len(f"{name} = {_value(value)}") > _WIDTH
+
+
+def _introduction(path: tuple[str, ...], name: str) -> list[str]:
+    return [f"# {_INTRODUCTIONS[name]}"] if not path and name in _INTRODUCTIONS else []
+
+
+def _assignment(name: str, value: Any) -> str:
+    if isinstance(value, Noted):
+        return _assignment(name, value.value) + _comment(value.note)
+    line = f"{_name(name)} = {_value(value)}"
+    if not isinstance(value, list | tuple):
+        return line
+    if name in SECTIONS or any(isinstance(item, dict | Noted) for item in value):
+        rows = [f"  {_value(item)}," + _comment(getattr(item, "note", "")) for item in value]
+    elif len(line) > _WIDTH:
+        rows = [" "]
+        for item in map(_value, value):
+            rows += [" "] * (len(rows[-1]) + len(item) + 2 > _WIDTH)
+            rows[-1] += f" {item},"
+    else:
+        return line
+    return "\n".join([f"{_name(name)} = [", *rows, "]"])
+
+
+def _comment(note: str) -> str:
+    return f"  # {_one_line(note)}" if note else ""
+
+
+def _one_line(text: str) -> str:
+    """A comment may quote a cell, which must not end it."""
+    return "".join(char if char.isprintable() else " " for char in text)
 
 
 def _name(name: str) -> str:
@@ -104,8 +132,11 @@ def _name(name: str) -> str:
 
 
 def _value(value: object) -> str:
+    if isinstance(value, Noted):
+        return _value(value.value)
     if isinstance(value, dict):
-        return "{ " + ", ".join(f"{_name(name)} = {_value(inner)}" for name, inner in value.items()) + " }"
+        pairs = ", ".join(f"{_name(name)} = {_value(inner)}" for name, inner in value.items())
+        return f"{{ {pairs} }}" if pairs else "{}"
     if isinstance(value, list | tuple):
         return f"[{', '.join(map(_value, value))}]"
     return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")

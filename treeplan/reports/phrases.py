@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from rich.console import RenderableType
 
-from treeplan.phrases.book import SECTIONS, Phrase, Phrasebook
+from treeplan.phrases.book import SECTIONS, Line, Phrasebook
 from treeplan.reports.pages import render
 from treeplan.reports.terminal import plain, shorten, table
 
@@ -14,9 +14,10 @@ class PhraseReport:
 
     def __init__(self, book: Phrasebook, examples: Mapping[str, Sequence]) -> None:
         self.book, self._examples = book, examples
-        stated = {key for phrase in book.phrases if phrase.on for key in phrase.keys}
+        lines = list(dict.fromkeys(line for kind in book.kinds.values() for line in kind.all_lines()))
+        stated = {key for line in lines if line.on for key in line.keys}
         self.unsaid = [name for key, name in book.names.items() if key not in stated]
-        self.sections = {section: [self._line(p) for p in book.phrases if p.section == section] for section in SECTIONS}
+        self.sections = {section: [self._line(p) for p in lines if p.section == section] for section in SECTIONS}
 
     def for_terminal(self) -> list[RenderableType]:
         lines = [line for own in self.sections.values() for line in own]
@@ -38,14 +39,6 @@ class PhraseReport:
     def page(self, model: str) -> str:
         return render("phrases.html", report=self, model=model)
 
-    def _line(self, phrase: Phrase) -> tuple[str, str, int, str, bool]:
-        names = self.book.names
-        tests = [
-            f"{word} {names[key]} is {' or '.join(str(value).lower() for value in values)}"
-            for word, conditions in (("if", phrase.when), ("unless", phrase.unless))
-            for key, values in conditions.items()
-        ]
-        lists = ("with", phrase.has), ("without", phrase.lacks), ("after", phrase.after)
-        tests += [f"{word} {', '.join(map(names.__getitem__, keys))}" for word, keys in lists if keys]
-        count, example = self._examples.get(phrase.say, (0, ""))
-        return phrase.say, "; ".join(tests), count, example, phrase.on
+    def _line(self, line: Line) -> tuple[str, str, int, str, bool]:
+        count, example = self._examples.get(line.say, (0, ""))
+        return line.say, line.conditions, count, example, line.on

@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from collections.abc import Callable
 
 _VOWEL_SOUND = re.compile(r"hour|honou?r|honest|heir|8|1[18](?!\d)|(?!eu|uk|uni|us[aeu]|u[grt][aiu]|onc?e\b)[aeiou]")
 _LAST_ARTICLE = re.compile(r"(?<![^ ])[Aa]n?(?= ?$)")
@@ -16,20 +15,8 @@ def article_for(word: str) -> str | None:
     return "an" if _VOWEL_SOUND.match(plain.lower()) else "a"
 
 
-def article_by_sound(words: str) -> str | None:
-    """Also for initials, which are said letter by letter, and for words in capitals."""
-    word = re.sub(r"^\W+", "", words[:16])
-    letters = re.split(r"[\W\d_]", word)[0]
-    is_initials = (
-        len(letters) == 1 or (letters.isupper() and len(letters) < 4) or not re.search("[aeiouy]", letters.lower())
-    )
-    if letters and letters.isascii() and is_initials:
-        return "an" if letters[0].lower() in "aefhilmnorsx" else "a"
-    return article_for(word.lower())
-
-
-def agree(before: str, word: str, choose: Callable[[str], str | None] = article_for) -> str:
+def agree(before: str, word: str) -> str:
     """The text `before`, with any article at its end made to suit the word that follows."""
-    if (written := _LAST_ARTICLE.search(before, len(before) - 3)) and (article := choose(word)):
+    if (written := _LAST_ARTICLE.search(before, len(before) - 3)) and (article := article_for(word)):
         return before[: written.start() + 1] + article[1:] + before[written.end() :]
     return before

@@ -1,12 +1,14 @@
 """A phrasebook as training sees it."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
+from datetime import date
 
 import pyarrow as pa
 
 from treeplan.inference.card import FORMAT_VERSION, LANGUAGE, PHRASES, ModelCard
 from treeplan.inference.phrase_engine import PhraseEngine
+from treeplan.inference.phrase_network import PhraseNetwork
 from treeplan.model.network import TreePlan
 from treeplan.phrases.language import PhraseLanguage
 from treeplan.phrases.token_table import TokenTable
@@ -39,22 +41,25 @@ class PhraseWording:
         del stored["toml"]
         return {PHRASES: self.language.toml.encode(), LANGUAGE: json.dumps(stored, ensure_ascii=False).encode()}
 
-    def engine(self, card: ModelCard, network: TreePlan, *, reuse: bool, **_: object) -> PhraseEngine:
+    def engine(
+        self, card: ModelCard, network: TreePlan, *, reuse: bool, today: date | None = None, **_: object
+    ) -> PhraseEngine:
         """A phrasebook leaves nothing to search for."""
-        return PhraseEngine(card, self.language, network, reuse=reuse)
+        card = card if card.book else replace(card, book=self.language.book)  # In training, no model is stored yet.
+        return PhraseEngine(card, PhraseNetwork(self.language, network, reuse=reuse), today)
 
     def lessons(self, pairs: pa.Table, network: TreePlan, model: ModelSettings) -> PhraseLessons:
         return PhraseLessons(self.language, pairs, network)
 
     def overview(self) -> str:
-        return f"The phrasebook has {len(self.language.automaton.phrases):,} phrases that are on."
+        return f"The phrasebook has {len(self.language.tokens.phrases):,} phrases that are on."
 
     def remedy(self, label: str) -> str:
-        book, key = self.language.automaton.book, canonical_key(label)
-        own = [phrase for phrase in book.phrases if key in phrase.keys]
-        if key == book.subject:
+        book, keys = self.language.book, self.language.book.keys_from(canonical_key(label))
+        own = [line for kind in book.kinds.values() for line in kind.all_lines() if keys & line.keys]
+        if book.subject in keys:
             return "It is the subject: fill it in."
-        if any(phrase.on for phrase in own):
+        if any(line.on for line in own):
             return "Its phrases do not fit every value: add one, or loosen a condition."
         if own:
             return "Switch one of its phrases on, or add one."

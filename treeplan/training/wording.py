@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Callable, Sequence
+from datetime import date
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -54,7 +55,14 @@ class Wording(Protocol):
         """What a model folder and a checkpoint store of it."""
 
     def engine(
-        self, card: ModelCard, network: TreePlan, *, reuse: bool, search: SearchSettings, graphs: bool | None = None
+        self,
+        card: ModelCard,
+        network: TreePlan,
+        *,
+        reuse: bool,
+        search: SearchSettings,
+        graphs: bool | None = None,
+        today: date | None = None,
     ) -> Engine: ...
 
     def lessons(self, pairs: pa.Table, network: TreePlan, model: ModelSettings) -> Lessons: ...

@@ -4,7 +4,7 @@ import pytest
 
 from tests.pipelines.generate.nights import restaurants, run, write
 from tests.pipelines.generate.shop import Shop
-from treeplan.wordings import open_engine
+from treeplan.opening import open_engine
 
 _shared = cache(open_engine)
 
@@ -23,7 +23,7 @@ def table(tmp_path, records):
 def night(monkeypatch):
     """Runs a night in this process. All share one copy of the packaged model, which remembers its searches."""
     monkeypatch.setattr(
-        "treeplan.wordings.open_engine",
+        "treeplan.pipelines.generate.infer.open_engine",
         lambda model, **how: (_shared if model == "restaurants" else open_engine)(model, **how),
     )
     return partial(run, "restaurants")

@@ -13,11 +13,11 @@ from tests.free_model import FREE_MODEL
 from tests.pipelines.commands import Command
 from treeplan.contracts.generate import GenerateJob
 from treeplan.demo.catalogue import KEYS, make_restaurants
+from treeplan.opening import open_engine
 from treeplan.pipelines.datasets import from_block, to_block
 from treeplan.pipelines.generate.infer import PartWriter
 from treeplan.pipelines.generate.job import run_night
 from treeplan.settings import SearchSettings
-from treeplan.wordings import open_engine
 
 
 class Crash(BaseException):

@@ -7,6 +7,7 @@ output shares them. The other 8 hash the settings, and what a text can depend on
 import json
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
+from functools import lru_cache
 from hashlib import blake2b
 
 import numpy as np
@@ -18,6 +19,7 @@ from pandas.util import hash_array
 from treeplan.contracts.manifest import Dependencies, Manifest, ModelInfo, Settings
 from treeplan.contracts.older.outputs import OlderFingerprinter, known_keys
 from treeplan.contracts.output import FINGERPRINT_DTYPE
+from treeplan.phrases.watch import Watch
 from treeplan.records.batch import Coded, Records
 from treeplan.records.infobox import canonical_key
 
@@ -54,6 +56,8 @@ class Fingerprinter:
         sums = np.full(len(records), self.settings_digest, np.uint64)
         sums[np.asarray(rejections.is_valid())] += _hash_texts(rejections.drop_null())
         np.add.at(sums, *self._attribute_hashes(records.columns))
+        if self.dependencies.watch and self.dependencies.date:
+            sums += _watch(self.dependencies.watch, self.dependencies.date)(records)
         id_hashes = id_digests(ids)
         return from_bytes(np.stack([id_hashes, hash_array(sums ^ id_hashes)], axis=1).tobytes())
 
@@ -85,6 +89,9 @@ class Fingerprinter:
             is_listed = _among(lowered, [value.lower() for value in each.values])
             found |= _among(keys, each.keys)[coded.key_of] & is_listed[coded.value_of]
         return found
+
+
+_watch = lru_cache(maxsize=4)(Watch)
 
 
 def fingerprinter_of(night: Manifest, likely_keys: frozenset[str]) -> Fingerprinting:

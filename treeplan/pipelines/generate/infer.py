@@ -1,5 +1,6 @@
 """The rows that need the model: read as Arrow blocks, described, and staged as one part for each block."""
 
+import datetime
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -15,6 +16,8 @@ from treeplan.editing.model_view import ModelView
 from treeplan.errors import TreeplanError
 from treeplan.inference.card import Edits
 from treeplan.inference.rows import ROW_SCHEMA
+from treeplan.opening import open_engine
+from treeplan.phrases.source import Source
 from treeplan.pipelines.generate import keep, overrides
 from treeplan.pipelines.generate.commit import OutputFolder
 from treeplan.pipelines.generate.fingerprints import to_text
@@ -72,6 +75,9 @@ class WriterConfig:
     reuse: bool
     require_gpu: bool
     edits: Edits
+    date: datetime.date
+    phrasebook: Source | None = None
+    """If that is the model."""
     keeper: Keeper | None = None
 
 
@@ -79,8 +85,6 @@ class PartWriter:
     """One copy of the model, which describes blocks and stages them."""
 
     def __init__(self, config: WriterConfig, device: Device, search: "Search | None" = None) -> None:
-        from treeplan.wordings import open_engine  # Here, so that the driver does not import torch.
-
         self._config, self._device, model = config, device, config.model
         try:
             if device == "cuda":
@@ -90,9 +94,14 @@ class PartWriter:
                 raise
             self._device = "cpu"
         self._engine = open_engine(
-            model.path, edits=config.edits, device=self._device, reuse=config.reuse, search=config.settings.search
+            config.phrasebook or model.path,
+            edits=config.edits,
+            device=self._device,
+            reuse=config.reuse,
+            search=config.settings.search,
+            today=config.date,
         )
-        self._view = ModelView(self._engine.card, config.settings.steering, self._engine)
+        self._view = ModelView(self._engine.card, config.settings.steering, self._engine, config.date)
         if search:
             self._engine.share(search)
         if (loaded := self._engine.card.model_id) != model.model_id:

@@ -19,6 +19,7 @@ from treeplan.contracts.stored import is_committed, read_manifest
 from treeplan.editing.model_view import ModelView
 from treeplan.errors import TreeplanError, UsageError
 from treeplan.inference.card import PACKAGED, Edits, read_card
+from treeplan.older.phrasebook import digest_in_format_2
 from treeplan.pipelines import preflight
 from treeplan.pipelines.generate import commit
 from treeplan.pipelines.generate.changes import Before, changed_table
@@ -91,10 +92,10 @@ class Night:
         preflight.refuse_output_in_input(self.output, url, "part.parquet")
         path = job.model if job.model == PACKAGED else storage.absolute(job.model)
         self._edits = Edits.read(job.phrases, job.null_values)
-        card = read_card(path).edited(self._edits)
+        self._card = card = read_card(path).edited(self._edits)
         self.guards = replace(job.guards, max_held=card.usual_max_held) if job.guards.max_held is None else job.guards
         card.check_steering(job.steering)
-        self._view = ModelView(card, job.steering)
+        self._view = ModelView(card, job.steering, today=job.date)
         self._keys = self._view.keys
         self._input = self._survey(self._keys)
         others = [
@@ -127,6 +128,8 @@ class Night:
         tonight = dict(self._settings)
         if committed.format_version < 3 and self._overrides:
             tonight["overrides"] = self._overrides.digest_in_format_2()
+        if committed.format_version < 3:
+            tonight["phrases"] = digest_in_format_2(self._card, self._edits)
         if settings := [name for name, value in committed.settings if value != tonight[name]]:
             others.append(f"other settings ({', '.join(settings)})")
         if others:
@@ -146,12 +149,14 @@ class Night:
         keeps = self.previous.manifest.run_id if self.previous and self._keeper else ""
         self.folder = commit.OutputFolder.claim(self.output, trial=self._job.limit is not None, keeps=keeps)
         self._seconds["survey"] = time.monotonic() - self._began
-        places = self._input.location, self._model.path, self.previous.url if self.previous else None
+        # Workers are sent a phrasebook, and need no GPU for one.
+        job, model = (self._job, self._model.path) if self._card.has_network else (self._job.without_gpu(), None)
+        places = self._input.location, model, self.previous.url if self.previous else None
         reads = [url for url in places if url and url != PACKAGED]
         try:
             with ExitStack() as stack:
                 with self._timing("start_cluster"):
-                    self._workers = stack.enter_context(start_workers(self._job, reads, self.output))
+                    self._workers = stack.enter_context(start_workers(job, reads, self.output))
                 yield
         except TreeplanError:
             commit.clear_staging(self.output)  # What this run wrote too late.
@@ -221,8 +226,18 @@ class Night:
         ]
         if not pending:
             return []
-        reuse, require_gpu = self._job.actors.reuse, self._job.require_gpu
-        config = WriterConfig(self._model, self._settings, self.folder, reuse, require_gpu, self._edits, self._keeper)
+        job, phrasebook = self._job, None if self._card.has_network else self._card.source
+        config = WriterConfig(
+            self._model,
+            self._settings,
+            self.folder,
+            job.actors.reuse,
+            job.require_gpu,
+            self._edits,
+            job.date,
+            phrasebook,
+            self._keeper,
+        )
         rows, done, names, began = sum(each.rows for each in pending), 0, [], time.monotonic()
         say(f"Describing {rows:,} of {len(ledger.ordered):,} rows.")
         with self._timing("describe"), Meter("Describing", rows, "rows") as meter:

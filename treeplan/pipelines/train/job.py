@@ -6,7 +6,9 @@ import pyarrow as pa
 
 from treeplan import storage
 from treeplan.contracts.train import TrainJob
-from treeplan.phrases.file import parse_phrasebook, read_text
+from treeplan.opening import open_engine
+from treeplan.phrases.file import parse_phrasebook
+from treeplan.phrases.source import Source
 from treeplan.pipelines.placement import Placement
 from treeplan.pipelines.preflight import check_storage
 from treeplan.pipelines.progress import say
@@ -21,17 +23,16 @@ from treeplan.records.parquet import survey
 from treeplan.reports.verdict import verdict
 from treeplan.settings import WordingName
 from treeplan.training.wording import Study
-from treeplan.wordings import open_engine, study
+from treeplan.wordings import study
 
 
 def train_model(job: TrainJob) -> str:
     """Train, resume, or find that the run is finished. Returns the run's folder, which holds the model."""
     urls = [storage.absolute(url) for url in (job.train, job.valid) if url]
-    toml = None if job.phrases is None else read_text(job.phrases)
-    if job.phrases and toml is not None:
-        parse_phrasebook(toml, job.phrases)  # A mistake is found before any work starts.
-    inputs = [survey(url, job.columns, ids=False, texts=toml is None) for url in urls]
-    folder = RunFolder.open(job, inputs, toml)
+    if given := None if job.phrases is None else Source.read(job.phrases):
+        parse_phrasebook(given)  # A mistake is found before any work starts.
+    inputs = [survey(url, job.columns, ids=False, texts=given is None) for url in urls]
+    folder = RunFolder.open(job, inputs, "".join(file.text for file in given) if given else None)
     if not (folder.has_same_files() and folder.is_finished()):
         with connect():
             placement = Placement.choose(job)
@@ -40,7 +41,7 @@ def train_model(job: TrainJob) -> str:
             check_storage(placement, read=[input.location for input in inputs if input.location], write=folder.url)
             say(f"Reading and studying {inputs[0].rows:,} rows.")
             left = Leftovers.find(folder)
-            corpus = Corpus.read(*inputs, learn=partial(_learn, job, folder.wording, toml, left))
+            corpus = Corpus.read(*inputs, learn=partial(_learn, job, folder.wording, given, left))
             folder.claim(corpus.digest)
             if not folder.is_finished():
                 _train(job, corpus, left, folder, launcher)
@@ -50,10 +51,11 @@ def train_model(job: TrainJob) -> str:
     return folder.url
 
 
-def _learn(job: TrainJob, wording: WordingName, toml: str | None, left: Leftovers, examples: list[Example]) -> Study:
+def _learn(
+    job: TrainJob, wording: WordingName, given: Source | None, left: Leftovers, examples: list[Example]
+) -> Study:
     if left.wording and left.pairs:
         return Study(left.wording, pa.table({}))  # Its pairs are coded already.
-    given = None if toml is None else (job.phrases or "", toml)
     return study(wording, examples, job.model, given, job.subject, job.null_values)
 
 

@@ -7,10 +7,11 @@ from dataclasses import replace
 from statistics import fmean
 
 from treeplan.errors import UsageError
-from treeplan.phrases.book import DOES, NULL_VALUES, KeyStyle, Phrase, Phrasebook
-from treeplan.phrases.values import BARE_NUMBER, TRUTH
+from treeplan.mining.mined import DOES, NULL_VALUES, KeyStyle, Phrase, Phrasebook
+from treeplan.phrases.values.base import TRUTH
+from treeplan.phrases.values.texts import BARE_NUMBER
 from treeplan.records.infobox import Record, canonical_key
-from treeplan.text.articles import article_by_sound
+from treeplan.text.articles import article_for
 from treeplan.text.spelling import DATE
 
 _MONTHS = "January February March April May June July August September October November December"
@@ -117,14 +118,12 @@ def _phrases(key: str, name: str, values: list[str]) -> Iterator[Phrase]:
         yield Phrase("does", f"is {label} {slot}", on=on)
     elif rest and words[-1] in _UNITS and _mostly(BARE_NUMBER, values):
         what = label.rpartition(" ")[0].removesuffix(" in")
-        yield Phrase(
-            "does", f"has {article_by_sound(what) or 'a'} {what} of {{{name}|number}} {_UNITS[words[-1]]}", on=on
-        )
+        yield Phrase("does", f"has {article_for(what) or 'a'} {what} of {{{name}|number}} {_UNITS[words[-1]]}", on=on)
     elif _PLURAL.search(counted) and all(value.removesuffix(".0").isdigit() for value in values):
         yield Phrase("does", f"has {slot} {counted}", unless={key: ("1",)}, on=on)
         yield Phrase("does", f"has {slot} {re.sub('ie$', 'y', counted[:-1])}", when={key: ("1",)}, on=on)
     elif _mostly(_AMOUNT, values) and not _mostly(DATE, values) and not _PLURAL.search(label):
-        yield Phrase("does", f"has {article_by_sound(label) or 'a'} {label} of {slot}", on=on)
+        yield Phrase("does", f"has {article_for(label) or 'a'} {label} of {slot}", on=on)
     else:
         yield Phrase("does", f"has {slot} as its {label}", on=on)
 

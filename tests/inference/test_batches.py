@@ -1,15 +1,16 @@
-"""The way through columns gives each row what it gets alone, whatever its values do to the words around them."""
+"""A row gets in a batch what it gets alone, whatever its values do to the words around them."""
 
 import random
 
 import pytest
 
 from tests.phrases.books import study, untrained
-from treeplan.inference import known_shapes
+from treeplan.inference.phrase_runner import PhraseRunner
 from treeplan.inference.rows import to_rows
+from treeplan.opening import open_engine
+from treeplan.phrases import cells
 from treeplan.records.python import read_values
 from treeplan.settings import Steering
-from treeplan.wordings import open_engine
 
 BOOK = """\
 subject = "name"
@@ -81,22 +82,27 @@ def comparable(table):
     ],
 )
 def test_a_row_is_the_same_among_others_and_alone(folder, steering):
-    together, alone = open_engine(folder), open_engine(folder, reuse=False)
-    for seed in range(2):  # The second batch meets the templates of the first.
-        records = read_values(odd_records(500, seed))
-        assert comparable(together.describe(records, steering)) == comparable(alone.describe(records, steering))
+    together, alone, records = open_engine(folder), open_engine(folder, reuse=False), read_values(odd_records(1000, 0))
+    rows = comparable(together.describe(records, steering))
+    assert rows[::12] == [comparable(alone.describe(records[at : at + 1], steering))[0] for at in range(0, 1000, 12)]
 
 
-def test_names_share_a_search_and_a_template_until_the_memory_is_full(folder, monkeypatch):
-    engine, written = open_engine(folder), []
-    output = engine.output
-    monkeypatch.setattr(engine, "output", lambda *row: written.append(row) or output(*row))
+def test_ordinary_values_are_written_as_if_each_were_read(folder, monkeypatch):
+    records = read_values(odd_records(3000, 5))
+    quickly = comparable(open_engine(folder).describe(records))
+    monkeypatch.setattr(cells, "_LEAST_ORDINARY", len(records))
+    assert comparable(open_engine(folder).describe(records)) == quickly
+
+
+def test_names_share_one_search(folder, monkeypatch):
+    engine, searched, run = open_engine(folder), [], PhraseRunner.run
+    monkeypatch.setattr(
+        PhraseRunner, "run", lambda runner, requests: searched.extend(requests) or run(runner, requests)
+    )
     records = [{"name": f"Inn {number}", "town": f"Ayr {number}"} for number in range(100)]
     rows = engine.describe_values(records) + engine.describe_values(records[::-1])
-    assert len(written) == 1
+    assert len(searched) == 1
     assert [row.description[slice(*row.spans[-1][:2])] for row in rows[:100]] == [each["town"] for each in records]
-    monkeypatch.setattr(known_shapes, "MOST_TEMPLATES", 0)
-    assert (engine.describe_values(records), len(written)) == (rows[:100], 2)
 
 
 def test_a_given_text_passes_among_others_just_if_it_passes_alone(folder):

@@ -1,0 +1,1 @@
+"""Typed values: what a cell holds, and how it is written."""

@@ -1,0 +1,206 @@
+"""A key of one record: from what its cells hold to typed values, and from those to the words of a slot."""
+
+import re
+from collections.abc import Hashable, Iterator, Sequence
+from datetime import date
+from typing import Any, NamedTuple
+
+from treeplan.phrases.book import SAY, SAY_LAST, Key, Phrasebook, Slot, as_tuple
+from treeplan.phrases.syntax import Mistake
+from treeplan.phrases.values import markup
+from treeplan.phrases.values.amounts import Count, Money, Number, Quantity
+from treeplan.phrases.values.base import TRUTH, Flag, Marker, ValueType
+from treeplan.phrases.values.dates import Dates, Periods
+from treeplan.phrases.values.lists import list_in, split_outside_brackets
+from treeplan.phrases.values.texts import CommonWords, Name, Place, Text
+from treeplan.phrases.values.word_list import WordList
+from treeplan.records.infobox import canonical_key
+from treeplan.records.values import clean_text
+from treeplan.text.banned import banned_in
+
+MAX_CHARS = 1000
+"""Of one value, and of all that one slot writes."""
+TYPES: dict[str, type[ValueType]] = {
+    "text": Text,
+    "name": Name,
+    "words": CommonWords,
+    "place": Place,
+    "flag": Flag,
+    "marker": Marker,
+    "number": Number,
+    "count": Count,
+    "money": Money,
+    "quantity": Quantity,
+    "date": Dates,
+    "period": Periods,
+}
+_EMPTY_MARKS = ".,;:-–—…_/ "
+"""Where "-" is a placeholder, so is any value that has only these."""
+_INFINITE = ("inf", "+inf", "-inf", "-infinity", "+infinity")
+_ABSENT, _UNKNOWN = "absent", "unknown"
+
+
+class Field(NamedTuple):
+    """A key is present if it has values. Otherwise it is absent, or unknown."""
+
+    values: tuple[Any, ...] = ()
+    issue: str = ""
+    """Why some or all of it is not said."""
+    is_in_doubt: bool = False
+    """Whether the record has more than these values, which could not be read."""
+
+    @property
+    def is_absent(self) -> bool:
+        return not self.values and not self.is_in_doubt
+
+
+ABSENT = Field()
+
+
+def unknown(issue: str) -> Field:
+    return Field((), issue, True)
+
+
+class FieldReader:
+    """For one key of a phrasebook. Making one raises `Mistake` if the key's settings make no sense."""
+
+    def __init__(self, book: Phrasebook, key: Key, today: date, ban: Sequence[str] = ()) -> None:
+        self.key, self._style, self._ban = key, book.style, ban
+        if key.words and key.words not in book.words:
+            raise Mistake(f'there is no word list "{key.words}".', f"Add it as [words.{key.words}].")
+        self.type = TYPES[key.type](key, book.style, today)
+        self._markup = markup.Markup(book.templates, key.links)
+        self._is_subject = canonical_key(key.name) == book.subject
+        self.separators = tuple(each for each in as_tuple(key.split) if each != "\n")
+        self._line_break = "\n" if "\n" in as_tuple(key.split) else getattr(self.type, "line_break", " ")
+        self._is_single = self._is_subject or (
+            self.type.is_single and not key.split if key.single is None else key.single
+        )
+        try:
+            self._pattern = re.compile(key.pattern, re.DOTALL) if key.pattern else None
+        except re.error as error:
+            raise Mistake(
+                f"pattern is no regular expression: {error}.", "Mend it, and put it in 'single quotes'."
+            ) from None
+        # A key's own list replaces the file's placeholders of both sorts.
+        own = book.null_values + book.unknown_values if key.null_values is None else key.null_values
+        doubts = {each.casefold() for each in book.unknown_values}
+        self.placeholders = {each.casefold(): _UNKNOWN if each.casefold() in doubts else _ABSENT for each in own}
+        self.placeholders |= dict.fromkeys(map(str.casefold, (*key.unknown_values, *_INFINITE)), _UNKNOWN)
+        self.entries = WordList(book.words.get(key.words), key, self.type)
+        self.forms = self.entries.forms
+
+    def read(self, cells: Sequence[str]) -> Field:
+        if isinstance(self.type, Marker):
+            return self._marker(cells)
+        items = [item for cell in cells for item in self._items(cell)]
+        read = [self._value(item) for item in items]
+        values = tuple(value for value, _ in read if value is not None)
+        issue = next((issue for _, issue in read if issue and issue not in (_ABSENT, _UNKNOWN)), "")
+        is_in_doubt = any(each == _UNKNOWN for _, each in read)
+        if issue and not (self.key.skip and values):
+            return unknown("truncated" if max(map(len, cells)) > markup.MAX_MARKUP else issue)
+        if not values:
+            return Field((), "null", is_in_doubt)
+        if len(values) > 1 and self.key.join is None and len({self.type.identity(value) for value in values}) == 1:
+            values = values[:1]
+        if len(values) > 1 and (self._is_single or _is_yes_and_no(values)):
+            return unknown("contradicted" if len(cells) > 1 else "invalid")
+        return Field(values, "truncated" if issue else "", is_in_doubt or bool(issue))
+
+    def write(self, values: Sequence[Any], slot: Slot) -> str | None:
+        """All that the slot says, or None if the values do not fit it."""
+        values = values[: slot.first]
+        if len(values) > 1 and self.key.order:
+            order = [each.casefold() for each in self.key.order]
+            values = sorted(values, key=lambda value: [*order, str(value).casefold()].index(str(value).casefold()))
+        words, meanings = [], dict[str, Hashable]()
+        for place, value in enumerate(values, 1):
+            if not (own := self.write_one(value, slot.options, is_last=place == len(values))):
+                return None
+            # Two values that come to the same words are said once.
+            identity = self.type.identity(value)
+            is_again = own in meanings and (meanings[own] != identity or self.key.type == "words")
+            words += [] if is_again else [own]
+            meanings.setdefault(own, identity)
+        text = self._style.listed(words) if self.key.join is None else self.key.join.join(words)
+        return text if len(text) <= MAX_CHARS else None
+
+    def write_one(self, value: Any, options: Sequence[str], is_last: bool = True) -> str | None:
+        entry = self.entries.find(value)
+        form = next((each for each in options if each in self.forms), None)
+        if form:
+            words = entry.get(form)
+        elif "bare" in options or not entry or (isinstance(self.type, Text) and not self.type.fits(value, options)):
+            words = None
+        else:
+            words = (is_last and entry.get(SAY_LAST)) or entry.get(SAY)
+        if form or (words and not self._is_banned(words, value)):
+            return None if words and self._is_banned(words, value) else words
+        words = self.type.write(value, [each for each in options if each != "bare"])
+        return None if words and self._is_banned(words, value) else words
+
+    def shown(self, cell: str) -> str:
+        """The cell without its markup, or as it is if that cannot be taken out."""
+        text = self._markup.shown(cell)
+        return cell if markup.DOUBT in text else clean_text(text.replace(markup.LINK, "").replace(markup.LINK_END, ""))
+
+    def means_none(self, cell: str) -> bool:
+        return self._placeholder(cell) == _ABSENT
+
+    def _is_banned(self, words: str, value: Any) -> bool:
+        """A record's own words may be banned ones."""
+        return bool(self._ban) and not banned_in(words, self._ban) <= banned_in(
+            value if isinstance(value, str) else "", self._ban
+        )
+
+    def _items(self, cell: str) -> Iterator[str]:
+        if self._placeholder(cell):
+            yield cell
+            return
+        for each in (not self._is_subject and list_in(cell, bool(self.key.split))) or [cell]:
+            for item in self._markup.shown(each).split(markup.ITEM):
+                lines = [line for line in re.split(f"[\n{markup.BREAK}]", item) if line.strip()]
+                if self._line_break != "\n" and markup.BREAK in item and len(lines) > 1:
+                    lines = [markup.DOUBT]  # It may part two values, or two halves of one.
+                elif self._line_break != "\n":
+                    lines = [self._line_break.join(line.strip().rstrip(self._line_break) for line in lines)]
+                pieces = (piece for line in lines for piece in split_outside_brackets(line, self.separators))
+                yield from (
+                    " ".join(piece.replace(markup.LINK, "").replace(markup.LINK_END, "").split()) for piece in pieces
+                )
+
+    def _value(self, item: str) -> tuple[Any, str]:
+        """The value, or None and the reason."""
+        if len(item) <= MAX_CHARS and (placeholder := self._placeholder(item)):
+            return None, placeholder
+        if markup.DOUBT in item:
+            return None, "markup"
+        if len(item) > (self.key.longest or MAX_CHARS):
+            return None, "truncated"
+        if self._pattern:
+            if not (found := self._pattern.fullmatch(item)):
+                return None, "invalid"
+            item = next(filter(None, found.groups()), item)
+        value = self.type.read(item)
+        return (None, "invalid") if value is None or (self.key.listed and not self.entries.find(value)) else (value, "")
+
+    def _placeholder(self, text: str) -> str:
+        if not text or ("-" in self.placeholders and not text.strip(_EMPTY_MARKS + "?")):
+            return _UNKNOWN if "?" in text else _ABSENT
+        folded = text.casefold()
+        whole = folded.rstrip("0").removesuffix(".") if "." in folded and folded[-1] == "0" else folded
+        return self.placeholders.get(folded) or self.placeholders.get(whole, "")
+
+    def _marker(self, cells: Sequence[str]) -> Field:
+        """Its `pattern` is looked for in the cell as it stands, markup and all."""
+        if self._pattern:
+            return Field((True,)) if any(map(self._pattern.search, cells)) else ABSENT
+        found = {self._placeholder(item) for cell in cells for item in self._items(cell)}
+        return Field((True,)) if "" in found else Field((), "", _UNKNOWN in found)
+
+
+def _is_yes_and_no(values: Sequence[Any]) -> bool:
+    return {
+        TRUTH.get(value.casefold()) if isinstance(value, str) and value.isalpha() else None for value in values
+    } == {True, False}

@@ -1,0 +1,31 @@
+"""The words that a key's values have beside their own: from a shared list, and from the key's `say` and `forms`."""
+
+from typing import Any
+
+from treeplan.phrases.book import SAY, SAY_LAST, Entries, Key
+from treeplan.phrases.values.base import ValueType
+from treeplan.phrases.values.texts import Text
+
+
+class WordList:
+    def __init__(self, shared: Entries | None, key: Key, type: ValueType) -> None:
+        tables = {SAY: key.say, SAY_LAST: key.say_last, **key.forms}
+        own = [
+            Entries({value: {form: words} for value, words in table.items()}) for form, table in tables.items() if table
+        ]
+        self.lists = [shared, *own] if shared else own
+        self.forms = frozenset(key.forms).union(*(each.forms for each in self.lists))
+        self._by_value: dict[Any, dict[str, str]] = {}
+        """For a type that is not text: "1.0" and "1" are one number."""
+        for entries in () if isinstance(type, Text) else self.lists:
+            for text, entry in entries.items():
+                self._by_value.setdefault(type.read_operand(text), {}).update(entry)
+
+    def find(self, value: Any) -> dict[str, str]:
+        """Its words by form. Empty if it is not listed."""
+        if not isinstance(value, str):
+            return self._by_value.get(value, {})
+        found: dict[str, str] = {}
+        for entries in self.lists:
+            found |= entries.get(value) or entries.folded.get(value.casefold(), {})
+        return found
