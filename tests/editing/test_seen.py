@@ -4,12 +4,12 @@ import random
 
 import pytest
 
-from treeplan.contracts.older.sheets import is_whole
 from treeplan.editing.decision import Decision
 from treeplan.editing.model_view import ModelView
 from treeplan.editing.seen import Seen
 from treeplan.inference.card import ModelCard
 from treeplan.inference.rows import Span
+from treeplan.older.sheets import is_whole
 from treeplan.records.python import read_values
 from treeplan.settings import ModelSettings
 

@@ -11,6 +11,7 @@ import torch
 
 import treeplan
 from tests.phrases.books import INNS, TODAY, automaton_of, cells_of, inns, moves_after, study, untrained
+from treeplan.contracts.fingerprints import Fingerprinter
 from treeplan.contracts.manifest import Settings
 from treeplan.editing.model_view import ModelView
 from treeplan.errors import UsageError
@@ -19,7 +20,6 @@ from treeplan.inference.masks import StepMask
 from treeplan.inference.phrase_runner import PhraseRunner
 from treeplan.phrases.grammar import Grammars
 from treeplan.phrases.source import Source
-from treeplan.pipelines.generate.fingerprints import Fingerprinter
 from treeplan.records.python import read_values
 from treeplan.text import vocabulary
 from treeplan.wordings import load_model

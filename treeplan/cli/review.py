@@ -51,7 +51,6 @@ def review(
     from treeplan.editing.reviewed import ReviewedOutput
     from treeplan.editing.sheet import sheet_url, write_sheet
     from treeplan.inference.card import read_card
-    from treeplan.pipelines.generate.fingerprints import fingerprinter_of
 
     draw = Draw(sample, rows, held, stale, tuple(ids or ()), seed)
     if verdicts:
@@ -75,9 +74,7 @@ def review(
             raise UsageError(f"{path} is not the model that wrote {' or '.join(outputs)}.", "Leave out --model.")
 
     input, edits = storage.absolute(input), edit.read()
-    nights = [
-        ReviewedOutput.open(each, input, list(cards.values()), edits, seed, fingerprinter_of, _note) for each in stored
-    ]
+    nights = [ReviewedOutput.open(each, input, list(cards.values()), edits, seed, _note) for each in stored]
     drawn = draw_sheet(nights, draw, _note)
     write_sheet(url, drawn)
     counts = ", ".join(f"{n:,} {_DRAWN[kind]}" for kind, n in Counter(row.ticket.sample for row in drawn).items())

@@ -1,17 +1,9 @@
 """The output row, as a published contract and as an Arrow table."""
 
-from binascii import unhexlify
-
-import numpy as np
 import pyarrow as pa
 from pydantic import BaseModel, ConfigDict, Field
 
 from treeplan.inference.rows import ROW_SCHEMA, Status
-
-FINGERPRINT_DTYPE = np.dtype("S16")
-"""A fingerprint in memory. The output spells it in hexadecimal."""
-OVERRIDE_BITS = (1 << 32) - 1
-"""Of its second half, those that an override changes. The others still tell whether the record is the same."""
 
 
 class _Closed(BaseModel):
@@ -67,16 +59,3 @@ def output_schema(id_type: pa.DataType) -> pa.Schema:
     """The engine's columns and the job's own, in the order of `OutputRow`."""
     types = {"id": id_type, "fingerprint": pa.string(), "run_id": pa.string()}
     return pa.schema({name: types.get(name) or ROW_SCHEMA.field(name).type for name in OutputRow.model_fields})
-
-
-def from_text(fingerprints: pa.ChunkedArray) -> np.ndarray:
-    """Raises ValueError for a cell that is no fingerprint."""
-    cells = fingerprints.fill_null("").combine_chunks().cast(pa.binary(2 * FINGERPRINT_DTYPE.itemsize))
-    digits = cells.buffers()[1][: cells.type.byte_width * len(cells)] if len(cells) else b""
-    return np.frombuffer(unhexlify(digits), FINGERPRINT_DTYPE)
-
-
-def without_overrides(fingerprints: np.ndarray) -> np.ndarray:
-    """Fingerprints that are equal for the same record and settings, whatever the row's overrides."""
-    halves = fingerprints.view(np.uint64).reshape(-1, 2) | np.array([0, OVERRIDE_BITS], np.uint64)
-    return halves.view(FINGERPRINT_DTYPE)[:, 0]

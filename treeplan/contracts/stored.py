@@ -9,8 +9,8 @@ from pydantic import ValidationError
 
 from treeplan import storage
 from treeplan.contracts.manifest import Manifest, OutputFile
-from treeplan.contracts.older.outputs import with_source
 from treeplan.errors import UsageError
+from treeplan.older.outputs import with_source
 
 MANIFEST, SUCCESS = "_manifest.json", "_SUCCESS"
 _BATCH_ROWS = 16_384

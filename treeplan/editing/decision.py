@@ -5,13 +5,13 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
-from treeplan.contracts.older import sheets as older
 from treeplan.editing.better_text import BetterText, escape
 from treeplan.editing.model_view import ModelView
 from treeplan.editing.quoting import is_replacement, may_quote
 from treeplan.editing.seen import DIGEST, Seen
 from treeplan.editing.tickets import text_digest
 from treeplan.editing.wording import Wording
+from treeplan.older import sheets as older
 from treeplan.records.infobox import Record, canonical_key
 
 _DECIMAL = re.compile(r"-?\d+\.\d*0")

@@ -11,11 +11,11 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from treeplan import storage
-from treeplan.contracts.older import sheets as older
 from treeplan.editing import seen, tickets
 from treeplan.editing.spreadsheet import unguard
 from treeplan.editing.tickets import Ticket, text_digest
 from treeplan.errors import UsageError
+from treeplan.older import sheets as older
 from treeplan.records.infobox import canonical_key
 from treeplan.records.listing import list_files
 from treeplan.records.values import spell

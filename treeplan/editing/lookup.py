@@ -1,13 +1,15 @@
 """Rows of an output that is too large to hold. A first pass keeps a few bytes of each, and a second fetches some."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from hashlib import blake2b
 from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import DTypeLike
 
+from treeplan.contracts.fingerprints import digests
 from treeplan.contracts.stored import StoredOutput
 from treeplan.inference.rows import Span
 from treeplan.records.batch import explode
@@ -18,11 +20,10 @@ Row = dict[str, Any]
 
 def id_hashes(ids: pa.ChunkedArray, seed: int = 0) -> np.ndarray:
     """64 bits for each id, as it is spelled. Their order is a random one that does not depend on the files'."""
-    salt, spelled = b"%d " % seed, ids.cast(pa.large_string()).cast(pa.large_binary()).to_pylist()
-    return np.frombuffer(b"".join([blake2b(salt + id, digest_size=8).digest() for id in spelled]), "<u8")
+    return digests(pc.binary_replace_slice(ids.cast(pa.large_string()), 0, 0, f"{seed} "))
 
 
-def joined(arrays: Iterable[np.ndarray], dtype: type) -> np.ndarray:
+def joined(arrays: Iterable[np.ndarray], dtype: DTypeLike) -> np.ndarray:
     return np.concatenate([np.empty(0, dtype), *arrays])
 
 

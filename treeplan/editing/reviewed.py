@@ -1,6 +1,6 @@
 """An output under review, with the model and the records that its texts were written from."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 
@@ -8,15 +8,21 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from treeplan.contracts.manifest import Manifest
-from treeplan.contracts.older.outputs import known_keys
-from treeplan.contracts.output import FINGERPRINT_DTYPE, from_text, without_overrides
+from treeplan.contracts.fingerprints import (
+    FINGERPRINT_DTYPE,
+    Fingerprinting,
+    fingerprinter_of,
+    from_text,
+    locate,
+    without_overrides,
+)
 from treeplan.contracts.stored import StoredOutput
 from treeplan.editing.filled import Note
 from treeplan.editing.lookup import id_hashes, joined
 from treeplan.editing.model_view import ModelView
 from treeplan.errors import UsageError
 from treeplan.inference.card import Edits, ModelCard, read_card
+from treeplan.older.outputs import known_keys
 from treeplan.older.phrasebook import digest_in_format_2
 from treeplan.records.arrow import read_records
 from treeplan.records.batch import Records
@@ -25,8 +31,6 @@ from treeplan.records.infobox import canonical_key
 from treeplan.records.model_keys import ModelKeys
 from treeplan.records.parquet import InputTable, survey
 from treeplan.settings import ModelSettings
-
-Fingerprinter = Callable[[pa.ChunkedArray, Records], np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -50,7 +54,6 @@ class ReviewedOutput:
         cards: Sequence[ModelCard],
         edits: Edits,
         seed: int,
-        fingerprinter_of: Callable[[Manifest, frozenset[str]], Fingerprinter],
         note: Note,
     ) -> "ReviewedOutput":
         """`cards` are tried before the model that the manifest names."""
@@ -121,7 +124,7 @@ class ReviewedOutput:
 
 
 def _keys(output: StoredOutput, card: ModelCard, is_same_model: bool) -> ModelKeys:
-    """So that the input is read as the job read it, and the job finds the facts that a mark holds."""
+    """So that the input is read as the job read it, and the job finds the facts that a sheet holds."""
     keys = ModelView(card, output.manifest.settings.steering).keys
     unread = set(map(canonical_key, output.manifest.unread_columns))
     has_kinds = output.manifest.model.has_kinds
@@ -151,15 +154,14 @@ def _card(output: StoredOutput, cards: Sequence[ModelCard], edits: Edits, note: 
     return replace(card, key_names={key: key for key in known_keys(output.manifest, card.keys)}), False
 
 
-def _fingerprints(input: InputTable, fingerprint: Fingerprinter) -> np.ndarray:
+def _fingerprints(input: InputTable, fingerprint: Fingerprinting) -> np.ndarray:
     columns = input.columns
     found = [fingerprint(read_ids(rows, columns), read_records(rows, columns, input.used)) for rows in input.batches()]
-    return np.sort(without_overrides(np.concatenate([np.zeros(1, FINGERPRINT_DTYPE), *found])))  # Never empty.
+    return np.sort(without_overrides(joined(found, FINGERPRINT_DTYPE)))
 
 
 def _among(fingerprints: pa.ChunkedArray, known: np.ndarray) -> np.ndarray:
-    own = without_overrides(from_text(fingerprints))
-    return known[np.searchsorted(known, own) % len(known)] == own
+    return locate(known, without_overrides(from_text(fingerprints)))[1]
 
 
 def _have_issue(issues: pa.Array, code: str) -> np.ndarray:

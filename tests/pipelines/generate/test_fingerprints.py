@@ -4,9 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from treeplan.contracts.fingerprints import Fingerprinter, from_text, to_text
 from treeplan.contracts.manifest import Dependencies, ModelInfo, Placeholders, Settings
-from treeplan.contracts.output import from_text
-from treeplan.pipelines.generate.fingerprints import Fingerprinter, to_text
 from treeplan.pipelines.generate.ledger import Ledger, has_id, sharing_an_id
 from treeplan.records.batch import Records
 from treeplan.records.infobox import Rejection, canonical_key

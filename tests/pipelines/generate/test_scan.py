@@ -7,9 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.pipelines.generate.nights import write
+from treeplan.contracts.fingerprints import Fingerprinter, from_bytes
 from treeplan.contracts.manifest import Dependencies
 from treeplan.pipelines.generate.cluster import BLOCK_BYTES, block_size, dealt
-from treeplan.pipelines.generate.fingerprints import Fingerprinter, from_bytes
 from treeplan.pipelines.generate.infer import PendingRows
 from treeplan.pipelines.generate.scan import ScannedSplit, scan
 from treeplan.pipelines.generate.splits import make_splits

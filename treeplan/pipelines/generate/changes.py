@@ -7,8 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from treeplan.pipelines.generate.fingerprints import Fingerprints, digests, halves
-from treeplan.pipelines.generate.ledger import locate
+from treeplan.contracts.fingerprints import Fingerprints, digests, halves, locate
 
 CHANGES = pa.array(["new", "different", "withdrawn"])
 _SAME = len(CHANGES)

@@ -21,8 +21,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from treeplan import storage
+from treeplan.contracts.fingerprints import from_text
 from treeplan.contracts.manifest import Manifest
-from treeplan.contracts.output import from_text
 from treeplan.contracts.stored import MANIFEST, SUCCESS, StoredOutput, is_committed
 from treeplan.errors import TreeplanError, UsageError
 

@@ -4,8 +4,8 @@ from itertools import accumulate
 
 from treeplan.contracts.generate import Guards
 from treeplan.contracts.manifest import Manifest
-from treeplan.contracts.older.outputs import count_overrides
 from treeplan.errors import GuardError
+from treeplan.older.outputs import count_overrides
 from treeplan.pipelines.generate.summary import commonest
 from treeplan.records.infobox import canonical_key
 

@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from treeplan.contracts.fingerprints import to_text
 from treeplan.contracts.manifest import ModelInfo, Settings
 from treeplan.contracts.output import output_schema
 from treeplan.editing.model_view import ModelView
@@ -20,7 +21,6 @@ from treeplan.opening import open_engine
 from treeplan.phrases.source import Source
 from treeplan.pipelines.generate import keep, overrides
 from treeplan.pipelines.generate.commit import OutputFolder
-from treeplan.pipelines.generate.fingerprints import to_text
 from treeplan.pipelines.generate.keep import HandoverRange, Keeper
 from treeplan.pipelines.generate.ledger import Mask
 from treeplan.pipelines.generate.scan import ScannedSplit

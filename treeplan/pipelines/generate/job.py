@@ -11,19 +11,19 @@ import numpy as np
 import pyarrow as pa
 
 from treeplan import storage
+from treeplan.contracts.fingerprints import Fingerprinter, fingerprinter_of, from_bytes
 from treeplan.contracts.generate import GenerateJob
 from treeplan.contracts.manifest import InputFile, KeyCounts, Manifest, Settings, TableSnapshot, Timings
-from treeplan.contracts.older.outputs import known_keys
 from treeplan.contracts.output import output_schema
 from treeplan.contracts.stored import is_committed, read_manifest
 from treeplan.editing.model_view import ModelView
 from treeplan.errors import TreeplanError, UsageError
 from treeplan.inference.card import PACKAGED, Edits, read_card
+from treeplan.older.outputs import known_keys
 from treeplan.older.phrasebook import digest_in_format_2
 from treeplan.pipelines import preflight
 from treeplan.pipelines.generate import commit
 from treeplan.pipelines.generate.changes import Before, changed_table
-from treeplan.pipelines.generate.fingerprints import Fingerprinter, fingerprinter_of, from_bytes
 from treeplan.pipelines.generate.guards import apply_guards
 from treeplan.pipelines.generate.infer import PendingRows, WriterConfig
 from treeplan.pipelines.generate.keep import KEPT, HandoverRange, Keeper

@@ -13,12 +13,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from treeplan import storage
-from treeplan.contracts.output import from_text, without_overrides
+from treeplan.contracts.fingerprints import Fingerprinting, from_text, without_overrides
 from treeplan.editing.model_view import ModelView
 from treeplan.errors import TreeplanError
 from treeplan.inference.constraints import Constraints
 from treeplan.pipelines.generate.commit import OutputFolder
-from treeplan.pipelines.generate.fingerprints import Fingerprinting
 from treeplan.pipelines.generate.ledger import Mask
 from treeplan.pipelines.generate.overrides import without_notes
 from treeplan.records.batch import Records

@@ -3,19 +3,11 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from treeplan.pipelines.generate.fingerprints import Fingerprints
+from treeplan.contracts.fingerprints import Fingerprints, locate
 
 Mask = NDArray[np.bool_]
 
 _ID_HALF = np.dtype("S8")
-
-
-def locate(ordered: np.ndarray, sought: np.ndarray) -> tuple[NDArray[np.intp], Mask]:
-    """Where each of `sought` stands in `ordered`, and whether it is there at all."""
-    if not len(ordered):
-        return np.zeros(len(sought), np.intp), np.zeros(len(sought), bool)
-    places = np.searchsorted(ordered, sought).clip(max=len(ordered) - 1)
-    return places, ordered[places] == sought
 
 
 def locate_ids(ordered: Fingerprints, sought: Fingerprints) -> tuple[NDArray[np.intp], Mask]:

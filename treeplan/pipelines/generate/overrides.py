@@ -7,17 +7,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from treeplan.contracts.fingerprints import OVERRIDE_BITS, Fingerprints, Hashes, digests, halves, id_digests, locate
 from treeplan.contracts.generate import GenerateJob
-from treeplan.contracts.older.sheets import overrides_digest
-from treeplan.contracts.output import OVERRIDE_BITS
 from treeplan.editing.better_text import intended_key, names_in_braces
 from treeplan.editing.decision import Decision
 from treeplan.editing.model_view import ModelView
 from treeplan.editing.overrides import read_overrides
 from treeplan.editing.ruling import Ruling
 from treeplan.inference.rows import ROW_SCHEMA, Output, Span
-from treeplan.pipelines.generate.fingerprints import Fingerprints, Hashes, digests, halves, id_digests
-from treeplan.pipelines.generate.ledger import locate
+from treeplan.older.sheets import overrides_digest
 from treeplan.pipelines.progress import say
 from treeplan.records.batch import Records
 from treeplan.records.infobox import Rejection, canonical_key

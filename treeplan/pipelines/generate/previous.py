@@ -10,9 +10,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from treeplan import storage
+from treeplan.contracts.fingerprints import from_text
 from treeplan.contracts.generate import GenerateJob
 from treeplan.contracts.manifest import OutputFile
-from treeplan.contracts.output import from_text, output_schema
+from treeplan.contracts.output import output_schema
 from treeplan.contracts.stored import StoredOutput, is_committed, read_manifest
 from treeplan.errors import UsageError
 from treeplan.pipelines.generate.changes import published

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from treeplan.contracts.fingerprints import Fingerprinter, Fingerprints, from_bytes, to_text
 from treeplan.contracts.manifest import KeyCounts
 from treeplan.errors import UsageError
-from treeplan.pipelines.generate.fingerprints import Fingerprinter, Fingerprints, from_bytes, to_text
 from treeplan.pipelines.generate.ledger import has_id, sharing_an_id
 from treeplan.pipelines.generate.splits import Split
 from treeplan.records.batch import distinct_pairs

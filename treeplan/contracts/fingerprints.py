@@ -5,6 +5,7 @@ output shares them. The other 8 hash the settings, and what a text can depend on
 """
 
 import json
+from binascii import unhexlify
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from functools import lru_cache
@@ -17,11 +18,15 @@ from numpy.typing import NDArray
 from pandas.util import hash_array
 
 from treeplan.contracts.manifest import Dependencies, Manifest, ModelInfo, Settings
-from treeplan.contracts.older.outputs import OlderFingerprinter, known_keys
-from treeplan.contracts.output import FINGERPRINT_DTYPE
+from treeplan.older.outputs import OlderFingerprinter, known_keys
 from treeplan.phrases.watch import Watch
 from treeplan.records.batch import Coded, Records
 from treeplan.records.infobox import canonical_key
+
+FINGERPRINT_DTYPE = np.dtype("S16")
+"""A fingerprint in memory. The output spells it in hexadecimal."""
+OVERRIDE_BITS = (1 << 32) - 1
+"""Of its second half, those that an override changes. The others still tell whether the record is the same."""
 
 Fingerprints = NDArray[np.bytes_]
 Hashes = NDArray[np.uint64]
@@ -125,6 +130,27 @@ def to_text(fingerprints: Fingerprints) -> pa.Array:
     digits = pa.py_buffer(fingerprints.tobytes().hex().encode())
     offsets = np.arange(len(fingerprints) + 1, dtype=np.int32) * 2 * FINGERPRINT_DTYPE.itemsize
     return pa.StringArray.from_buffers(len(fingerprints), pa.py_buffer(offsets), digits)
+
+
+def from_text(fingerprints: pa.ChunkedArray) -> Fingerprints:
+    """Raises ValueError for a cell that is no fingerprint."""
+    cells = fingerprints.fill_null("").combine_chunks().cast(pa.binary(2 * FINGERPRINT_DTYPE.itemsize))
+    digits = cells.buffers()[1][: cells.type.byte_width * len(cells)] if len(cells) else b""
+    return np.frombuffer(unhexlify(digits), FINGERPRINT_DTYPE)
+
+
+def without_overrides(fingerprints: Fingerprints) -> Fingerprints:
+    """Fingerprints that are equal for the same record and settings, whatever the row's overrides."""
+    halves = fingerprints.view(np.uint64).reshape(-1, 2) | np.array([0, OVERRIDE_BITS], np.uint64)
+    return halves.view(FINGERPRINT_DTYPE)[:, 0]
+
+
+def locate(ordered: np.ndarray, sought: np.ndarray) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
+    """Where each of `sought` stands in `ordered`, and whether it is there at all."""
+    if not len(ordered):
+        return np.zeros(len(sought), np.intp), np.zeros(len(sought), bool)
+    places = np.searchsorted(ordered, sought).clip(max=len(ordered) - 1)
+    return places, ordered[places] == sought
 
 
 def _hash_texts(texts: pa.Array | pa.ChunkedArray) -> Hashes:

@@ -6,15 +6,17 @@ Their fingerprints begin with the id's digest as today's do. The rest differs, s
 import json
 from dataclasses import asdict, dataclass
 from hashlib import blake2b
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from treeplan.contracts.manifest import Manifest
-from treeplan.contracts.output import FINGERPRINT_DTYPE
 from treeplan.records.batch import Records
 from treeplan.records.infobox import Record, Rejection, canonical_key
+
+if TYPE_CHECKING:
+    from treeplan.contracts.manifest import Manifest
 
 _SEPARATOR = b"\xed\xa0\x80"
 _LONG_VALUE = 1000
@@ -26,7 +28,7 @@ def with_source(rows: pa.Table) -> pa.Table:
     return rows.append_column("source", pc.if_else(pc.equal(rows["status"], "rejected"), None, "model"))
 
 
-def known_keys(manifest: Manifest, likely: frozenset[str]) -> frozenset[str]:
+def known_keys(manifest: "Manifest", likely: frozenset[str]) -> frozenset[str]:
     """The keys of a night's model. Format 1 names only those that its input had, so the `likely` ones fill it up."""
     if manifest.model.keys is not None:
         return frozenset(manifest.model.keys)
@@ -36,7 +38,7 @@ def known_keys(manifest: Manifest, likely: frozenset[str]) -> frozenset[str]:
     return (likely - unknown) | known
 
 
-def count_overrides(manifest: Manifest) -> int:
+def count_overrides(manifest: "Manifest") -> int:
     """Before format 3, a manifest counts overrides only by what became of them."""
     if manifest.counts.overrides is not None:
         return manifest.counts.overrides
@@ -47,7 +49,7 @@ def count_overrides(manifest: Manifest) -> int:
 class OlderFingerprinter:
     """Tells whether a record is still the one that such an output was written from."""
 
-    manifest: Manifest
+    manifest: "Manifest"
     keys: frozenset[str]
 
     def __call__(self, ids: pa.ChunkedArray, records: Records) -> np.ndarray:
@@ -56,7 +58,7 @@ class OlderFingerprinter:
             typed_id = f"{kind}{id}".encode()
             whole = settings + typed_id + _SEPARATOR + self._contents(record)
             digests += [blake2b(typed_id, digest_size=8).digest(), blake2b(whole, digest_size=8).digest()]
-        return np.frombuffer(b"".join(digests), FINGERPRINT_DTYPE)
+        return np.frombuffer(b"".join(digests), "S16")
 
     def _contents(self, record: Record | Rejection) -> bytes:
         if isinstance(record, Rejection):
