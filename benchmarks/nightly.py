@@ -15,8 +15,10 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from catalogue_jobs import Run, change_some, measure
 
+from treeplan.contracts.fingerprints import Fingerprinter, to_text
 from treeplan.contracts.stored import StoredOutput
 from treeplan.demo.catalogue import write_catalogue
+from treeplan.editing.model_view import ModelView
 from treeplan.editing.seen import Seen
 from treeplan.inference.card import read_card
 from treeplan.records.arrow import read_records
@@ -42,8 +44,10 @@ def editors(folder: Path) -> bool:
     table = pq.read_table(folder / "in")
     table = table.take(list(range(0, len(table), 10)))
     texts = pc.binary_join_element_wise(table["name"], "is a place that an editor has described in her own words.", " ")
-    keys = read_card(MODEL).keys
-    facts = [Seen.of(record, keys).cell() for record in read_records(table, Columns())]
+    card = read_card(MODEL)
+    records = read_records(table, Columns())
+    fingerprints = to_text(Fingerprinter.for_overrides(ModelView(card).dependencies)(table["id"], records)).to_pylist()
+    facts = [Seen.of(record, card.keys).cell(each) for record, each in zip(records, fingerprints, strict=True)]
     pq.write_table(
         pa.table({"id": table["id"], "description": texts, "facts": facts}), edits := folder / "edits.parquet"
     )

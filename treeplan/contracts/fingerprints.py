@@ -6,7 +6,7 @@ output shares them. The other 8 hash the settings, and what a text can depend on
 
 import json
 from binascii import unhexlify
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass
 from functools import lru_cache
 from hashlib import blake2b
@@ -54,6 +54,13 @@ class Fingerprinter:
             asdict(settings.search) if model.dependencies.search else None,
         ]
         return cls(model.dependencies, int.from_bytes(blake2b(json.dumps(parts).encode(), digest_size=8).digest()))
+
+    @classmethod
+    def for_overrides(cls, model: Dependencies, more_keys: Iterable[str] = ()) -> "Fingerprinter":
+        """An editor's text may also quote a key that the model only tests, or go by the order of a list."""
+        values = sorted({*model.values, *model.presence, *more_keys})
+        wider = model.model_copy(update={"values": values, "list_order": True})
+        return cls(wider, int(digests(pa.array([wider.model_dump_json(exclude={"date"})]))[0]))
 
     def __call__(self, ids: pa.ChunkedArray, records: Records) -> Fingerprints:
         """A row's attributes are hashed apart and added up, so their order does not matter."""

@@ -71,17 +71,6 @@ class Decision:
                 return key
         return self._other_stale_key(record) if self._model.dependencies.other_keys else None
 
-    def depends_on_more(self) -> bool:
-        """Whether it may go by something in the record that no text of the model can depend on."""
-        if self.better and not {*self.better.keys} <= {*self._model.dependencies.values}:
-            return True
-        if not (self.seen and self.is_override):
-            return False
-        old, dependencies = self._model.values(self.record), self._model.dependencies
-        has_a_list = any(len(values) > 1 for values in old.values())
-        quotes_a_tested_key = any(self._quotes(key, old[key]) for key in dependencies.presence if key in old)
-        return quotes_a_tested_key or (has_a_list and not dependencies.list_order)
-
     def _outlasts(self, key: str, old: tuple[str, ...], new: tuple[str, ...], record: Record) -> bool:
         if list(map(_plain, old)) == list(map(_plain, new)):
             return True

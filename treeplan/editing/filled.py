@@ -27,7 +27,7 @@ _GOOD = "good ok okay yes y fine sound correct right pass accept accepted approv
 _BAD = "bad no n notok nok notgood wrong incorrect broken fail reject rejected withdraw withdrawn false 0 ✗ ✘ ❌ 👎"
 _VERDICTS = dict.fromkeys(_GOOD.split(), True) | dict.fromkeys(_BAD.split(), False)
 _COLUMNS = "id", "description", "verdict", "facts", "ticket", "text", "record"
-_NEWER = r"^\s*[mt]([3-9]|\d\d)-[\w+/=]+(-|[\w+/=]{15})"
+_NEWER = r"^\s*[mt]([3-9]|\d\d)-[\w+/=]*(-|[\w+/=]{15})"
 _NO_TABLE = re.compile(r"~\$.*|.*(~|\.tmp|\.bak|\.xlk|\.md)|thumbs\.db|desktop\.ini|readme(\.txt)?", re.IGNORECASE)
 _TICKET = r"^\s*t\d+-[a-z]+-"
 _BLANK = r"^[\s\p{Z}\p{Cc}\p{Cf}]*$"
@@ -213,7 +213,7 @@ def _checked(url: str, cells: dict[str, pa.Array], is_parquet: bool) -> Filled:
 
 
 def _is_whole(facts: str) -> bool:
-    return older.is_whole(facts) or seen.Seen.read(facts) is not None
+    return older.is_whole(facts) if facts.startswith(older.FACTS) else bool(seen.unpack(facts))
 
 
 def _is_format_1(facts: pa.Array, ticket: pa.Array) -> np.ndarray:

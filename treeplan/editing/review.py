@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from treeplan.contracts.fingerprints import Fingerprinter, to_text
 from treeplan.editing.filled import Note
 from treeplan.editing.lookup import Row, fetch, id_hashes
 from treeplan.editing.phrase_sample import phrase_sample
@@ -18,6 +19,7 @@ from treeplan.editing.sheet import SheetRow
 from treeplan.editing.tickets import Ticket, run_tag, text_digest
 from treeplan.errors import UsageError
 from treeplan.inference.rows import Span
+from treeplan.records.batch import Records
 from treeplan.records.infobox import Rejection, canonical_key
 
 RANDOM_ROWS = 100
@@ -68,6 +70,11 @@ def draw_sheet(nights: Sequence[ReviewedOutput], draw: Draw, note: Note) -> list
     whole = nights[-1].records(ids, unread=True) if nights[-1].input.unread else found
     keys = frozenset().union(*(night.card.keys for night in nights))
     runs, rows = tuple(run_tag(night.output.manifest.run_id) for night in nights), []
+    dependencies = nights[-1].view.dependencies
+    fingerprinter = Fingerprinter.for_overrides(dependencies)
+    spelled = pa.chunked_array([ids], pa.string()).cast(nights[-1].input.id_type)
+    records = Records(pa.concat_tables(found[id].table for id in ids))
+    fingerprints = dict(zip(ids, to_text(fingerprinter(spelled, records)).to_pylist(), strict=True))
     for id, text, spans, sample, owners, remark in texts:
         attributes = next((record for record in chain(whole[id], found[id]) if not isinstance(record, Rejection)), ())
         used = tuple(each for each in attributes if canonical_key(each[0]) in keys)
@@ -75,7 +82,7 @@ def draw_sheet(nights: Sequence[ReviewedOutput], draw: Draw, note: Note) -> list
         ticket = Ticket(id, sample, runs, owners, text_digest(text))
         [record] = found[id]
         seen = Seen.of(() if isinstance(record, Rejection) else record, read_keys, text, spans)
-        rows.append(SheetRow(id, used, unused, text, remark, seen.cell(), ticket))
+        rows.append(SheetRow(id, used, unused, text, remark, seen.cell(fingerprints[id]), ticket))
     return rows
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -78,6 +79,11 @@ class ReviewedOutput:
         )
         night._tell_of_changes(note)
         return night
+
+    @cached_property
+    def view(self) -> ModelView:
+        """The model as that night saw it."""
+        return ModelView(self.card, self.output.manifest.settings.steering)
 
     def among(self, name: str) -> np.ndarray:
         """The numbers of the rows of a mask that can be shown, in the random order."""

@@ -1,6 +1,7 @@
 """What an editor saw in a row of a sheet, which its `facts` cell stores: the record, and the text with its spans.
 
-The cell is `m2-` and compressed JSON in Base64. zlib's checksum shows any damage. A change here needs a new format.
+The cell is `m2-`, the record's fingerprint, `-` and compressed JSON in Base64. zlib's checksum shows any damage. The
+fingerprint only spares a night the unpacking, while the record is unchanged. A change here needs a new format.
 """
 
 import json
@@ -32,6 +33,8 @@ class Seen(NamedTuple):
     """The record's other keys, if they were noted."""
     text: str = ""
     spans: Sequence[Span] = ()
+    date: str | None = None
+    """The day by which that night told past from future, if it did."""
 
     @classmethod
     def of(cls, record: Record, known: Collection[str], text: str = "", spans: Sequence[Span] = ()) -> "Seen":
@@ -44,17 +47,16 @@ class Seen(NamedTuple):
     def read(cls, cell: str) -> "Seen | None":
         """None if the cell is damaged."""
         try:
-            unpacker = zlib.decompressobj()
-            content = unpacker.decompress(b64decode(cell.removeprefix(FORMAT), validate=True), _MOST_BYTES)
-            record, absent, others, text, spans = json.loads(content)
-            seen = cls(tuple(map(tuple, record)), absent, others, text, [Span(*span) for span in spans])
-        except (zlib.error, ValueError, TypeError):
+            record, absent, others, text, spans, date = json.loads(unpack(cell))
+            return cls(tuple(map(tuple, record)), absent, others, text, [Span(*span) for span in spans], date)
+        except (ValueError, TypeError):
             return None
-        return seen if cell.startswith(FORMAT) and unpacker.eof and not unpacker.unused_data else None
 
-    def cell(self) -> str:
-        cell = self._packed(_LONGEST_VALUE)
-        return cell if len(cell) <= _LONGEST_CELL else self._replace(text="", spans=())._packed(16)
+    def cell(self, fingerprint: str = "") -> str:
+        packed = self._packed(_LONGEST_VALUE)
+        if len(packed) > _LONGEST_CELL:
+            packed = self._replace(text="", spans=())._packed(16)
+        return f"{FORMAT}{fingerprint}-{packed}"
 
     def knew(self, key: str) -> bool:
         """Whether the model knew a key, as far as can be told."""
@@ -83,7 +85,17 @@ class Seen(NamedTuple):
     def _packed(self, longest: int) -> str:
         record = [(label, value if len(value) <= longest else _digest(value)) for label, value in self.record]
         content = json.dumps(self._replace(record=tuple(record)), ensure_ascii=False, separators=(",", ":"))
-        return FORMAT + b64encode(zlib.compress(content.encode())).decode()
+        return b64encode(zlib.compress(content.encode())).decode()
+
+
+def unpack(cell: str) -> bytes:
+    """A cell's JSON. Empty if the cell is damaged."""
+    unpacker = zlib.decompressobj()
+    try:
+        content = unpacker.decompress(b64decode(cell.rpartition("-")[2], validate=True), _MOST_BYTES)
+    except (zlib.error, ValueError):
+        return b""
+    return content if cell.startswith(FORMAT) and unpacker.eof and not unpacker.unused_data else b""
 
 
 def _digest(value: str) -> str:

@@ -9,6 +9,7 @@ from tests.free_model import FREE_MODEL
 from tests.pipelines.generate.nights import Crash, crash_after, manifest_of, published, run, write
 from tests.pipelines.generate.shop import BOOK, documented_update, live_texts
 from treeplan.cli.app import main
+from treeplan.editing.seen import Seen
 from treeplan.errors import GuardError
 from treeplan.pipelines.generate.summary import summarise
 
@@ -36,6 +37,14 @@ def test_what_no_text_depends_on_rewrites_no_row_and_sets_nothing_aside(shop, ch
     assert shop.night(previous=None)["a"]["description"] == BETTER
 
 
+@pytest.mark.parametrize("text", [BETTER, ""])
+def test_an_override_of_an_unchanged_record_is_not_unpacked(shop, monkeypatch, text):
+    corrected(shop, text, town="N/A")
+    monkeypatch.delattr(Seen, "read")
+    shop.records["a"] |= {"exported_at": "Tuesday", "town": None}
+    assert state(shop.night(previous=None, steering={"max_chars": 99})["a"]) == (text or "withdrawn", [])
+
+
 def test_a_dropped_key_counts_only_where_it_rules_a_phrase_out(shop):
     shop.records["a"] |= {"ranking": ["Ann"], "town": "docks"}
     steering = {"drop_keys": ["town", "nuts"]}
@@ -56,7 +65,7 @@ def test_a_key_that_is_only_tested_counts(shop, key):
 
 def test_the_value_of_a_key_that_must_only_be_absent_counts_if_it_is_quoted(shop):
     corrected(shop, closed="in May")
-    assert (state(shop.after(closed="in June")), shop.manifest.counts.carried) == ((BETTER, []), 2)
+    assert (state(shop.after(closed="in June")), shop.manifest.counts.changed) == ((BETTER, []), 0)
     corrected(shop, "It closed in June.")
     assert shop.after(closed="in July")["issues"][-1] == "stale_override:closed"
 

@@ -76,7 +76,7 @@ def run_night(job: GenerateJob, start_workers: StartWorkers) -> Manifest:
         written = night.describe(scanned, ledger, carried.handovers)
         parts = night.verify([*ledger.names, *written], Ledger(ledger.ordered), carried)
         changed = changed_table([part.pop("changes") for part in parts])
-        manifest = night.manifest(parts, len(carried.removed), len(changed), resumed, key_counts)
+        manifest = night.manifest(parts, ledger, len(carried.removed), len(changed), resumed, key_counts)
         if job.limit is None:
             apply_guards(night.guards, manifest, night.previous.manifest if night.previous else None)
         night.folder.commit(manifest, carried.removed, changed)
@@ -103,8 +103,7 @@ class Night:
         ]
         preflight.refuse_reading_from(commit.overwritten(self.output), [*(f.path for f in self._files), *others])
         self._model = self._view.info(path)
-        input_version = repr((self._files, self._snapshot))
-        self._overrides = Overrides(job, self._input.id_type, self._view, input_version) if job.overrides else None
+        self._overrides = Overrides(job, self._input.id_type, self._view) if job.overrides else None
         self._settings = Settings(
             columns=job.columns,
             steering=job.steering,
@@ -165,12 +164,12 @@ class Night:
 
     def scan(self) -> tuple[list[ScannedSplit], KeyCounts]:
         splits = make_splits(self._input, self._job.limit)
-        fingerprinter = Fingerprinter.of(self._model, self._settings)
+        usual = Fingerprinter.of(self._model, self._settings)
+        fingerprinter = self._overrides.entered_in(usual) if self._overrides else usual
         scanned, keys, done = [], KeyCounter(self._keys.known), 0
         with self._timing("fingerprint"), Meter("Reading", sum(split.rows for split in splits), "rows") as meter:
             for report in self._workers.map(scan, splits, fingerprinter, self._keys.known):
                 split, fingerprints = splits[report["split"]], from_bytes(report["fingerprints"])
-                fingerprints = self._overrides.enter(fingerprints) if self._overrides else fingerprints
                 scanned.append(ScannedSplit(split, fingerprints, report["size"]))
                 keys.add(total([report], "keys"))
                 meter.update(done := done + split.rows)
@@ -264,9 +263,9 @@ class Night:
         return sorted(parts, key=lambda part: part["file"]["name"])
 
     def manifest(
-        self, parts: Sequence[Report], removed: int, changed: int, resumed: int, key_counts: KeyCounts
+        self, parts: Sequence[Report], ledger: Ledger, removed: int, changed: int, resumed: int, key_counts: KeyCounts
     ) -> Manifest:
-        unknown = self._overrides.unknown() if self._overrides and self._job.limit is None else []
+        unknown = self._overrides.unknown(ledger.ordered) if self._overrides and self._job.limit is None else []
         seconds = self._seconds | {"total": time.monotonic() - self._began}
         return Manifest(
             run_id=self.folder.run_id,

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from treeplan.contracts.fingerprints import Fingerprinter, Fingerprints, from_bytes, to_text
+from treeplan.contracts.fingerprints import Fingerprinting, Fingerprints, from_bytes, to_text
 from treeplan.contracts.manifest import KeyCounts
 from treeplan.errors import UsageError
 from treeplan.pipelines.generate.ledger import has_id, sharing_an_id
@@ -46,7 +46,7 @@ class KeyCounter:
         return KeyCounts(known=_under_one_spelling(self.known), unknown=_under_one_spelling(self.unknown))
 
 
-def scan(split: Split, fingerprinter: Fingerprinter, known_keys: frozenset[str]) -> dict[str, Any]:
+def scan(split: Split, fingerprinter: Fingerprinting, known_keys: frozenset[str]) -> dict[str, Any]:
     """Report a split's fingerprints, its size in memory, and how many rows have each key."""
     fingerprints, size, keys = [], 0, KeyCounter(known_keys)
     for _, ids, records in split.read():
