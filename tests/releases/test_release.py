@@ -10,6 +10,7 @@ import pytest
 
 from tests.editing import sheets
 from tests.pipelines.generate.nights import manifest_of, published, run, snapshot, staged, texts, write
+from tests.pipelines.generate.shop import documented_update, live_texts
 from tests.releases.surface import public_surface
 from treeplan.cli.app import main
 from treeplan.contracts.output import output_schema
@@ -106,6 +107,32 @@ def test_its_night_with_overrides_can_be_run_again_with_just_those(edited):
     (edited / "edits/3.csv").write_text("id,description\nr0000003,Another text.\n")
     with pytest.raises(UsageError, match=r"other settings \(overrides\)"):
         night(edited, "records.parquet", "overridden-night", overrides=overrides)
+
+
+def test_its_night_with_a_phrasebook_can_be_run_again_with_just_that(edited):
+    manifest, book = as_committed_here(edited, "edited-night"), edited / "edited.toml"
+    settings = {"overrides": [str(edited / "edits")], "phrases": str(book)}
+    assert night(edited, "records.parquet", "edited-night", **settings).run_id == manifest["run_id"]
+    book.write_text(book.read_text().replace("is a", "is one"))
+    with pytest.raises(UsageError, match=r"other settings \(phrases\)"):
+        night(edited, "records.parquet", "edited-night", **settings)
+
+
+def test_the_phrases_of_its_edited_night_can_be_reviewed(edited, capsys):
+    model = "--model", edited / "model", "--phrases", edited / "edited.toml"
+    flags = "--input", edited / "records.parquet", "--output", edited / "sheet.csv", "--sample", "phrases"
+    main(["review", *map(str, (edited / "edited-night", *model, *flags))])
+    assert "rows show all" in capsys.readouterr().err
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("keep_text", [False, True])
+def test_the_feed_of_its_interrupted_night_is_right(edited, keep_text):
+    previous, output = edited / "night", edited / "interrupted-night"
+    night(edited, "more-records.parquet", output, previous=str(previous), keep_text=keep_text)
+    copy = live_texts(published(previous))
+    documented_update()(copy, manifest_of(previous)["run_id"], output)
+    assert copy == live_texts(published(output))
 
 
 @pytest.mark.parametrize("typed_over", [{}, {"record": ""}, {"text": "No!"}])

@@ -185,3 +185,8 @@ class Manifest(_Frozen):
     """Overrides whose id the input does not have."""
     unknown_override_ids: list[str | int] = []
     """The first hundred of them."""
+
+    @property
+    def day(self) -> datetime.date:
+        """The day by which the night told past from future."""
+        return (self.model.dependencies and self.model.dependencies.date) or self.finished.date()

@@ -1,13 +1,14 @@
 """One row of an editor's table, and whether it holds for a record."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from datetime import date
 from functools import cached_property
 from typing import Any
 
 from treeplan.editing.better_text import BetterText, escape
 from treeplan.editing.model_view import ModelView
-from treeplan.editing.quoting import is_replacement, may_quote
+from treeplan.editing.quoting import is_replacement, may_quote, passes_a_bound
 from treeplan.editing.seen import DIGEST, Seen
 from treeplan.editing.tickets import text_digest
 from treeplan.editing.wording import Wording
@@ -32,6 +33,8 @@ class Decision:
         if text := row["description"]:
             was_known = self.seen.knew if self.seen else lambda key: False
             self.better = BetterText(escape(text) if self.is_format_1 else text, model, was_known)
+        self._words = self.better.own_words if self.better else self.shown
+        self.day = date.fromisoformat(self.seen.date) if self.seen and self.seen.date else None
         self.is_override = self.better is not None or (self.good is False and not row["only_this_text"])
         """Whether it gives the row a text or withdraws it, rather than only judging a wording."""
 
@@ -58,49 +61,51 @@ class Decision:
             as_it_was = as_it_was.replace(now, then) if now and then else as_it_was
         return self.text_digest in (text_digest(text), text_digest(as_it_was))
 
-    def stale_key(self, record: Record) -> str | None:
-        """The canonical key that sets it aside for this record; None if it holds."""
+    def stale_key(self, record: Record, day: date | None = None) -> str | None:
+        """The canonical key that sets it aside for this record, on that day or else tonight. None if it holds."""
         if self.better and (key := self.better.unusable_key(record)):
             return key
-        if not self.seen or self.record == record:
+        if not self.seen:
             return None
         old, new = self._model.values(self.record), self._model.values(record)
         in_braces = self.better.keys if self.better else ()
-        for key in sorted(self._model.judged_keys & (old.keys() | new.keys())):
-            if key not in in_braces and not self._outlasts(key, old.get(key, ()), new.get(key, ()), record):
+        judged = sorted(self._model.judged_keys.intersection(old | new).difference(in_braces))
+        changed = [key for key in judged if _spelled(old.get(key, ())) != _spelled(new.get(key, ()))]
+        for key in changed:
+            if not self._outlasts(key, old.get(key, ()), new.get(key, ())):
                 return key
-        return self._other_stale_key(record) if self._model.dependencies.other_keys else None
+        if self._model.dependencies.other_keys:  # Even the coming or going of a key that no phrase names may count.
+            changed += sorted((_keys(self.record) ^ _keys(record)) - self._model.judged_keys)
+        return self._key_of_a_changed_test(record, day, changed)
 
-    def _outlasts(self, key: str, old: tuple[str, ...], new: tuple[str, ...], record: Record) -> bool:
-        if list(map(_plain, old)) == list(map(_plain, new)):
-            return True
-        if not (old and new):
+    def _outlasts(self, key: str, old: tuple[str, ...], new: tuple[str, ...]) -> bool:
+        """Whether the text can stand with those new values, if no test changes its result."""
+        if not (old and new) or key == self._model.subject or self._quotes(key, old):
             return False
         if key in self._model.dependencies.presence:
-            return not self._quotes(key, old)
-        if not (len(old) == len(new) == 1 and is_replacement(old[0], new[0])) or self._quotes(key, old):
-            return False
-        return self._has_the_same_tests(record, {key})
+            return True
+        return (
+            len(old) == len(new) == 1 and is_replacement(old[0], new[0]) and not passes_a_bound(self._words, *old, *new)
+        )
+
+    def _key_of_a_changed_test(self, record: Record, day: date | None, changed: list[str]) -> str | None:
+        """Compares the tests on the record with those on the editor's day, with the `changed` keys as they were."""
+        suspects = [*changed, *sorted(self._model.timed_keys & _keys(record))]
+        then = *_without(record, changed), *_without(self.record, _keys(self.record).difference(changed))
+
+        def agree_without(*keys: str) -> bool:
+            results = self._model.test_results
+            return results(_without(then, keys), self.day or day) == results(_without(record, keys), day)
+
+        if not suspects or agree_without():
+            return None
+        return next(filter(agree_without, suspects), suspects[0])
 
     def _quotes(self, key: str, values: tuple[str, ...]) -> bool:
-        """A withdrawal goes by the text that it was given for."""
-        text = self.better.own_words if self.better else self.shown
-        if not text or any(value.startswith(DIGEST) for value in values):
+        if not self._words or any(value.startswith(DIGEST) for value in values):
             return True
         spellings = self._model.spellings(key, self.record)
-        return any(may_quote(text, value, spellings, is_english=self._model.writes_english) for value in values)
-
-    def _other_stale_key(self, record: Record) -> str | None:
-        """A key that no phrase names counts only where its coming or going changes a test."""
-        old, new = ({canonical_key(label) for label, _ in each} for each in (self.record, record))
-        others = (old | new) - self._model.judged_keys
-        return None if self._has_the_same_tests(record, others) else min((old ^ new) & others or others)
-
-    def _has_the_same_tests(self, record: Record, keys: set[str]) -> bool:
-        """Whether every test has the result that it would have if those keys were as the editor saw them."""
-        rest = [attribute for attribute in record if canonical_key(attribute[0]) not in keys]
-        restored = [attribute for attribute in self.record if canonical_key(attribute[0]) in keys]
-        return self._model.test_results((*rest, *restored)) == self._model.test_results(record)
+        return any(may_quote(self._words, value, spellings, is_english=self._model.writes_english) for value in values)
 
 
 def _seen(row: Mapping[str, Any], tonight: Record, model: ModelView) -> Seen | None:
@@ -109,6 +114,18 @@ def _seen(row: Mapping[str, Any], tonight: Record, model: ModelView) -> Seen | N
     if facts.startswith(older.FACTS):
         return Seen(*older.read_facts(facts, row["record"] or "", tonight, model.key_names, DIGEST), others=None)
     return Seen.read(facts)
+
+
+def _keys(record: Record) -> set[str]:
+    return {canonical_key(label) for label, _ in record}
+
+
+def _without(record: Record, keys: Collection[str]) -> Record:
+    return tuple(attribute for attribute in record if canonical_key(attribute[0]) not in keys)
+
+
+def _spelled(values: tuple[str, ...]) -> list[str]:
+    return list(map(_plain, values))
 
 
 def _plain(value: str) -> str:

@@ -2,9 +2,9 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import date
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -20,7 +20,7 @@ from treeplan.phrases.one_record import OneRecord
 from treeplan.phrases.reading import TextReader
 from treeplan.phrases.uses import column_uses
 from treeplan.phrases.values.fields import MAX_CHARS, FieldReader
-from treeplan.phrases.watch import watch_file
+from treeplan.phrases.watch import timed_keys, watch_file
 from treeplan.records.batch import Records
 from treeplan.records.flatten import _UNREAD
 from treeplan.records.infobox import Record, canonical_key
@@ -118,9 +118,15 @@ class ModelView:
         found.update(OneRecord(self._grammars, record).spellings(key) if self._book else ())
         return found - {""}
 
-    def test_results(self, record: Record) -> object:
-        """Equal for two records if every test of every phrase has the same result on both."""
-        return self._book and OneRecord(self._grammars, record).answers()
+    def test_results(self, record: Record, day: date | None = None) -> object:
+        """Equal for two records if every test of every phrase has the same result on both. By default, for tonight."""
+        return self._book and OneRecord(self._grammars_on(day or self._today), record).answers()
+
+    @cached_property
+    def timed_keys(self) -> frozenset[str]:
+        """The keys of which the day decides a test."""
+        keys = timed_keys(self._book) if self._book else ()
+        return frozenset(canonical_key(name) for key in keys for name in key.columns)
 
     def value_spans(self, text: str, spans: Sequence[Span], record: Record) -> list[tuple[int, int]]:
         """The places where a value may stand in a text of the record, which another model may have written."""
@@ -159,10 +165,15 @@ class ModelView:
         assert self._engine
         return self._engine.recheck(records, texts, self._steering)
 
-    @cached_property
+    @property
     def _grammars(self) -> Grammars:
-        assert self._book
-        return Grammars(self._book, self._today, self._steering)
+        return self._grammars_on(self._today)
+
+    @cached_property
+    def _grammars_on(self) -> Callable[[date], Grammars]:
+        book = self._book
+        assert book
+        return cache(lambda day: Grammars(book, day, self._steering))
 
     @cached_property
     def _readers(self) -> dict[str, list[FieldReader]]:

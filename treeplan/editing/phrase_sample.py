@@ -31,12 +31,7 @@ Outline = tuple[str | tuple[str], ...]
 
 def phrase_sample(night: ReviewedOutput, most: int | None, note: Note) -> dict[int, list[str]]:
     """Row numbers, each with the phrases that no row before it shows."""
-    model = night.output.manifest.model
-    view = ModelView(
-        night.card,
-        night.output.manifest.settings.steering,
-        today=model.dependencies.date if model.dependencies else None,
-    )
+    view, model = night.view, night.output.manifest.model
     if promises_phrases(model) and not night.is_same_model:
         raise UsageError(
             f"--sample phrases needs the phrasebook that {night.output.url} was written with.",

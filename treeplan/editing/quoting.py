@@ -31,6 +31,7 @@ _NUMBER_WORDS |= dict.fromkeys(("both", "couple", "double", "dual", "duo", "pair
 _NUMBER_WORDS |= {"quad": 4, "quartet": 4, "fiver": 5, "tenner": 10, "decade": 10, "fortnight": 14}
 _MULTIPLIERS = {"dozen": 12, "hundred": 100, "thousand": 10**3, "grand": 10**3, "million": 10**6, "billion": 10**9}
 _FRACTIONS = re.compile(r"\b(half|halves|quarters?|point)\b|⁄")
+_BOUND = re.compile(r"(?:\b(?:under|below|over|above|than|up to|least|most|before|after)\b|[<>≤≥])\s*(\S+ ?\S*)", re.I)
 _TIMES_OF_YEAR = {"spring", "summer", "autumn", "fall", "winter", "century", "millennium", "today", "tomorrow"}
 _ROMAN = re.compile(r"\b(?=[IVXLCDM]{2})M{0,3}(?:C[MD]|D?C{0,3})(?:X[CL]|L?X{0,3})(?:I[XV]|V?I{0,3})\b")
 _ROMAN_DIGITS = dict(zip("IVXLCDM", (1, 5, 10, 50, 100, 500, 1000), strict=True))
@@ -57,6 +58,19 @@ def may_quote(text: str, value: str, spellings: Iterable[str], *, is_english: bo
     if amount := _amount(value):
         return any(_quotes_number(text, number, is_english) for number in _readings(amount["digits"]))
     return False
+
+
+def passes_a_bound(text: str, old: str, new: str) -> bool:
+    """Whether the text names a bound, as in "under 20" or "before 2000", that lies between two numbers or dates."""
+    numbers = [number for value in (old, new) for number in _magnitudes(value)]
+    bounds = (number for words in _BOUND.findall(text) for number in _numbers_in(words))
+    return any(min(numbers) <= bound * scale <= max(numbers) for bound in bounds for scale in (1, *_SCALES))
+
+
+def _magnitudes(value: str) -> set[Decimal]:
+    """A date's year, or each reading of a number."""
+    amount = _amount(value)
+    return {Decimal(date.year) for date in _dates(value)} or (_readings(amount["digits"]) if amount else set())
 
 
 def _amount(value: str) -> regex.Match[str] | None:

@@ -70,20 +70,24 @@ def draw_sheet(nights: Sequence[ReviewedOutput], draw: Draw, note: Note) -> list
     whole = nights[-1].records(ids, unread=True) if nights[-1].input.unread else found
     keys = frozenset().union(*(night.card.keys for night in nights))
     runs, rows = tuple(run_tag(night.output.manifest.run_id) for night in nights), []
-    dependencies = nights[-1].view.dependencies
-    fingerprinter = Fingerprinter.for_overrides(dependencies)
-    spelled = pa.chunked_array([ids], pa.string()).cast(nights[-1].input.id_type)
-    records = Records(pa.concat_tables(found[id].table for id in ids))
-    fingerprints = dict(zip(ids, to_text(fingerprinter(spelled, records)).to_pylist(), strict=True))
+    fingerprints, day = _fingerprints(nights[-1], found), nights[-1].output.manifest.day.isoformat()
     for id, text, spans, sample, owners, remark in texts:
         attributes = next((record for record in chain(whole[id], found[id]) if not isinstance(record, Rejection)), ())
         used = tuple(each for each in attributes if canonical_key(each[0]) in keys)
         unused = tuple(each for each in attributes if canonical_key(each[0]) not in keys)
         ticket = Ticket(id, sample, runs, owners, text_digest(text))
         [record] = found[id]
-        seen = Seen.of(() if isinstance(record, Rejection) else record, read_keys, text, spans)
+        seen = Seen.of(() if isinstance(record, Rejection) else record, read_keys, text, spans, day)
         rows.append(SheetRow(id, used, unused, text, remark, seen.cell(fingerprints[id]), ticket))
     return rows
+
+
+def _fingerprints(night: ReviewedOutput, records: dict[str, Records]) -> dict[str, str]:
+    """By id, the one by which a later night knows that the record is unchanged."""
+    ids = pa.chunked_array([list(records)], pa.string()).cast(night.input.id_type)
+    batch = Records(pa.concat_tables(record.table for record in records.values()))
+    fingerprints = Fingerprinter.for_overrides(night.view.dependencies)(ids, batch)
+    return dict(zip(records, to_text(fingerprints).to_pylist(), strict=True))
 
 
 def _of_one(night: ReviewedOutput, draw: Draw, note: Note) -> list[_Text]:

@@ -83,7 +83,8 @@ class ReviewedOutput:
     @cached_property
     def view(self) -> ModelView:
         """The model as that night saw it."""
-        return ModelView(self.card, self.output.manifest.settings.steering)
+        manifest = self.output.manifest
+        return ModelView(self.card, manifest.settings.steering, today=manifest.day)
 
     def among(self, name: str) -> np.ndarray:
         """The numbers of the rows of a mask that can be shown, in the random order."""

@@ -59,7 +59,7 @@ def _names_no_text(decision: Decision) -> bool:
 
 def _replaces(later: Decision, earlier: Decision) -> bool:
     """An override that was for another state of the record stays, since the record may return to it."""
-    return later.is_format_1 or not later.seen or earlier.stale_key(later.record) is None
+    return later.is_format_1 or not later.seen or earlier.stale_key(later.record, later.day) is None
 
 
 def _lifts(good: Decision, bad: Decision) -> bool:

@@ -34,14 +34,16 @@ class Seen(NamedTuple):
     text: str = ""
     spans: Sequence[Span] = ()
     date: str | None = None
-    """The day by which that night told past from future, if it did."""
+    """The day by which that night told past from future."""
 
     @classmethod
-    def of(cls, record: Record, known: Collection[str], text: str = "", spans: Sequence[Span] = ()) -> "Seen":
+    def of(
+        cls, record: Record, known: Collection[str], text: str = "", spans: Sequence[Span] = (), date: str | None = None
+    ) -> "Seen":
         keys = {canonical_key(label) for label, _ in record}
         absent, others = sorted({*known} - keys), sorted(keys - {*known})
         own = tuple(attribute for attribute in record if canonical_key(attribute[0]) in known)
-        return cls(own, absent if len(absent) <= _MOST_ABSENT else None, others, text, spans)
+        return cls(own, absent if len(absent) <= _MOST_ABSENT else None, others, text, spans, date)
 
     @classmethod
     def read(cls, cell: str) -> "Seen | None":

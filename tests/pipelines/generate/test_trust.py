@@ -92,19 +92,27 @@ def test_a_correction_outlasts_a_number_or_a_date_that_it_does_not_quote(shop):
         ("Only 1,299.", {"price": "1349"}),
         ("Yours for twelve ninety-nine.", {"price": "1349"}),
         ("Here since 1998.", {"opened": "1998-07-01"}),
+        ("Under 1.5k.", {"price": "1600"}),
+        ("Built before 2000.", {"opened": "2003-01-01"}),
         (BETTER, {"price": "0"}),
         (BETTER, {"price": "on request"}),
         (BETTER, {"price": "999"}),
         (BETTER, {"price": None}),
         (BETTER, {"kind": "inn"}),
     ],
-    ids=["digits", "words", "year", "zero", "no number", "a test", "absent", "a word"],
+    ids=["digits", "words", "year", "a bound", "a last year", "zero", "no number", "a test", "absent", "a word"],
 )
 def test_any_other_change_sets_it_aside_until_the_record_returns(shop, text, change):
     corrected(shop, text, verdict="good")
     before, row = dict(shop.records["a"]), shop.after(**change)
     assert (row["source"], row["issues"]) == ("plain", [f"stale_override:{key}" for key in change])
     assert state(shop.after(**before)) == (text, [])
+
+
+def test_a_bound_that_is_not_passed_holds_but_a_subject_is_no_number(shop):
+    corrected(shop, "Under 2,000, with 1,400 seats.", verdict="good", name="1984")
+    assert shop.after(price="1600")["source"] == "override"
+    assert shop.after(name="2001")["issues"] == ["stale_override:name"]
 
 
 def test_another_order_of_a_list_sets_it_aside(shop):
