@@ -33,6 +33,7 @@ class BetterText:
 
     def __init__(self, text: str, model: ModelView, was_known: Callable[[str], bool]) -> None:
         self._model, self._pieces, done = model, [""], 0
+        self._values: dict[tuple[str, Record], str | None] = {}
         self.keys: list[str] = []
         """The canonical key that stands after each piece but the last."""
         for match in _BRACES.finditer(text):
@@ -60,4 +61,6 @@ class BetterText:
         return text
 
     def _value(self, key: str, record: Record) -> str | None:
-        return self._model.written(key, record) if key in self._model.key_names else None
+        if (key, record) not in self._values:
+            self._values[key, record] = self._model.written(key, record) if key in self._model.key_names else None
+        return self._values[key, record]

@@ -67,6 +67,8 @@ class Decision:
             return key
         if not self.seen:
             return None
+        if self.record == record:
+            return self._key_of_a_changed_test(record, day, [])
         old, new = self._model.values(self.record), self._model.values(record)
         in_braces = self.better.keys if self.better else ()
         judged = sorted(self._model.judged_keys.intersection(old | new).difference(in_braces))
@@ -91,15 +93,15 @@ class Decision:
     def _key_of_a_changed_test(self, record: Record, day: date | None, changed: list[str]) -> str | None:
         """Compares the tests on the record with those on the editor's day, with the `changed` keys as they were."""
         suspects = [*changed, *sorted(self._model.timed_keys & _keys(record))]
+        if not suspects:
+            return None
         then = *_without(record, changed), *_without(self.record, _keys(self.record).difference(changed))
 
         def agree_without(*keys: str) -> bool:
             results = self._model.test_results
             return results(_without(then, keys), self.day or day) == results(_without(record, keys), day)
 
-        if not suspects or agree_without():
-            return None
-        return next(filter(agree_without, suspects), suspects[0])
+        return None if agree_without() else next(filter(agree_without, suspects), suspects[0])
 
     def _quotes(self, key: str, values: tuple[str, ...]) -> bool:
         if not self._words or any(value.startswith(DIGEST) for value in values):
