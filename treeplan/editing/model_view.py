@@ -120,7 +120,12 @@ class ModelView:
 
     def test_results(self, record: Record, day: date | None = None) -> object:
         """Equal for two records if every test of every phrase has the same result on both. By default, for tonight."""
-        return self._book and OneRecord(self._grammars_on(day or self._today), record).answers()
+        if not self._book:
+            return None
+        grammars = self._grammars_on(day or self._today)
+        # Only the reader of batches tests a key's company.
+        batches = grammars.read(read_values([record])) if self._book.has_company else ()
+        return OneRecord(grammars, record).answers(), [batch.cells.entitled_PR.tolist() for batch in batches]
 
     @cached_property
     def timed_keys(self) -> frozenset[str]:

@@ -75,7 +75,7 @@ class Seen(NamedTuple):
             if (key := canonical_key(label)) not in stored and not self._lacked(key, key in judged):
                 then.append((label, value))
         lost_others = {*(self.others or ())} - {canonical_key(label) for label, _ in tonight} - {*judged}
-        return (*then, *((key, DIGEST) for key in sorted(lost_others)))
+        return (*then, *((key, "some value") for key in sorted(lost_others)))
 
     def _lacked(self, key: str, is_judged: bool) -> bool:
         if self.absent is not None and key in self.absent:
