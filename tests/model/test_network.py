@@ -12,7 +12,7 @@ from treeplan.model.network import TreePlan
 from treeplan.model.planner import FREE, ranks
 from treeplan.paper.batcher import Batcher
 from treeplan.paper.collate import Collator
-from treeplan.paper.dataset import Dataset, code_pairs
+from treeplan.paper.dataset import code_pairs
 from treeplan.paper.decoding import State, next_probs
 from treeplan.settings import PRESETS
 from treeplan.text.vocabulary import GRADES, START
@@ -34,8 +34,8 @@ def build(language, settings, count=6):
 
 
 def batch_of(language, collator, examples):
-    pairs = Dataset(code_pairs(language, TINY, examples), language.lexicon)
-    return Batcher(collator, pairs).batch(pairs.take(range(len(pairs))), random.Random(0))
+    pairs = Batcher(code_pairs(language, TINY, examples), collator)
+    return pairs.batch(range(len(pairs)), random.Random(0))
 
 
 def first_step(network, collator, records):

@@ -41,11 +41,9 @@ def texts(rows):
     return [(row.description, row.draft, row.plan, row.tree) for row in rows]
 
 
-def test_one_beam_equals_greedy(prepared):
-    beam, plain = (
-        beam_search(prepared[0], start(prepared, 1), block_repeats=False),
-        greedy(prepared[0], start(prepared, 1)),
-    )
+def test_one_beam_that_may_repeat_itself_equals_greedy(prepared, monkeypatch):
+    monkeypatch.setattr("treeplan.paper.decoding._block_repeats", lambda *_: None)
+    beam, plain = beam_search(prepared[0], start(prepared, 1)), greedy(prepared[0], start(prepared, 1))
     assert torch.equal(beam.tokens_BKT, plain.tokens_BKT)
     torch.testing.assert_close(beam.total_BK, plain.total_BK, atol=1e-4, rtol=1e-4)
 

@@ -8,7 +8,6 @@ from tests.free_model import FREE_MODEL
 from treeplan.inference.constraints import Constraints
 from treeplan.opening import open_engine
 from treeplan.paper.candidates import fill
-from treeplan.paper.shapes import find_shapes
 from treeplan.records.python import read_values
 from treeplan.settings import Steering
 
@@ -22,25 +21,24 @@ def engine():
     return open_engine(FREE_MODEL)
 
 
-def shapes_of(engine, records):
-    return find_shapes(records, engine.lexicon, frozenset(), engine.collator.signature)
+@pytest.fixture(scope="module")
+def without_reuse():
+    return open_engine(FREE_MODEL, reuse=False)
 
 
-@settings(derandomize=True, max_examples=80, deadline=None)
+@settings(derandomize=True, max_examples=20, deadline=None)
 @given(st.lists(st.lists(st.tuples(KEYS, VALUES), max_size=3), max_size=12))
-def test_every_row_has_its_own_facts_and_the_request_of_its_shape(engine, values):
-    records = read_values(values)
-    shapes, constraints = shapes_of(engine, records), Constraints.of(Steering(), engine.lexicon.required)
-    for row, (record, rejection) in enumerate(zip(records, records.rejections, strict=True)):
-        alone = [] if rejection else engine.lexicon.facts(record)
-        assert [(fact.label, fact.text) for fact in shapes.facts[row]] == [(fact.label, fact.text) for fact in alone]
-        requests = [engine.collator.request(shapes.facts[at], constraints) for at in (row, shapes.first_row[row])]
-        assert requests[0].signature == requests[1].signature
+def test_a_row_that_shares_a_search_gets_the_text_of_its_own(engine, without_reuse, records):
+    shared, alone = (each.describe_values(records) for each in (engine, without_reuse))
+    assert [(row.description, row.draft) for row in shared] == [(row.description, row.draft) for row in alone]
 
 
-def test_names_do_not_split_a_shape_and_known_values_do(engine):
-    records = read_values([PUB, PUB | {"eatType": "restaurant"}, PUB | {"name": "Owl", "colour": "red"}])
-    assert shapes_of(engine, records).first_row == [0, 1, 0]
+def test_names_do_not_split_a_shape_and_known_values_do():
+    engine = open_engine(FREE_MODEL, search=SearchSettings(retry_plans=0))
+    engine.describe_values([PUB, PUB | {"name": "Owl", "colour": "red"}])
+    assert len(engine.runner.memo) == 1
+    engine.describe_values([PUB | {"eatType": "restaurant"}])
+    assert len(engine.runner.memo) == 2
 
 
 def test_a_template_is_filled_for_each_row(engine):

@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import accumulate
 from typing import NamedTuple
 
+import pyarrow as pa
 import torch
 
 from treeplan.paper.align.facts import Fact
@@ -32,13 +33,14 @@ class _Sample(NamedTuple):
     """Vocabulary ids, with `-1 - n` for a copy of slot n."""
 
 
-class Batcher:
-    def __init__(self, collator: Collator, pairs: Dataset) -> None:
+class Batcher(Dataset):
+    def __init__(self, table: pa.Table, collator: Collator) -> None:
+        super().__init__(table, collator.language.lexicon)
         self.collator = collator
-        self.excerpts = Excerpts(collator.language, pairs.take(range(0, len(pairs), 1 + len(pairs) // _STUDIED_PAIRS)))
+        self.excerpts = Excerpts(collator.language, self.take(range(0, len(self), 1 + len(self) // _STUDIED_PAIRS)))
 
-    def batch(self, pairs: Sequence[Pair], rng: random.Random) -> TrainingBatch:
-        samples = [self._sample(pair, rng) for pair in pairs]
+    def batch(self, indices: Sequence[int], rng: random.Random) -> TrainingBatch:
+        samples = [self._sample(pair, rng) for pair in self.take(indices)]
         inputs = self.collator.collate([sample.coded for sample in samples], HOST)
         plan_BT = pad([[*sample.plan, 0] for sample in samples], 0, HOST)
         tokens_BT = pad([sample.tokens for sample in samples], END, HOST)

@@ -38,7 +38,7 @@ class Coded(NamedTuple):
 
 
 class Request(NamedTuple):
-    """What the network is asked to write for one shape."""
+    """What the network is asked to write for one record."""
 
     coded: list[Coded]
     """The facts that fit the encoder."""
@@ -54,6 +54,7 @@ class Request(NamedTuple):
 
     @property
     def signature(self) -> Hashable:
+        """Equal for records of one shape, which are searched once."""
         return *[coded.signature for coded in self.coded], *self[1:]
 
 
@@ -72,11 +73,6 @@ class Collator:
         self._pieces = list(map(self.vocabulary.piece, range(self.vocabulary.writable)))
         writable, inferred = self.vocabulary.writable_ids, language.lexicon.inferred
         self._inferred = {number: fold(token) for token, number in writable.items() if fold(token) in inferred}
-
-    def signature(self, fact: Fact) -> Hashable:
-        """Equal for facts that lead to the same request."""
-        seen = self.code(fact).signature if fact.unit else (fact.label, fact.text)
-        return seen, fact.is_too_long, bool(self._inferred) and self.language.lexicon.licensed([fact])
 
     def request(self, facts: Facts, constraints: Constraints) -> Request:
         everything = list(map(self.code, facts))

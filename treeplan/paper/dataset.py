@@ -154,7 +154,7 @@ def _left_out(lexicon: Lexicon, alignment: Alignment) -> Record:
 def _grade(language: FreeLanguage, alignment: Alignment, tokens: list[str]) -> int:
     if any(key or code == "repeated" for code, key in check(language.lexicon, alignment, ())):
         return 2
-    held = {word for fact in alignment.facts for word in fact.words}
+    held = alignment.record_words()
     writable = language.vocabulary.writable_ids
     off = set(unsupported_words(language.lexicon, alignment))
     off.update(p for p, token in enumerate(tokens) if token not in writable and alignment.words[p] not in held)

@@ -119,7 +119,7 @@ def sample(network: TreePlan, state: State, temperature: float) -> Tensor:
     return torch.cat(tokens, dim=1)
 
 
-def beam_search(network: TreePlan, state: State, *, block_repeats: bool = True) -> Found:
+def beam_search(network: TreePlan, state: State) -> Found:
     """Beams are ranked, and come back sorted, by their mean log-probability."""
     records, beams, steps = state.found.tokens_BKT.shape
     row_B1 = torch.arange(records, device=state.last_BK.device)[:, None]
@@ -128,8 +128,7 @@ def beam_search(network: TreePlan, state: State, *, block_repeats: bool = True) 
     for step in range(steps):
         (tokens_BKT, total_BK), done_BK = state.found, state.last_BK == END
         probs_BKX = next_probs(network, state, step + 1)
-        if block_repeats:
-            _block_repeats(probs_BKX, tokens_BKT[..., :step], state.caches[-1].view(records, beams, -1))
+        _block_repeats(probs_BKX, tokens_BKT[..., :step], state.caches[-1].view(records, beams, -1))
         prob_BKK, token_BKK = probs_BKX.topk(beams)
         # A finished beam goes on as itself, once.
         gain_BKK = prob_BKK.log().clamp(min=NEVER).masked_fill(done_BK[..., None], NEVER)

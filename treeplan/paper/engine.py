@@ -12,16 +12,15 @@ from treeplan.inference.constraints import Constraints
 from treeplan.inference.engine import Engine, Explanation, Search, SeenValue
 from treeplan.inference.rows import Output, to_rows, to_table
 from treeplan.model.network import TreePlan
-from treeplan.paper.align.aligner import stated_keys
+from treeplan.paper.align.aligner import align
 from treeplan.paper.align.facts import Facts
 from treeplan.paper.candidates import Candidate, Checked, check_candidates
 from treeplan.paper.collate import Collator
 from treeplan.paper.language import FreeLanguage
 from treeplan.paper.runner import Runner
 from treeplan.paper.search import TextSearch
-from treeplan.paper.shapes import Shapes, find_shapes
 from treeplan.records.batch import Records
-from treeplan.records.infobox import Record
+from treeplan.records.infobox import Record, Rejection
 from treeplan.settings import SearchSettings, Steering
 
 
@@ -38,7 +37,6 @@ class FreeEngine(Engine):
     ) -> None:
         self.card, self.lexicon, self.collator = card, language.lexicon, Collator(language, card.settings)
         self.runner = Runner(network, self.collator, reuse=reuse, graphs=graphs)
-        self._signature = self.collator.signature if reuse else None
         self._settings = search
 
     def describe(self, records: Records, steering: Steering = Steering()) -> pa.Table:
@@ -48,7 +46,7 @@ class FreeEngine(Engine):
 
     def check(self, records: Records, texts: Sequence[str], steering: Steering = Steering()) -> list[list[str]]:
         constraints = self._constraints(steering)
-        facts = self._shapes(records, constraints).facts
+        facts = self._facts(records, constraints)
         candidates = [Candidate((" ".join(text.split()),)) for text in texts]
         checked = check_candidates(self.lexicon, constraints, facts, candidates)
         return [
@@ -62,7 +60,7 @@ class FreeEngine(Engine):
 
     def other_plans(self, record: Records, most: int, steering: Steering) -> pa.Table:
         constraints = self._constraints(steering)
-        [facts] = self._shapes(record, constraints).facts
+        [facts] = self._facts(record, constraints)
         request = self.collator.request(facts, constraints)
         openings = self.runner.other_openings([request], most)[0] if request.coded else []
         search = TextSearch(self.runner, self._settings, constraints, [facts] * len(openings))
@@ -91,21 +89,21 @@ class FreeEngine(Engine):
         return self.lexicon.treatment(key)
 
     def stated_keys(self, record: Record, texts: Sequence[str]) -> list[list[str]]:
-        return stated_keys(self.lexicon, record, texts)
+        alignments = align(self.lexicon, [self.lexicon.facts(record)] * len(texts), texts)
+        return [list(dict.fromkeys(each.facts[mention.fact].key for mention in each.mentions)) for each in alignments]
 
     def _constraints(self, steering: Steering) -> Constraints:
         self.card.check_steering(steering)
         return Constraints.of(steering, self.lexicon.required)
 
-    def _shapes(self, records: Records, constraints: Constraints) -> Shapes:
-        return find_shapes(records, self.lexicon, constraints.dropped, self._signature)
+    def _facts(self, records: Records, constraints: Constraints) -> list[Facts]:
+        known = ([] if isinstance(record, Rejection) else self.lexicon.facts(record) for record in records)
+        return [[fact for fact in facts if fact.key not in constraints.dropped] for facts in known]
 
     def _search(self, records: Records, constraints: Constraints) -> tuple[Sequence[Facts], dict[int, Checked]]:
-        facts, first_row, described = self._shapes(records, constraints)
-        firsts = {first_row[row] for row in described}
-        requests = {first: self.collator.request(facts[first], constraints) for first in firsts}
+        facts = self._facts(records, constraints)
         search = TextSearch(self.runner, self._settings, constraints, facts)
-        search.run({row: requests[first_row[row]] for row in described})
+        search.run({row: self.collator.request(own, constraints) for row, own in enumerate(facts) if own})
         return facts, search.best
 
     def _table(self, records: Records, facts: Sequence[Facts], best: dict[int, Checked]) -> pa.Table:

@@ -1,7 +1,6 @@
 """Batches and rollouts for a network of free wording."""
 
 import random
-from collections.abc import Sequence
 
 import pyarrow as pa
 import torch
@@ -12,7 +11,7 @@ from treeplan.model.network import TreePlan
 from treeplan.paper.batcher import Batcher
 from treeplan.paper.candidates import Candidate, check_candidates
 from treeplan.paper.collate import Collator, Request
-from treeplan.paper.dataset import Dataset, Pair
+from treeplan.paper.dataset import Pair
 from treeplan.paper.language import FreeLanguage
 from treeplan.paper.runner import Runner
 from treeplan.settings import ModelSettings, Steering
@@ -21,28 +20,21 @@ from treeplan.training.batches import TrainingBatch, pad, same_record
 from treeplan.training.reinforce import ROLLOUTS, TEMPERATURE, References
 
 
-class FreeLessons(Dataset):
+class FreeLessons(Batcher):
     def __init__(self, language: FreeLanguage, table: pa.Table, network: TreePlan, model: ModelSettings) -> None:
-        super().__init__(table, language.lexicon)
-        self._collator, self._constraints = (
-            Collator(language, model),
-            Constraints.of(Steering(), self._lexicon.required),
-        )
-        self._batcher = Batcher(self._collator, self)
-        self._runner = Runner(network, self._collator, reuse=False, graphs=False)
-
-    def batch(self, indices: Sequence[int], rng: random.Random) -> TrainingBatch:
-        return self._batcher.batch(self.take(indices), rng)
+        super().__init__(table, Collator(language, model))
+        self._constraints = Constraints.of(Steering(), self._lexicon.required)
+        self._runner = Runner(network, self.collator, reuse=False, graphs=False)
 
     @torch.no_grad()
     def rollouts(self, records: int, rng: random.Random) -> tuple[TrainingBatch, list[float]]:
         groups = [self.take(same_record(self.record_hashes, rng.randrange(len(self)))) for _ in range(records)]
         # The shortest record is the user's own; the others have had values added from their text.
         facts = [min((pair.facts for pair in group), key=len) for group in groups for _ in range(ROLLOUTS)]
-        requests = [self._collator.request(each, self._constraints) for each in facts]
+        requests = [self.collator.request(each, self._constraints) for each in facts]
         inputs, plan_BT, target_BT = self._runner.sample(requests, TEMPERATURE)
         candidates = [
-            Candidate(self._collator.detokenize(request, [t for t in tokens if t != END]), finished=END in tokens)
+            Candidate(self.collator.detokenize(request, [t for t in tokens if t != END]), finished=END in tokens)
             for request, tokens in zip(requests, target_BT.tolist(), strict=True)
         ]
         references = [References(pair.text for pair in group) for group in groups]

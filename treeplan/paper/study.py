@@ -20,7 +20,7 @@ from treeplan.paper.learn.profiles import cue_classes, measure, profile_keys
 from treeplan.paper.learn.words import context_words, learn_inferred, learn_sentences, learn_vocabulary, learn_words
 from treeplan.records.infobox import Example, Record, Rejection, canonical_key
 from treeplan.settings import ModelSettings
-from treeplan.text.learn_spellings import Uses, learn_spellings
+from treeplan.text.learn_spellings import learn_spellings
 from treeplan.text.tokens import is_punctuation
 
 MAX_TEXT_WORDS = 256
@@ -75,7 +75,7 @@ def _survey_keys(pairs: list[tuple[Record, str]]) -> dict[str, KeyProfile]:
             names[canonical_key(label)][label] += 1
         for label, value in record:
             uses[canonical_key(label)].append((value, text))
-    spellings = learn_spellings(dict[str, Uses](uses))
+    spellings = learn_spellings(uses)
     return {
         key: KeyProfile(names[key].most_common(1)[0][0], names[key].total(), spellings[key]) for key in sorted(names)
     }

@@ -1,1 +1,1 @@
-"""Text: tokens, the vocabulary, aligning a text to its record, and checking it."""
+"""Tokens, the vocabulary, banned words, and the spellings of a value."""

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from treeplan.text.spelling import DATE, DAY, MONTH, NUMBER, TRUTH, YEAR, Spelling
@@ -24,7 +24,7 @@ class _Sighting(NamedTuple):
     ends: list[int]
 
 
-def learn_spellings(uses: dict[str, Uses]) -> dict[str, Spelling]:
+def learn_spellings(uses: Mapping[str, Uses]) -> dict[str, Spelling]:
     sightings = {key: list(_sight_dates(found[:_ENOUGH])) for key, found in uses.items()}
     # All keys share the names of months and days, so that a rare key has all twelve.
     everywhere = [sighting for found in sightings.values() for sighting in found]

@@ -1,7 +1,7 @@
 """Align texts to their records: which words state which attribute, and which state something else."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +10,6 @@ from treeplan.paper.align.cues import EDGE, OTHER, VALUE, Cues, Floats, Ints
 from treeplan.paper.align.facts import Facts
 from treeplan.paper.align.lexicon import Lexicon
 from treeplan.paper.align.quotes import Alignment, Mention, find_quotes
-from treeplan.records.infobox import Record
 from treeplan.text.tokens import is_stop
 
 CLAIM = 0.3
@@ -46,12 +45,6 @@ def align(lexicon: Lexicon, records: Sequence[Facts], texts: Sequence[str]) -> l
         if lexicon.roles.keys:
             _read_roles(lexicon, strip, alignments)
     return alignments
-
-
-def stated_keys(lexicon: Lexicon, record: Record, texts: Sequence[str]) -> list[list[str]]:
-    """For each text about the record, the canonical keys that it states, in its order."""
-    alignments = align(lexicon, [lexicon.facts(record)] * len(texts), texts)
-    return [list(dict.fromkeys(each.facts[mention.fact].key for mention in each.mentions)) for each in alignments]
 
 
 def lay_out(lexicon: Lexicon, alignments: Sequence[Alignment]) -> Strip:
@@ -90,21 +83,17 @@ def statements(cues: Cues, strip: Strip) -> Statements:
     probs_MC = cues.probabilities(strip.ids, centres)
     mass_MK = probs_MC @ np.eye(len(cues.keys), dtype=np.float32)[cues.key_C]
     claims = mass_MK.max(axis=1, initial=0) >= CLAIM
-    centres, probs_MC, keys, mass_M = (
-        centres[claims],
-        probs_MC[claims],
-        mass_MK[claims].argmax(1),
-        mass_MK[claims].max(1),
-    )
+    centres, probs_MC, mass_MK = centres[claims], probs_MC[claims], mass_MK[claims]
+    keys = mass_MK.argmax(axis=1)
     if not len(centres):
         return Statements(centres, centres, centres, centres, claims[:0], probs_MC)
     # A sentence's end or a quoted value also ends a statement.
-    stretch = np.cumsum((strip.ids == EDGE) | (strip.ids == VALUE))[centres]
-    joins = (keys[1:] == keys[:-1]) & (np.diff(centres) <= GAP) & (np.diff(stretch) == 0)
+    clause_M = np.cumsum((strip.ids == EDGE) | (strip.ids == VALUE))[centres]
+    joins = (keys[1:] == keys[:-1]) & (np.diff(centres) <= GAP) & (np.diff(clause_M) == 0)
     first = np.flatnonzero(np.r_[True, ~joins])
     last = np.r_[first[1:], len(centres)] - 1
     likelihood_SC = np.where(cues.key_C == keys[first, None], np.add.reduceat(probs_MC, first) / cues.prior_C, 0)
-    sure_M = (mass_M >= SURE) & cues.strong_WK[strip.ids[centres], keys]
+    sure_M = (mass_MK.max(axis=1) >= SURE) & cues.strong_WK[strip.ids[centres], keys]
     return Statements(
         strip.row[centres[first]],
         strip.word[centres[first]],
@@ -121,19 +110,14 @@ def _read_cues(cues: Cues, strip: Strip, alignments: Sequence[Alignment]) -> Non
     # Words that fit every value of their key state none.
     own_SC = cues.key_C == found.key_S[:, None]
     vague_S = (fits_SC | ~own_SC).all(axis=1) & (own_SC.sum(axis=1) > 1)
-    columns = (*found[:5], vague_S, fits_SC)
     # The sure statements come first: one that is not counts only where nothing else states the value.
-    for row, start, end, key, sure, vague, fits in sorted(
-        zip(*(c.tolist() for c in columns), strict=True), key=_unsure
-    ):
+    order = np.argsort(~found.sure_S, kind="stable")
+    columns = [column[order].tolist() for column in (*found[:5], vague_S, fits_SC)]
+    for row, start, end, key, sure, vague, fits in zip(*columns, strict=True):
         _judge(cues, alignments[row], start, end, cues.keys[key], sure and not vague, None if vague else fits)
     for alignment in alignments:
         _adopt_literals(alignment)
         alignment.mentions.sort()
-
-
-def _unsure(statement: tuple[Any, ...]) -> bool:
-    return not statement[4]
 
 
 def _judge(
@@ -190,7 +174,7 @@ def _adopt_literals(alignment: Alignment) -> None:
 
 
 def role_places(lexicon: Lexicon, strip: Strip, alignments: Sequence[Alignment]) -> tuple[Ints, Ints, list[Alignment]]:
-    """Where the quoted values that have a role stand, the number of each one's key, and its reading."""
+    """Where the quoted values that have a role stand, the number of each one's key, and its text's alignment."""
     roles = lexicon.roles.index
     found = [
         (row, start, roles[fact.key])

@@ -32,7 +32,7 @@ def check(lexicon: Lexicon, alignment: Alignment, required: Collection[str], ord
 
 def unsupported_words(lexicon: Lexicon, alignment: Alignment) -> list[int]:
     """The places of names, numbers and other values that the record does not hold."""
-    held = {word for fact in alignment.facts for word in fact.words}
+    held = alignment.record_words()
     unlicensed = lexicon.inferred.keys() - lexicon.licensed(alignment.facts) if lexicon.inferred else ()
     known, copy_only, anchors = lexicon.known, lexicon.copy_only, lexicon.anchors
     return [
@@ -103,7 +103,7 @@ def _is_covered(alignment: Alignment, index: int) -> bool:
 
 
 def _repeats_itself(alignment: Alignment) -> bool:
-    """A phrase stands twice, or words follow themselves. What happens inside a quoted value is the value's affair."""
+    """A phrase stands twice, or words follow themselves. Repeats inside a quoted value do not count."""
     words: list[object] = list(alignment.words)
     for start, _, index, quote in reversed(alignment.mentions):
         fact = alignment.facts[index]

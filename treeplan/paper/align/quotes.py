@@ -35,6 +35,9 @@ class Alignment:
     faults: list[tuple[str, str]] = field(default_factory=list)
     """Issue codes with their canonical keys."""
 
+    def record_words(self) -> set[str]:
+        return {word for fact in self.facts for word in fact.words}
+
     def start(self, place: int) -> int:
         """Where a word starts in the text."""
         return self.ends[place] - len(self.surface[place])

@@ -8,7 +8,7 @@ from treeplan.paper.align.aligner import Strip
 from treeplan.paper.align.cues import FIRST_WORD, Cues, Floats, Ints
 from treeplan.paper.align.lexicon import Lexicon
 
-# Shapes: R readings, M those that use a word, P places in the strip, W context ids, C classes.
+# Shapes: R texts, M those that use a word, P places in the strip, W context ids, C classes.
 SIGNIFICANT = 7.0
 """The log-likelihood that a word must gain from a key."""
 LEFT_OVER = 0.08

@@ -20,7 +20,7 @@ from treeplan.paper.align.quotes import Alignment, find_quotes
 from treeplan.paper.learn.anchors import find_anchors
 from treeplan.records.infobox import Record
 
-# Shapes: R readings, M places, W context ids, C classes, K keys, O offsets.
+# Shapes: R texts, M places, W context ids, C classes, K keys, O offsets.
 _STEPS = 400
 _BATCH = 2048
 _SYNONYM = 0.1

@@ -17,15 +17,11 @@ COPY_ONLY = 0.9
 """A word is copy-only when this share of its uses have it in the record."""
 
 
-def _held(alignment: Alignment) -> set[str]:
-    return {word for fact in alignment.facts for word in fact.words}
-
-
 def learn_words(lexicon: Lexicon, alignments: Sequence[Alignment]) -> Lexicon:
     in_text, in_record, in_both = Counter[str](), Counter[str](), Counter[str]()
     uses, copies = Counter[str](), Counter[str]()
     for alignment in alignments:
-        words, held, surfaces = set(alignment.words), _held(alignment), set(alignment.surface)
+        words, held, surfaces = set(alignment.words), alignment.record_words(), set(alignment.surface)
         in_text.update(words)
         in_record.update(held)
         in_both.update(words & held)
@@ -123,7 +119,7 @@ def learn_inferred(lexicon: Lexicon, alignments: Sequence[Alignment]) -> dict[st
 def learn_vocabulary(lexicon: Lexicon, alignments: Sequence[Alignment], size: int) -> WordVocabulary:
     unprompted, read = Counter[str](), Counter[str]()
     for alignment in alignments:
-        held = _held(alignment)
+        held = alignment.record_words()
         for token, word, surface in zip(tokenize(alignment.text), alignment.words, alignment.surface, strict=True):
             if (
                 word in lexicon.common
