@@ -8,7 +8,7 @@ import traceback
 import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from typing import Any
+from typing import IO, Any
 
 import fsspec
 from fsspec import AbstractFileSystem
@@ -140,25 +140,36 @@ def read_bytes(url: str) -> bytes:
         return fs.cat_file(path)
 
 
+@contextmanager
+def writing(url: str) -> Iterator[IO[bytes]]:
+    """A stream to a hidden file, which takes the name `url` only if the block succeeds."""
+    fs, path = resolve(url)
+    folder, _, name = path.rpartition("/")
+    partial, is_on_disk = f"{folder}/.{name}.{uuid.uuid4().hex[:8]}.partial", isinstance(fs, LocalFileSystem)
+    try:
+        with reaching(url, "write"):
+            with fs.open(partial, "wb") as stream:
+                yield stream
+                if is_on_disk:
+                    stream.flush()
+                    os.fsync(stream.fileno())
+            publish = os.replace if is_on_disk else fs.cp_file
+            publish(partial, path)
+    finally:
+        with suppress(Exception):
+            fs.rm_file(partial)
+
+
 def write_bytes(url: str, content: bytes) -> None:
     """Write a file, and any folders above it. A reader sees the old content or the new, never a part."""
     fs, path = resolve(url)
-    with reaching(url, "write"):
-        if not isinstance(fs, LocalFileSystem):
+    if isinstance(fs, LocalFileSystem):
+        with writing(url) as stream:
+            stream.write(content)
+    else:
+        with reaching(url, "write"):
             _make_parent(fs, path)
             fs.pipe_file(path, content)
-            return
-        folder, _, name = path.rpartition("/")
-        partial = f"{folder}/.{name}.{uuid.uuid4().hex[:8]}.partial"
-        try:
-            with fs.open(partial, "wb") as file:
-                file.write(content)
-                file.flush()
-                os.fsync(file.fileno())
-            os.replace(partial, path)
-        finally:
-            if os.path.exists(partial):
-                os.remove(partial)
 
 
 def move(url: str, target: str) -> None:

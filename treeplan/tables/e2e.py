@@ -24,15 +24,9 @@ def open_split(folder: str, split: str) -> Iterator[dict[str, object]]:
 
 def parse_meaning(meaning: str) -> Record:
     """`name[Aromi], area[riverside]` as its attributes."""
-    slots: list[tuple[str, str]] = []
-    position = 0
-    while position < len(meaning) or not slots:
-        slot = _SLOT.match(meaning, position)
-        if not slot:
-            raise UsageError(f"{meaning[:80]!r} is not of the form key[value], key[value].", _FIX)
-        slots.append((slot[1].strip(), slot[2]))
-        position = slot.end()
-    return tuple(slots)
+    if not re.fullmatch(f"(?:{_SLOT.pattern})+", meaning):
+        raise UsageError(f"{meaning[:80]!r} is not of the form key[value], key[value].", _FIX)
+    return tuple((key.strip(), value) for key, value in _SLOT.findall(meaning))
 
 
 def _read(url: str) -> Iterator[dict[str, object]]:

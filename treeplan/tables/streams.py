@@ -1,10 +1,8 @@
 """Files too large to hold: text read a line at a time, and Parquet written a batch at a time."""
 
 import io
-import os
-import uuid
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import IO, TypeVar
 
 import pyarrow as pa
@@ -69,18 +67,9 @@ def write_rows(url: str, schema: pa.Schema, rows: Iterable[Mapping[str, object]]
     with storage.reaching(url, "write"):
         if fs.isdir(path):
             raise UsageError(f"{url} is a folder.", "Name a file, such as records.parquet.")
-    folder, _, name = path.rpartition("/")
-    partial = f"{folder}/.{name}.{uuid.uuid4().hex[:8]}.partial"
     count = 0
-    try:
-        with storage.reaching(url, "write"):
-            with fs.open(partial, "wb") as stream, pq.ParquetWriter(stream, schema, compression="zstd") as writer:
-                for group in in_groups(rows, GROUP_ROWS, _GROUP_SIZE):
-                    writer.write_table(pa.Table.from_pylist(group, schema))
-                    count += len(group)
-            publish = os.replace if storage.is_local(storage.expand(url)) else fs.cp_file
-            publish(partial, path)
-    finally:
-        with suppress(Exception):
-            fs.rm_file(partial)
+    with storage.writing(url) as stream, pq.ParquetWriter(stream, schema, compression="zstd") as writer:
+        for group in in_groups(rows, GROUP_ROWS, _GROUP_SIZE):
+            writer.write_table(pa.Table.from_pylist(group, schema))
+            count += len(group)
     return count
