@@ -34,8 +34,8 @@ def start(request):
         language = request.getfixturevalue("lodge_language")
         wording, pairs = FreeWording(language), code_pairs(language, TINY, lodge_examples(24))
 
-    def start(settings=SHORT, valid=(), **options):
-        return Trainer(wording, TINY, settings, pairs[:24], 24, valid, torch.device("cpu"), **options)
+    def start(settings=SHORT, valid=()):
+        return Trainer(wording, TINY, settings, pairs[:24], 24, valid, torch.device("cpu"))
 
     return start
 
@@ -84,7 +84,9 @@ def test_checkpoints_come_by_time_too(start):
 
 
 def test_mixed_precision_follows_full_precision(start, whole):
-    mixed, full = ([each["loss"] for each in run.history] for run in (finish(start(mixed_precision=True)), whole))
+    trainer = start()
+    trainer.mixed_precision = True
+    mixed, full = ([each["loss"] for each in run.history] for run in (finish(trainer), whole))
     assert mixed != full
     assert math.isclose(mixed[-1], full[-1], rel_tol=0.03)
 

@@ -3,7 +3,6 @@
 import datetime
 import sys
 import time
-from types import TracebackType
 from typing import Self
 
 from rich.console import Console, RenderableType
@@ -46,7 +45,7 @@ class Meter:
             self._bar.start()
         return self
 
-    def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
+    def __exit__(self, *_: object) -> None:
         if self._on_terminal:
             self._bar.stop()
 

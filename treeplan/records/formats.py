@@ -1,17 +1,16 @@
 """Whether an input is a Delta table, an Iceberg table or plain Parquet files, and which files are its rows."""
 
-import posixpath
-import re
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from itertools import compress
 from typing import Literal
 
 from treeplan import storage
 from treeplan.errors import UsageError
 from treeplan.records.contents import Contents, DataFile
 from treeplan.records.extras import needs_extra
-from treeplan.records.listing import list_files
+from treeplan.records.listing import before_glob, list_files
 from treeplan.records.partition_folders import hive_values, names_partitions, select_partition
 from treeplan.records.view import View
 
@@ -37,7 +36,7 @@ def find_contents(url: str) -> Contents:
             from treeplan.records.iceberg import read_metadata_file
         return read_metadata_file(url)
 
-    top = posixpath.dirname(re.split(r"[*?[]", url)[0]) if "*" in url else url
+    top = before_glob(url)
     for folder in _upwards(top):
         if format := _format(folder):
             return _read_table(folder, format) if folder == url else _within_table(url, folder, format)
@@ -56,10 +55,11 @@ def _upwards(url: str) -> Iterator[str]:
 
 
 def _format(folder: str) -> Format | None:
-    if _is_delta(folder):
+    if _has(folder, "_delta_log"):
         return "delta"
     with suppress(UsageError):  # As in `_has`.
-        if _has(folder, "metadata") and any(map(_is_metadata, storage.listing(storage.join(folder, "metadata")))):
+        names = storage.listing(storage.join(folder, "metadata")) if _has(folder, "metadata") else {}
+        if any(name.endswith(ICEBERG_METADATA) for name in names):
             return "iceberg"
     return None
 
@@ -114,14 +114,6 @@ def _plain_files(url: str, files: dict[str, str]) -> Contents:
     return Contents(url, [DataFile(name, path, View(values=hive_values(name))) for name, path in files.items()])
 
 
-def _is_delta(folder: str) -> bool:
-    return _has(folder, "_delta_log")
-
-
-def _is_metadata(name: str) -> bool:
-    return name.endswith(ICEBERG_METADATA)
-
-
 def _has(folder: str, name: str) -> bool:
     """The user may have access to the input alone, and not to the folders above it or to names beside it."""
     if folder.startswith(("http://", "https://")):  # A web server may answer any path.
@@ -138,7 +130,7 @@ def _refuse_tables_below(top: str, names: list[str]) -> None:
     folders = {"/".join(path[: depth + 1]) for path in paths for depth, last in enumerate(path) if "=" not in last}
     urls = [storage.join(top, folder) for folder in sorted(folders)]
     with ThreadPoolExecutor(16) as pool:
-        tables = [url for url, is_delta in zip(urls, pool.map(_is_delta, urls), strict=True) if is_delta]
-    tables += [storage.join(top, name).rsplit("/", 2)[0] for name in names if _is_metadata(name)]
+        tables = list(compress(urls, pool.map(lambda url: _has(url, "_delta_log"), urls)))
+    tables += [storage.join(top, name).rsplit("/", 2)[0] for name in names if name.endswith(ICEBERG_METADATA)]
     if tables:
         raise UsageError(f"The input holds the table {tables[0]}.", "Name that folder itself as the input.")

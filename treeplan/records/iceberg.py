@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 from pyiceberg.io import FileIO, InputFile
+from pyiceberg.io.fsspec import FsspecInputFile
 from pyiceberg.io.pyarrow import _read_all_delete_files, schema_to_pyarrow
 from pyiceberg.manifest import DataFile as LoggedFile
 from pyiceberg.manifest import FileFormat
@@ -189,7 +190,7 @@ class StorageIO(FileIO):
 
     def new_input(self, location: str) -> InputFile:
         url = self.locate(location)
-        return _Input(url, self.options(url))
+        return _Input(url, storage.resolve(url, **self.options(url))[0])
 
     def new_output(self, location: str) -> Any:
         raise NotImplementedError
@@ -198,20 +199,10 @@ class StorageIO(FileIO):
         raise NotImplementedError
 
 
-class _Input(InputFile):
-    def __init__(self, url: str, options: dict[str, Any]) -> None:
-        super().__init__(url)
-        self._fs, self._path = storage.resolve(url, **options)
-
-    def __len__(self) -> int:
-        return self._fs.size(self._path)
-
-    def exists(self) -> bool:
-        return self._fs.exists(self._path)
-
+class _Input(FsspecInputFile):
     def open(self, seekable: bool = True) -> Any:
         with storage.reaching(self.location):
-            return io.BytesIO(self._fs.cat_file(self._path))
+            return io.BytesIO(self._fs.cat_file(self.location))
 
 
 def _plain(url: str) -> str:

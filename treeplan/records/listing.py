@@ -14,7 +14,7 @@ from treeplan.errors import UsageError
 def list_files(url: str, *, may_be_empty: bool = False) -> dict[str, str]:
     """Each file's path by its name within the input, in order."""
     fs, root = storage.resolve(url)
-    top = posixpath.dirname(re.split(r"[*?[]", root)[0]) if "*" in root else root
+    top = before_glob(root)
     with storage.reaching(url):
         if "*" not in root and fs.info(root)["type"] == "file":
             return {posixpath.basename(root): root}
@@ -26,6 +26,11 @@ def list_files(url: str, *, may_be_empty: bool = False) -> dict[str, str]:
     if not files and not may_be_empty:
         raise UsageError(f"{url} holds no data files.", "Name a Parquet file, or a folder of them.")
     return files
+
+
+def before_glob(url: str) -> str:
+    """The deepest folder that holds all that a glob can match. Any other URL stays as it is."""
+    return posixpath.dirname(re.split(r"[*?[]", url)[0]) if "*" in url else url
 
 
 def _walk(top: str, glob: str) -> Iterator[str]:

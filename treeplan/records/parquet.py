@@ -108,7 +108,7 @@ def survey(
     With a model's `keys`, only the columns that it needs are read, or with `every_column` also the others that can be.
     """
     contents = find_contents(url)
-    footers = _read_footers(contents, lambda column: bool(keys and not keys.reads(column)))
+    footers = read_footers(contents, lambda column: bool(keys and not keys.reads(column)))
     footers = _with_usual_names(footers, columns, keys)
     # Writers give an empty part whatever schema they please, and it has no row to misread.
     filled = [footer for footer in footers if footer.file.rows]
@@ -176,12 +176,7 @@ def _listed(names: Collection[str]) -> str:
     return ", ".join(shown) + (f" and {more:,} more" if more else "")
 
 
-def read_footers(url: str) -> list[tuple[TableFile, pa.Schema]]:
-    """Every data file at a URL, in order of name, with its schema."""
-    return [(file, schema) for file, schema, _ in _read_footers(find_contents(url), lambda column: False)]
-
-
-def _read_footers(contents: Contents, counted: Callable[[pa.Field], bool]) -> list[Footer]:
+def read_footers(contents: Contents, counted: Callable[[pa.Field], bool] = lambda column: False) -> list[Footer]:
     with ThreadPoolExecutor(_FOOTER_READERS) as pool:
         return list(pool.map(lambda file: read_footer(contents, file, counted), contents.files))
 

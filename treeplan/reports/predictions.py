@@ -1,6 +1,5 @@
 """Texts to be scored, from a generation job's output or from any table of ids and texts."""
 
-import sys
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -8,10 +7,10 @@ import pyarrow as pa
 
 from treeplan.errors import UsageError
 from treeplan.inference.rows import Row, Span
-from treeplan.records.formats import ICEBERG_METADATA
+from treeplan.records.formats import ICEBERG_METADATA, find_contents
 from treeplan.records.parquet import read_batches, read_footers
 from treeplan.records.values import spell
-from treeplan.reports.terminal import printable
+from treeplan.reports.terminal import note
 from treeplan.settings import Columns
 from treeplan.tables.table import TABLE_NAME, open_table
 
@@ -47,13 +46,13 @@ def read_predictions(url: str) -> dict[str, Prediction]:
 
 
 def _text_rows(url: str) -> Iterator[Mapping[str, Any]]:
-    with open_table(url, note=lambda said: print(f"note: {printable(said)}", file=sys.stderr)) as table:
+    with open_table(url, note=note) as table:
         names = _names(table.schema, url)
         yield from ({role: row.get(name) for role, name in names.items()} for row in table.rows())
 
 
 def _parquet_rows(url: str) -> Iterator[Mapping[str, Any]]:
-    for file, schema in read_footers(url):
+    for file, schema, _ in read_footers(find_contents(url)):
         if file.rows:
             names = _names(schema, file.name)
             if all(name in schema.names for name in _DETAILS):
@@ -83,8 +82,8 @@ def _prediction(row: Mapping[str, Any], url: str) -> Prediction:
     description, draft = row.get("description"), row.get("draft")
     if "spans" in row:
         spans = [Span(**span) for span in row["spans"] or ()]
-        lists = [row[name] or () for name in ("issues", "plan", "mentioned")]
-        return Prediction(description or draft or "", row["status"], lists[0], lists[1], lists[2], spans)
+        issues, plan, mentioned = (row[name] or () for name in ("issues", "plan", "mentioned"))
+        return Prediction(description or draft or "", row["status"], issues, plan, mentioned, spans)
     text = spell(description or draft) or ""
     if not isinstance(text, str):
         raise UsageError(f"The prediction for {row['id']!r} in {url} is not one text.", "Store it as a string.")

@@ -1,5 +1,6 @@
 """Printing for people. Users' text is only ever text here: never markup, and never a control sequence."""
 
+import sys
 from collections.abc import Iterable, Sequence
 
 from rich import box
@@ -13,6 +14,10 @@ _PIPE_WIDTH = 120
 def printable(text: str) -> str:
     """The text with every control character spelled out. Joiners stay, since several scripts need them."""
     return "".join(char if char.isprintable() or char in "\u200c\u200d" else ascii(char)[1:-1] for char in text)
+
+
+def note(message: str) -> None:
+    print("note:", printable(message), file=sys.stderr)
 
 
 def plain(text: object, style: str = "", limit: int | None = None) -> Text:

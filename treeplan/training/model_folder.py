@@ -6,12 +6,7 @@ from typing import Any
 import safetensors.torch
 
 from treeplan import storage
-from treeplan.inference.card import (
-    CARD,
-    WEIGHTS,
-    checksum,
-    identify,
-)
+from treeplan.inference.card import CARD, WEIGHTS, checksum, identify
 from treeplan.model.network import TreePlan
 from treeplan.settings import ModelSettings
 from treeplan.training.wording import Wording

@@ -46,9 +46,9 @@ class Progress(NamedTuple):
 
 @contextmanager
 def _flushing_denormals() -> Iterator[None]:
-    """What passes through a mask leaves gradients so small that a CPU takes a quarter longer over a step.
+    """Masked scores leave denormal gradients, on which a CPU takes a quarter longer over a step.
 
-    The setting is a thread's own. torch's other threads have that of the moment in which they were started.
+    The setting is per thread, and torch's other threads inherit it when they are started.
     """
     torch.set_flush_denormal(True)
     try:
@@ -58,7 +58,7 @@ def _flushing_denormals() -> Iterator[None]:
 
 
 class Trainer:
-    """Every random draw is seeded by the step, so the step is all the random state and data position there is."""
+    """Every random draw is seeded by the step, so a checkpoint needs no other random state or place in the data."""
 
     @_flushing_denormals()
     def __init__(
@@ -70,17 +70,13 @@ class Trainer:
         total_pairs: int,
         valid: Sequence[Example],
         device: torch.device,
-        *,
-        mixed_precision: bool | None = None,
     ) -> None:
         if not len(pairs):
             raise UsageError("A training worker has no pairs.", "Use fewer workers, or more data.")
         self.wording, self.model, self.train, self.device = wording, model, train, device
         self.total_pairs, self.valid = total_pairs, valid
         self.rank, self.ranks = (dist.get_rank(), dist.get_world_size()) if dist.is_initialized() else (0, 1)
-        if mixed_precision is None:
-            mixed_precision = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
-        self.mixed_precision = mixed_precision
+        self.mixed_precision = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
         self.schedule = Schedule.suited(train, total_pairs, wording.pace, planner=model.planner)
 
         torch.manual_seed(train.seed)

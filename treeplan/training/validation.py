@@ -18,12 +18,9 @@ def validate(network: TreePlan, model: ModelSettings, wording: Wording, valid: S
     card = ModelCard("", model, {}, {})
     engine = wording.engine(card, network, reuse=True, search=SearchSettings(retry_plans=0), graphs=False)
     rows = engine.describe_values(example.record for example in valid)
-    scored = [
-        (row.description or row.draft or "", each.references)
-        for row, each in zip(rows, valid, strict=True)
-        if each.references
-    ]
-    scores = {"bleu": round(bleu(*zip(*scored, strict=True)).score, 2)} if scored else {}  # type: ignore[arg-type]
+    scored = [place for place, example in enumerate(valid) if example.references]
+    texts = [rows[place].description or rows[place].draft or "" for place in scored]
+    scores = {"bleu": round(bleu(texts, [valid[place].references for place in scored]).score, 2)} if scored else {}
     return scores | {"ok": round(100 * sum(row.status == "ok" for row in rows) / len(rows), 2)}
 
 

@@ -184,14 +184,11 @@ class _Index:
         faults: Counter[str] = Counter()
         parts, texts = [], 0
         for number, block in enumerate(self._tables()):
-            columns = [
-                block["record_hash"].to_numpy(),
-                block["row_hash"].to_numpy(),
-                _count_pairs(block, not need_texts),
-            ]
+            pairs = _count_pairs(block, least=0 if need_texts else 1)
             texts += int(_count_pairs(block).sum())
-            faults.update(block["rejection"].filter(columns[2] == 0).fill_null("without text").to_pylist())
-            parts.append(np.stack([*columns, np.full(len(block), number), np.arange(len(block))])[:, columns[2] > 0])
+            faults.update(block["rejection"].filter(pairs == 0).fill_null("without text").to_pylist())
+            hashes = block["record_hash"].to_numpy(), block["row_hash"].to_numpy()
+            parts.append(np.stack([*hashes, pairs, np.full(len(block), number), np.arange(len(block))])[:, pairs > 0])
         rows = np.concatenate(parts, axis=1)
         self.record, row, self.pairs, self._block, self._offset = rows[:, np.lexsort((rows[1], rows[0]))]
         self.records = np.unique(self.record)
