@@ -1,9 +1,11 @@
 """`treeplan describe`."""
 
-import sys
-
 from treeplan.cli.flags import EditFlags, SteeringFlags, parse_assignments
 from treeplan.errors import GuardError, UsageError
+from treeplan.inference.card import model_keys, read_card
+from treeplan.records.infobox import Rejection, canonical_key
+from treeplan.records.python import read_values
+from treeplan.reports.terminal import note, printable
 
 
 def describe(
@@ -20,11 +22,6 @@ def describe(
         model: A training run's folder, or "restaurants".
         variants: Print up to this many different texts, one to a line.
     """
-    from treeplan.inference.card import model_keys, read_card
-    from treeplan.records.infobox import Rejection, canonical_key
-    from treeplan.records.python import read_values
-    from treeplan.reports.terminal import printable
-
     if variants is not None and variants < 1:
         raise UsageError(f"--variants is {variants}.", "Ask for 1 or more.")
     (words, steering), edits = flags.read(edit.with_strays(attributes)), edit.read()
@@ -35,9 +32,7 @@ def describe(
         raise UsageError(f"The record is rejected as {record.issue}.", "Correct its values.")
     for key in dict(record):
         if canonical_key(key) not in card.keys:
-            print(
-                printable(f'note: the model has no key "{key}", and leaves it out. {card.hint(key)}'), file=sys.stderr
-            )
+            note(f'the model has no key "{key}", and leaves it out. {card.hint(key)}')
 
     from treeplan.opening import open_engine
 

@@ -2,17 +2,22 @@
 
 import sys
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from cyclopts import Parameter
 
+from treeplan import storage
 from treeplan.cli.flags import ColumnFlags, EditFlags, SteeringFlags, parse_assignments
 from treeplan.errors import UsageError
+from treeplan.inference.card import model_keys, read_card
 from treeplan.records.infobox import Record, Rejection
+from treeplan.records.model_keys import ModelKeys
+from treeplan.records.parquet import survey
+from treeplan.records.python import read_values
+from treeplan.reports.explanation import Account
+from treeplan.reports.pages import page_url
+from treeplan.reports.terminal import show
 from treeplan.settings import Columns
-
-if TYPE_CHECKING:
-    from treeplan.records.model_keys import ModelKeys
 
 
 def explain(
@@ -34,13 +39,6 @@ def explain(
         id: The id of the record in --input.
         report: Also write an HTML page, with the merging attention of each layer, to this path.
     """
-    from treeplan import storage
-    from treeplan.inference.card import model_keys, read_card
-    from treeplan.records.python import read_values
-    from treeplan.reports.explanation import Account
-    from treeplan.reports.pages import page_url
-    from treeplan.reports.terminal import show
-
     page = None if report is None else page_url(report)
     words, steering = flags.read(edit.with_strays(attributes))
     card = read_card(storage.expand(model)).edited(edit.read())
@@ -56,12 +54,7 @@ def explain(
         print(f"Report: {page}", file=sys.stderr)
 
 
-def _record(
-    attributes: Sequence[str], input: str | None, id: str | None, columns: Columns, keys: "ModelKeys"
-) -> Record:
-    from treeplan.records.parquet import survey
-    from treeplan.records.python import read_values
-
+def _record(attributes: Sequence[str], input: str | None, id: str | None, columns: Columns, keys: ModelKeys) -> Record:
     record: Record | Rejection | None
     if attributes and input is None and id is None:
         [record] = read_values([parse_assignments(attributes)], keys.used)

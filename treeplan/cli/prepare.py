@@ -1,12 +1,18 @@
 """`treeplan prepare`."""
 
-import sys
 from collections.abc import Callable, Iterator
 from typing import Annotated
 
 from cyclopts import App, Parameter
 
+from treeplan import storage
 from treeplan.errors import UsageError
+from treeplan.reports.terminal import note, printable
+from treeplan.tables.e2e import open_split as open_e2e
+from treeplan.tables.streams import EXAMPLE_SCHEMA, write_rows
+from treeplan.tables.table import open_table
+from treeplan.tables.trim import Trim
+from treeplan.tables.wikibio import open_split as open_wikibio
 
 _ROLES = {"id", "attributes", "text"}
 
@@ -21,9 +27,7 @@ def e2e(source: str, dir: str, /) -> None:
         source: The folder or URL that holds trainset.csv, devset.csv and testset_w_refs.csv.
         dir: The folder to write to.
     """
-    from treeplan.tables.e2e import open_split
-
-    _write_splits(open_split, source, dir)
+    _write_splits(open_e2e, source, dir)
 
 
 @prepare.command
@@ -34,9 +38,7 @@ def wikibio(source: str, dir: str, /) -> None:
         source: The folder or URL that holds train.box, or train/train.box, and the other files.
         dir: The folder to write to.
     """
-    from treeplan.tables.wikibio import open_split
-
-    _write_splits(open_split, source, dir)
+    _write_splits(open_wikibio, source, dir)
 
 
 @prepare.command
@@ -70,18 +72,9 @@ def table(
         drop_units: Whether a first row that looks like units is left out, or kept as a record.
         drop_totals: Whether a last row that looks like totals is left out, or kept as a record.
     """
-    from treeplan import storage
-    from treeplan.reports.terminal import printable
-    from treeplan.tables.streams import write_rows
-    from treeplan.tables.table import open_table
-    from treeplan.tables.trim import Trim
-
     file, out = storage.expand(file), storage.expand(out)
     if storage.absolute(file) == storage.absolute(out):
         raise UsageError(f"{out} is the table itself.", "Name another file to write, such as records.parquet.")
-
-    def note(said: str) -> None:
-        print("note:", printable(said), file=sys.stderr)
 
     with open_table(
         file,
@@ -102,9 +95,6 @@ def table(
 
 
 def _write_splits(open_split: Callable[[str, str], Iterator[dict[str, object]]], origin: str, folder: str) -> None:
-    from treeplan import storage
-    from treeplan.tables.streams import EXAMPLE_SCHEMA, write_rows
-
     origin, folder = storage.expand(origin), storage.expand(folder)
     splits = {split: open_split(origin, split) for split in ("train", "valid", "test")}
     for split, rows in splits.items():
