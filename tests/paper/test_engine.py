@@ -5,11 +5,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.free_model import FREE_MODEL
-from treeplan.inference.constraints import Constraints
 from treeplan.opening import open_engine
 from treeplan.paper.candidates import fill
 from treeplan.records.python import read_values
-from treeplan.settings import Steering
+from treeplan.settings import SearchSettings
 
 KEYS = st.sampled_from(["name", "Name", "near", "food", "eatType", "familyFriendly", "colour"])
 VALUES = st.sampled_from(["Owl", "Heron", "French", "pub", "yes", "true", "Icelandic", "Korean"])
