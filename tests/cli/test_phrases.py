@@ -71,12 +71,12 @@ def test_a_models_file_is_written_out_and_never_over_edits(run, model, tmp_path)
 @pytest.mark.parametrize(
     ("words", "message"),
     [
-        ("", "one of --model and --input"),
+        ("", "takes one of --"),
         ("--input table.parquet", "--output is missing"),
         ("--input table.parquet --output table.parquet", ".toml"),
         ("--input table.parquet --output a.toml --subject title", "name, town"),
         ("--input names.parquet --output a.toml", "one more"),
-        ("--model restaurants --subject name", "with --input"),
+        ("--model restaurants --subject name", "--subject cannot go with --model"),
     ],
 )
 def test_wrong_usage(run, words, message):

@@ -1,0 +1,58 @@
+"""`treeplan phrases`: its flags. Each mode is a module beside this one, imported only when it runs."""
+
+from treeplan.cli.flags import ColumnFlags, Words
+from treeplan.cli.phrases.outcome import check_output
+from treeplan.errors import UsageError
+from treeplan.settings import Columns
+
+# The flag that chooses a mode, and the other flags that it takes. The first that is given counts.
+_MODES = {
+    "model": ("output", "report"),
+    "input": ("output", "subject", "null_values"),
+}
+
+
+def phrases(
+    *,
+    model: str | None = None,
+    input: str | None = None,
+    output: str | None = None,
+    subject: str | None = None,
+    null_values: Words = None,
+    report: str | None = None,
+    columns: ColumnFlags = Columns(),
+) -> None:
+    """Write out a model's phrasebook, or draft one for a table that has no texts.
+
+    Args:
+        model: A training run's folder, or "restaurants".
+        input: Instead of a model: the table to draft a phrasebook for.
+        output: The TOML file to write. One that is there and differs is never replaced.
+        subject: With --input: the key that the texts are about. By default it is guessed.
+        null_values: With --input: the placeholders that count as no value.
+        report: With --model: also write an HTML page of the phrases to this path.
+    """
+    _check_flags([flag for flag, value in locals().items() if value is not None and flag != "columns"])
+    check_output(output, needed=model is None)
+    if model is not None:
+        from treeplan.cli.phrases.model import of_model
+
+        of_model(model, report).deliver(output)
+    elif input is not None:
+        from treeplan.cli.phrases.draft import drafted
+
+        drafted(input, columns, subject, null_values).deliver(output)
+
+
+def _check_flags(given: list[str]) -> None:
+    mode = next((mode for mode in _MODES if mode in given), None)
+    if mode is None:
+        raise UsageError(f"phrases takes one of {_spelt(list(_MODES))}.", "Run `treeplan phrases --help` to see them.")
+    if strays := [flag for flag in given if flag != mode and flag not in _MODES[mode]]:
+        raise UsageError(
+            f"{_spelt(strays)} cannot go with --{mode}.", f"With --{mode}, give only {_spelt(list(_MODES[mode]))}."
+        )
+
+
+def _spelt(flags: list[str]) -> str:
+    return ", ".join(f"--{flag.replace('_', '-')}" for flag in flags)

@@ -1,0 +1,35 @@
+"""`treeplan phrases --input`: a first phrasebook for a table that has no texts."""
+
+from itertools import islice
+
+from treeplan import storage
+from treeplan.cli.phrases.outcome import Outcome
+from treeplan.mining.draft import draft
+from treeplan.mining.mined import NULL_VALUES
+from treeplan.opening import open_engine
+from treeplan.phrases.source import Source
+from treeplan.phrases.writing import to_toml
+from treeplan.records.infobox import Rejection, canonical_key
+from treeplan.records.parquet import survey
+from treeplan.reports.terminal import plain
+from treeplan.settings import Columns
+
+_SAMPLE_ROWS = 20_000
+
+
+def drafted(input: str, columns: Columns, subject: str | None, null_values: list[str] | None) -> Outcome:
+    table = survey(storage.expand(input), columns, ids=False)
+    rows = islice(table.records(), _SAMPLE_ROWS)
+    records = [record for _, record in rows if not isinstance(record, Rejection)]
+    book, notes = draft(records, subject, NULL_VALUES if null_values is None else tuple(null_values), table.partitions)
+    name, toml = book.names[book.subject], to_toml(book.table(notes))
+    said = (
+        f'The subject is "{name}".' if subject else f'The subject seems to be "{name}". If not, name it with --subject.'
+    )
+    left_out = list(table.notes())
+    if off := [key for key in table.partitions if canonical_key(key) != book.subject]:
+        left_out.append(
+            f"Partition keys are left switched off: {', '.join(off)}. Switch on those that texts may state."
+        )
+    samples = (row.description for row in open_engine(Source.of(toml)).describe_values(records[:3]))
+    return Outcome(toml, [*map(plain, (*left_out, said)), *(plain(f"  {text}", limit=600) for text in samples if text)])

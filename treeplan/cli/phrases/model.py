@@ -1,0 +1,25 @@
+"""`treeplan phrases --model`: a model's phrasebook, in format 2."""
+
+import json
+
+from treeplan import storage
+from treeplan.cli.phrases.outcome import Outcome
+from treeplan.errors import UsageError
+from treeplan.inference.card import LANGUAGE, is_phrasebook, read_card, read_files
+from treeplan.phrases.writing import in_format_2
+from treeplan.reports.pages import page_url
+from treeplan.reports.phrases import PhraseReport
+
+
+def of_model(model: str, report: str | None) -> Outcome:
+    page = report and page_url(report)
+    url = storage.expand(model)
+    card, contents = (read_card(url), {}) if is_phrasebook(url) else read_files(url)
+    if card.book is None or card.source is None:
+        raise UsageError(
+            f"{model} has free wording, so it has no phrasebook.", "Train it again with the default wording."
+        )
+    listing = PhraseReport(card.book, json.loads(contents[LANGUAGE])["examples"] if contents else {})
+    if page:
+        storage.write_bytes(page, listing.page(model).encode())
+    return Outcome(in_format_2(card.source), listing.for_terminal())
