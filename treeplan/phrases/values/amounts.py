@@ -18,7 +18,7 @@ from treeplan.phrases.values.base import ValueType
 PLURAL_FORMS = ("zero", "one", "two", "few", "many", "other")
 
 _SPELLING = re.compile(r"1([., '’]?)234([.,])5")
-_AROUND_DIGITS = re.compile(
+AROUND_DIGITS = re.compile(
     r"(?P<sign>[-−+]?)(?P<before>[^\d.,+−-]*?) ?"
     r"(?P<digits>[-−]?[\d.,](?:[\d.,'’ ]*\d)?(?:[eE][-+]?\d{1,2})?)"
     r" ?(?P<after>.*)"
@@ -74,7 +74,7 @@ class Number(ValueType):
         self._locale = style.babel
 
     def read(self, text: str) -> Amount | None:
-        if not (parts := _AROUND_DIGITS.fullmatch(text)):
+        if not (parts := AROUND_DIGITS.fullmatch(text)):
             return None
         digits = (parts["sign"].strip("+") + parts["digits"]).replace("−", "-")
         if not self._digits.fullmatch(digits):
