@@ -10,7 +10,6 @@ import pytest
 
 from tests.editing import sheets
 from tests.pipelines.generate.nights import manifest_of, published, restaurants, run, write
-from treeplan.editing.cover import cover
 from treeplan.editing.filled import read_filled
 from treeplan.editing.model_view import ModelView
 from treeplan.editing.overrides import read_overrides
@@ -19,6 +18,7 @@ from treeplan.editing.verdicts import sign_test, wilson
 from treeplan.inference.card import read_card
 from treeplan.records.infobox import canonical_key
 from treeplan.records.python import read_values
+from treeplan.reports.cover import cover
 
 pytestmark = pytest.mark.slow
 

@@ -20,7 +20,7 @@ _COMMANDS = {
     "prepare": "Turn E2E, WikiBio or your own table into Parquet.",
     "inspect": "Show keys, fill rates, and records as the model will see them.",
     "train": "Train a model on records and their texts.",
-    "phrases": "Write out a model's phrasebook, or draft one for a table that has no texts.",
+    "phrases": "Draft a phrasebook for a table, check one against a table, or write out a model's.",
     "generate": "Describe every record of a table.",
     "review": "Write a sheet of texts for an editor to judge, or read its verdicts back.",
     "compare": "Show what changed between two outputs: rows, facts and wording.",

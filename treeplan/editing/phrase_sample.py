@@ -10,13 +10,13 @@ from functools import lru_cache
 
 import numpy as np
 
-from treeplan.editing.cover import cover
 from treeplan.editing.filled import Note
 from treeplan.editing.lookup import fetch, numbered, spans_of
 from treeplan.editing.model_view import ModelView, promises_phrases
 from treeplan.editing.reviewed import ReviewedOutput
 from treeplan.errors import UsageError
 from treeplan.records.infobox import Rejection, canonical_key
+from treeplan.reports.cover import cover
 from treeplan.reports.highlights import segments
 
 FREE_ROWS = 100

@@ -11,7 +11,7 @@ from treeplan.phrases.columns import distinct, offsets, spread
 from treeplan.phrases.writer import Written
 from treeplan.text.banned import banned_in
 
-_FAULTS = (
+FAULTS = (
     "unsupported",
     "repeated",
     "unfinished",
@@ -23,7 +23,7 @@ _FAULTS = (
     "too_long",
 )
 _NOTES = ("invalid", "markup", "truncated", "unpaired", "null", "unsaid", "left_out")
-_CODES = ("", *_FAULTS, *_NOTES)
+_CODES = ("", *FAULTS, *_NOTES)
 
 
 class Issues:
@@ -47,14 +47,14 @@ class Issues:
     def faults(self) -> np.ndarray:
         """How many each row has."""
         rows, codes, _ = self._all()
-        return np.bincount(rows[codes <= len(_FAULTS)], minlength=len(self._cells))
+        return np.bincount(rows[codes <= len(FAULTS)], minlength=len(self._cells))
 
     def faults_of(self, row: int) -> list[str]:
-        return [issue for issue in self.column()[row].as_py() if issue.partition(":")[0] in _FAULTS]
+        return [issue for issue in self.column()[row].as_py() if issue.partition(":")[0] in FAULTS]
 
     def column(self) -> pa.Array:
         rows, codes, labels = self._all()
-        order, names = np.argsort(2 * rows + (codes > len(_FAULTS)), kind="stable"), self._cells.labels
+        order, names = np.argsort(2 * rows + (codes > len(FAULTS)), kind="stable"), self._cells.labels
         pairs, places = distinct((labels[order] + 1) * len(_CODES) + codes[order])
         spelled = (divmod(pair, len(_CODES)) for pair in pairs.tolist())
         issues = pa.array(
@@ -105,7 +105,7 @@ class Check:
             is_banned = np.array([bool(banned_in(text, self._ban)) for text in texts.dictionary.to_pylist()], bool)
             issues.add("banned", np.flatnonzero(is_banned[texts.indices.to_numpy()] & (issues.faults() == 0)))
 
-        keys, rows = np.nonzero(issue_KR > len(_FAULTS))
+        keys, rows = np.nonzero(issue_KR > len(FAULTS))
         issues.add(issue_KR[keys, rows], rows, keys)
         fact_K = self._automaton.fact_K
         is_unsaid_KR &= is_present_KR & ~is_missing_KR & (fact_K >= 0)[:, None] & says_something_R

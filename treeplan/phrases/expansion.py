@@ -45,6 +45,8 @@ class Phrase:
     pieces: tuple[Piece, ...]
     conditions: tuple[Condition, ...]
     fact: str = ""
+    wordings: tuple[Line, ...] = ()
+    """Those that stand in it for named parts."""
 
     @cached_property
     def keys(self) -> tuple[str, ...]:
@@ -96,7 +98,7 @@ class _Expander:
     def phrases(self, line: Line) -> list[Phrase]:
         found = self._sequence(line, line.say, line.nodes, line.fact) if line.on else []
         tests = line.tests + self._company(line, () if line.opens else line.states)
-        return [Phrase(line, each.say, _stating(line, each), tests + each.conditions, each.fact) for each in found]
+        return [replace(each, pieces=_stating(line, each), conditions=tests + each.conditions) for each in found]
 
     def _company(self, line: Line, keys: Sequence[str]) -> tuple[Test, ...]:
         return tuple(Test(key, "company") for key in keys if self._kind.keys[key].company and not line.neutral)
@@ -109,7 +111,8 @@ class _Expander:
                 words = words.replace(f"<{node.name}>", each.say, 1) if isinstance(node, Part) else words
             pieces = tuple(piece for each in chosen for piece in each.pieces)
             conditions = tuple(dict.fromkeys(condition for each in chosen for condition in each.conditions))
-            phrases.append(Phrase(line, words, pieces, conditions, fact))
+            wordings = tuple(own for each in chosen if each.line is not line for own in (each.line, *each.wordings))
+            phrases.append(Phrase(line, words, pieces, conditions, fact, wordings))
         return phrases
 
     def _node(self, line: Line, node: Node) -> list[Phrase]:

@@ -5,6 +5,7 @@ import re
 import tomllib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import lru_cache
 from typing import Any, NamedTuple, NoReturn
 
 from treeplan import storage
@@ -18,6 +19,12 @@ _STRING_OR_COMMENT = re.compile(r"""("(?:\\.|[^"\\\n])*"|'[^'\n]*')|#.*""")
 class File(NamedTuple):
     name: str
     text: str
+
+
+class FileMistake(UsageError):
+    """A mistake in a phrasebook. `place` is as for `Source.fail`, and empty if the file is no TOML."""
+
+    place: tuple[str, ...] = ()
 
 
 class Source(tuple[File, ...]):
@@ -38,15 +45,21 @@ class Source(tuple[File, ...]):
                 table = tomllib.loads(file.text)
             except (tomllib.TOMLDecodeError, RecursionError) as error:
                 line, cause, fix = _syntax_fault(_without_comments(file.text), str(error))
-                raise UsageError(f"{file.name}, line {line}: {cause}", fix) from None
+                raise FileMistake(f"{file.name}, line {line}: {cause}", fix) from None
             Source([file])._merge(whole, table, ())
         return whole
 
     def fail(self, place: Sequence[str], cause: str, fix: str) -> NoReturn:
         """`place` has the names of the tables and settings that lead to the mistake, and perhaps a phrase."""
+        mistake = FileMistake(f"{self.where(place)}: {cause}", fix)
+        mistake.place = tuple(place)
+        raise mistake from None
+
+    def where(self, place: Sequence[str]) -> str:
+        """The file and the line."""
         found = [(*_follow(_without_comments(file.text), place), file.name) for file in self]
         _, line, name = max(found, key=lambda each: each[0])
-        raise UsageError(f"{name}, line {line}: {cause}", fix) from None
+        return f"{name}, line {line}"
 
     @contextmanager
     def at(self, *place: str) -> Iterator[None]:
@@ -84,6 +97,7 @@ def _read_text(url: str) -> str:
         raise UsageError(f"{url}, line {line}: this is not UTF-8.", "Save the file as UTF-8.") from None
 
 
+@lru_cache(maxsize=256)
 def _without_comments(text: str) -> str:
     return _STRING_OR_COMMENT.sub(r"\1", text)
 

@@ -1,7 +1,7 @@
 """The two small notations of a phrasebook: that of a phrase, and that of a test."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from treeplan.phrases.book import DOES, Bracket, Node, Part, Slot, Test
 from treeplan.records.infobox import canonical_key
@@ -72,6 +72,17 @@ def parse_tests(text: str) -> Iterator[tuple[Test, list[str]]]:
     clauses = _split(" ".join(text.split()), " and ")
     for clause in clauses if all(map(_operator, clauses)) else [" and ".join(clauses)]:
         yield _test(clause)
+
+
+def spell_test(test: Test, names: Mapping[str, str]) -> str:
+    """For a reader. `names` has the file's spelling of each key."""
+    key = names.get(test.key, test.key) + (f"|{test.form}" if test.form else "")
+    if test.operator in STATES:
+        return f"{key} is {test.operator}"
+    operands = ({True: "yes", False: "no"}.get(each, each) for each in test.operands)  # type: ignore[arg-type]
+    right = f"{{{names.get(test.other, test.other)}}}" if test.other else " or ".join(map(str, operands))
+    operator = {"unless": "is absent, or is not", "company": "is in its company"}.get(test.operator, test.operator)
+    return f"{key} {operator} {right}".strip()
 
 
 def _test(text: str) -> tuple[Test, list[str]]:

@@ -6,17 +6,20 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from itertools import islice
 
+import numpy as np
 import pyarrow as pa
 
 from treeplan.errors import UsageError
 from treeplan.records import layout
 from treeplan.records.arrow import read_records
+from treeplan.records.batch import Records
 from treeplan.records.contents import Contents, Snapshot
 from treeplan.records.formats import find_contents
 from treeplan.records.ids import optional_ids
 from treeplan.records.infobox import Record, Rejection, canonical_key
 from treeplan.records.model_keys import ModelKeys
 from treeplan.records.parquet_file import Footer, TableFile, fits_int64, read_batches, read_footer
+from treeplan.records.python import read_values
 from treeplan.records.values import EMPTY
 from treeplan.settings import Columns
 
@@ -78,6 +81,16 @@ class InputTable:
         """Every row's id, if it has one, and record."""
         for table in self.batches():
             yield from zip(optional_ids(table, self.columns), read_records(table, self.columns, self.used), strict=True)
+
+    def sample(self, most: int) -> Records:
+        """All rows in their order, or so many of them from the whole table, and the same ones each time."""
+        chosen = np.sort(np.random.default_rng(0).choice(self.rows, min(most, self.rows), replace=False))
+        found, done = [read_values([]).plain()], 0
+        for table in self.batches():
+            start, end = np.searchsorted(chosen, [done, done + len(table)])
+            found.append(read_records(table.take(chosen[start:end] - done), self.columns, self.used).plain())
+            done += len(table)
+        return Records(pa.concat_tables(found))
 
     def find(self, wanted: str) -> Record | Rejection | None:
         """The first record whose id is spelled `wanted`. Only the ids are read until its row group is found."""

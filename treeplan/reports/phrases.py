@@ -1,44 +1,113 @@
-"""A model's phrases with their counts and examples, and the keys that have none."""
+"""A phrasebook for review: each kind with its parents' lines filled in, and what may follow what."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from rich.console import RenderableType
 
-from treeplan.phrases.book import SECTIONS, Line, Phrasebook
+from treeplan.phrases.automaton import MORE, Automaton
+from treeplan.phrases.book import EVERY_RECORD, SECTIONS, Kind, Line, Phrasebook
+from treeplan.phrases.syntax import spell_test
+from treeplan.reports import preview_text
+from treeplan.reports.highlights import hues, segments
 from treeplan.reports.pages import render
+from treeplan.reports.preview import Preview
 from treeplan.reports.terminal import plain, shorten, table
 
+Examples = Mapping[str, Sequence]
+"""By a phrase's words: how many training texts have it, and one of them."""
+_PAGE_ROWS = 1000
 
-class PhraseReport:
-    """`examples` has, by a phrase's words, how many training texts have it, and one of them."""
 
-    def __init__(self, book: Phrasebook, examples: Mapping[str, Sequence]) -> None:
-        self.book, self._examples = book, examples
-        lines = list(dict.fromkeys(line for kind in book.kinds.values() for line in kind.all_lines()))
-        stated = {key for line in lines if line.on for key in line.keys}
-        self.unsaid = [name for key, name in book.names.items() if key not in stated]
-        self.sections = {section: [self._line(p) for p in lines if p.section == section] for section in SECTIONS}
+class ShownLine(NamedTuple):
+    say: str
+    tests: str
+    on: bool
+    count: int | None
+    example: str
+    parent: str
+    """The kind that it is taken from, if it is not the kind's own."""
+    follows: list[str]
+    """For a line of `more`: the lines that it may stand right after."""
 
-    def for_terminal(self) -> list[RenderableType]:
-        lines = [line for own in self.sections.values() for line in own]
-        rows = [
-            (f"{say}  ({tests})" if tests else say, f"{count:,}", shorten(example, 100))
-            for say, tests, count, example, on in lines
-            if on
-        ]
-        parts: list[RenderableType] = [table(("Phrase", "Texts", "Example"), rows, [1])]
-        parts.append(plain(f"{len(rows):,} phrases are on, and {len(lines) - len(rows):,} more are listed but off."))
-        if claims := [words for words, on in self.book.claims.items() if not on]:
-            parts.append(
-                plain(f"No attribute supports these words, so they are off: {', '.join(claims)}. See [claims].")
-            )
-        if self.unsaid:
-            parts.append(plain(f"Keys that have no phrase: {', '.join(self.unsaid)}", limit=1000))
-        return parts
 
-    def page(self, model: str) -> str:
-        return render("phrases.html", report=self, model=model)
+class ShownKind(NamedTuple):
+    kind: Kind
+    only_if: str
+    lists: dict[str, list[ShownLine]]
+    """By section, and then by named part."""
 
-    def _line(self, line: Line) -> tuple[str, str, int, str, bool]:
-        count, example = self._examples.get(line.say, (0, ""))
-        return line.say, line.conditions, count, example, line.on
+
+def phrases_for_terminal(book: Phrasebook, examples: Examples) -> list[RenderableType]:
+    lines = [line for line in _all_lines(book) if line.section != "parts"]
+    rows = []
+    for line in (line for line in lines if line.on):
+        tests, (count, example) = _tests(book, line), examples.get(line.say, (0, ""))
+        rows.append((f"{line.say}  (if {tests})" if tests else line.say, f"{count:,}", shorten(example, 100)))
+    parts: list[RenderableType] = [table(("Phrase", "Texts", "Example"), rows, [1])]
+    parts.append(plain(f"{len(rows):,} phrases are on, and {len(lines) - len(rows):,} more are listed but off."))
+    if claims := [words for words, on in book.claims.items() if not on]:
+        parts.append(plain(f"No attribute supports these words, so they are off: {', '.join(claims)}. See [claims]."))
+    if keys := _keys_with_no_phrase(book):
+        parts.append(plain(f"Keys that have no phrase: {', '.join(keys)}", limit=1000))
+    return parts
+
+
+def phrases_page(name: str, book: Phrasebook, examples: Examples | None = None, preview: Preview | None = None) -> str:
+    """A line's count is of the training texts that have it, or of the preview's."""
+    has_rows = bool(preview and preview.statuses)
+    counts = {phrase.line: count for phrase, count in preview.said.items() if not phrase.optional} if preview else {}
+    facts = {
+        line: (counts.get(line, 0), "") if has_rows else examples.get(line.say, (0, "")) if examples else (None, "")
+        for line in _all_lines(book)
+    }
+    samples = preview.samples[:_PAGE_ROWS] if preview else []
+    return render(
+        "phrases.html",
+        name=name,
+        book=book,
+        unsaid=[] if has_rows else _keys_with_no_phrase(book),
+        counted="of the texts" if has_rows else "of the training texts" if examples else "",
+        kinds=[_kind(book, kind, facts) for kind in book.kinds.values() if kind.lines],
+        rows=preview.kinds if preview and has_rows else {},
+        summary=preview_text.summary(preview) if preview else "",
+        listings=list(preview_text.listings(preview, _PAGE_ROWS)) if preview else [],
+        most=_PAGE_ROWS,
+        samples_title=preview_text.samples_title(preview) if preview else "",
+        samples=[(each, segments(each.row.description or "", each.row.spans), hues(each.row.plan)) for each in samples],
+    )
+
+
+def _all_lines(book: Phrasebook) -> list[Line]:
+    return list(dict.fromkeys(line for kind in book.kinds.values() for line in kind.all_lines()))
+
+
+def _keys_with_no_phrase(book: Phrasebook) -> list[str]:
+    stated = {key for line in _all_lines(book) if line.on for key in line.keys}
+    return [name for key, name in book.names.items() if key not in stated]
+
+
+def _tests(book: Phrasebook, line: Line) -> str:
+    return " and ".join(spell_test(test, book.names) for test in line.tests)
+
+
+def _kind(book: Phrasebook, kind: Kind, facts: Mapping[Line, Sequence]) -> ShownKind:
+    hosts = dict(_hosts(Automaton(book, kind))) if any(line.section == "more" for line in kind.lines) else {}
+
+    def shown(line: Line) -> ShownLine:
+        owner = line.place[1] if line.place[0] == "kinds" else EVERY_RECORD
+        parent = "" if owner == kind.name else owner or "the top of the file"
+        count, example = facts[line]
+        return ShownLine(line.say, _tests(book, line), line.on, count, example, parent, hosts.get(line, []))
+
+    lists = {section: [shown(line) for line in kind.lines if line.section == section] for section in SECTIONS}
+    parts = {f"<{name}>": list(map(shown, wordings)) for name, wordings in kind.parts.items()}
+    return ShownKind(kind, " and ".join(spell_test(test, book.names) for test in kind.only_if), {**lists, **parts})
+
+
+def _hosts(automaton: Automaton) -> Iterator[tuple[Line, list[str]]]:
+    for step, phrase in enumerate(automaton.phrases):
+        if automaton.role_P[step] == MORE:
+            before = zip(automaton.phrases, automaton.follows_PP[:, step], strict=False)
+            lines = (automaton.phrases[automaton.line_P[automaton.numbers[each]]].line for each, may in before if may)
+            yield phrase.line, list(dict.fromkeys(line.say for line in lines if not line.keys & phrase.line.keys))

@@ -7,6 +7,7 @@ from treeplan.settings import Columns
 
 # The flag that chooses a mode, and the other flags that it takes. The first that is given counts.
 _MODES = {
+    "check": ("input", "report"),
     "model": ("output", "report"),
     "input": ("output", "subject", "null_values"),
 }
@@ -15,6 +16,7 @@ _MODES = {
 def phrases(
     *,
     model: str | None = None,
+    check: str | None = None,
     input: str | None = None,
     output: str | None = None,
     subject: str | None = None,
@@ -22,19 +24,24 @@ def phrases(
     report: str | None = None,
     columns: ColumnFlags = Columns(),
 ) -> None:
-    """Write out a model's phrasebook, or draft one for a table that has no texts.
+    """Draft a phrasebook for a table, check one against a table, or write out a model's.
 
     Args:
         model: A training run's folder, or "restaurants".
-        input: Instead of a model: the table to draft a phrasebook for.
+        check: A phrasebook's file or folder. Lists its mistakes, and with --input what it makes of those rows.
+        input: The table to draft a phrasebook for, or to check one against. It may also be CSV, JSON or a workbook.
         output: The TOML file to write. One that is there and differs is never replaced.
         subject: With --input: the key that the texts are about. By default it is guessed.
         null_values: With --input: the placeholders that count as no value.
-        report: With --model: also write an HTML page of the phrases to this path.
+        report: With --check or --model: also write an HTML page of the phrases to this path.
     """
     _check_flags([flag for flag, value in locals().items() if value is not None and flag != "columns"])
-    check_output(output, needed=model is None)
-    if model is not None:
+    check_output(output, needed=model is None and check is None)
+    if check is not None:
+        from treeplan.cli.phrases.check import show_preview
+
+        show_preview(check, input, columns, report)
+    elif model is not None:
         from treeplan.cli.phrases.model import of_model
 
         of_model(model, report).deliver(output)

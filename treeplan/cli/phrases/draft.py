@@ -1,9 +1,7 @@
 """`treeplan phrases --input`: a first phrasebook for a table that has no texts."""
 
-from itertools import islice
-
-from treeplan import storage
 from treeplan.cli.phrases.outcome import Outcome
+from treeplan.cli.phrases.table import as_parquet
 from treeplan.mining.draft import draft
 from treeplan.mining.mined import NULL_VALUES
 from treeplan.opening import open_engine
@@ -18,9 +16,9 @@ _SAMPLE_ROWS = 20_000
 
 
 def drafted(input: str, columns: Columns, subject: str | None, null_values: list[str] | None) -> Outcome:
-    table = survey(storage.expand(input), columns, ids=False)
-    rows = islice(table.records(), _SAMPLE_ROWS)
-    records = [record for _, record in rows if not isinstance(record, Rejection)]
+    with as_parquet(input, columns) as url:
+        table = survey(url, columns, ids=False)
+        records = [record for record in table.sample(_SAMPLE_ROWS) if not isinstance(record, Rejection)]
     book, notes = draft(records, subject, NULL_VALUES if null_values is None else tuple(null_values), table.partitions)
     name, toml = book.names[book.subject], to_toml(book.table(notes))
     said = (

@@ -8,7 +8,7 @@ from treeplan.errors import UsageError
 from treeplan.inference.card import LANGUAGE, is_phrasebook, read_card, read_files
 from treeplan.phrases.writing import in_format_2
 from treeplan.reports.pages import page_url
-from treeplan.reports.phrases import PhraseReport
+from treeplan.reports.phrases import phrases_for_terminal, phrases_page
 
 
 def of_model(model: str, report: str | None) -> Outcome:
@@ -19,7 +19,7 @@ def of_model(model: str, report: str | None) -> Outcome:
         raise UsageError(
             f"{model} has free wording, so it has no phrasebook.", "Train it again with the default wording."
         )
-    listing = PhraseReport(card.book, json.loads(contents[LANGUAGE])["examples"] if contents else {})
+    examples = json.loads(contents[LANGUAGE])["examples"] if contents else {}
     if page:
-        storage.write_bytes(page, listing.page(model).encode())
-    return Outcome(in_format_2(card.source), listing.for_terminal())
+        storage.write_bytes(page, phrases_page(model, card.book, examples).encode())
+    return Outcome(in_format_2(card.source), phrases_for_terminal(card.book, examples))

@@ -3,9 +3,12 @@
 import heapq
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from typing import TypeVar
+
+T = TypeVar("T")
 
 
-def cover(sets: Sequence[frozenset[str]], worth: Mapping[str, float]) -> list[int]:
+def cover(sets: Sequence[frozenset[T]], worth: Mapping[T, float]) -> list[int]:
     """Places in `sets`, with those first that add the most `worth`, should the list be cut short."""
     counts = Counter(item for each in sets for item in each)
     weightings = ({item: count**-power for item, count in counts.items()} for power in (0, 0.25, 0.5, 1))
@@ -13,8 +16,8 @@ def cover(sets: Sequence[frozenset[str]], worth: Mapping[str, float]) -> list[in
     return [fewest[place] for place in _greedy([sets[place] for place in fewest], worth)]
 
 
-def _greedy(sets: Sequence[frozenset[str]], weights: Mapping[str, float]) -> list[int]:
-    chosen, covered = [], set[str]()
+def _greedy(sets: Sequence[frozenset[T]], weights: Mapping[T, float]) -> list[int]:
+    chosen, covered = [], set[T]()
 
     def entry(place: int) -> tuple[float, int]:
         return -sum(sorted(weights[item] for item in sets[place] - covered)), place
@@ -32,7 +35,7 @@ def _greedy(sets: Sequence[frozenset[str]], weights: Mapping[str, float]) -> lis
     return chosen
 
 
-def _without_spares(sets: Sequence[frozenset[str]], chosen: list[int]) -> list[int]:
+def _without_spares(sets: Sequence[frozenset[T]], chosen: list[int]) -> list[int]:
     counts, needed = Counter(item for place in chosen for item in sets[place]), []
     for place in chosen:
         if all(counts[item] > 1 for item in sets[place]):
