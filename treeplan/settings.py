@@ -58,6 +58,10 @@ class Steering:
         if not all(words.strip() for words in self.ban):
             raise UsageError("ban has an empty word.", "Take it out of the list.")
 
+    def for_outputs(self) -> "Steering":
+        """What holds for a row's further texts too. The rest concerns only its description."""
+        return Steering(drop_keys=self.drop_keys, ban=self.ban)
+
 
 @dataclass(frozen=True)
 class SearchSettings:

@@ -53,6 +53,7 @@ class Author:
         return say + "".join(self.rng.choice(["[ {}]", "[, {}]", " [{}]"]).format(each) for each in optional)
 
     def entry(self, say):
+        say = [say, f"{self.words()} {say}"] if self.rng.random() < 0.3 else say
         return {"say": say} | ({"if": self.test()} if self.rng.random() < 0.4 else {})
 
     def book(self):
@@ -68,6 +69,9 @@ class Author:
             "subject": "name",
             "kind": "kind",
             "verbs": ["has"],
+            "vary": rng.random() < 0.5,
+            "order": list(KEYS),
+            "paragraphs": rng.choice([[], [[], rng.sample(list(KEYS), 3), ["hosts"]]]),
             "prefer": rng.choice(["first", "clauses"]),
             "sentences": ["It <does>", *(self.entry(f"{self.slot()} {self.phrase()}") for _ in range(2))],
             "does": [self.entry("has " + self.phrase()) for _ in range(3)],

@@ -64,7 +64,7 @@ def passes_a_bound(text: str, old: str, new: str) -> bool:
     """Whether the text names a bound, as in "under 20" or "before 2000", that lies between two numbers or dates."""
     numbers = [number for value in (old, new) for number in _magnitudes(value)]
     bounds = (number for words in _BOUND.findall(text) for number in _numbers_in(words))
-    return any(min(numbers) <= bound * scale <= max(numbers) for bound in bounds for scale in (1, *_SCALES))
+    return any(min(numbers) <= bound * scale <= max(numbers) for bound in bounds for scale in (Decimal(1), *_SCALES))
 
 
 def _magnitudes(value: str) -> set[Decimal]:

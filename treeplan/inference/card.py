@@ -77,6 +77,12 @@ class ModelCard:
         return replace(self, key_names=_key_names(book), book=book, edits_digest=digest)
 
     @property
+    def outputs(self) -> dict[str, "ModelCard"]:
+        """The further texts of a row, each as a model of its own. The plain writer writes them."""
+        books = self.book.outputs if self.book else {}
+        return {name: replace(self, book=book, has_network=False) for name, book in books.items()}
+
+    @property
     def usual_max_held(self) -> float:
         """A quarter, and more for a phrasebook that held validation rows: a night's records are often harder."""
         if self.book and self.book.max_held is not None:
@@ -142,8 +148,9 @@ def model_keys(card: ModelCard, steering: Steering = Steering()) -> ModelKeys:
     dropped = frozenset(map(canonical_key, steering.drop_keys))
     if (book := card.book) is None:
         return ModelKeys(card.keys, card.keys, dropped)
-    uses = column_uses(book, steering)
-    return ModelKeys(card.keys, frozenset(uses.values | uses.presence), dropped, book.has_company)
+    uses = [column_uses(book, steering), *(column_uses(each, steering.for_outputs()) for each in book.outputs.values())]
+    used = frozenset[str]().union(*(each.values | each.presence for each in uses))
+    return ModelKeys(card.keys, used, dropped, book.has_company)
 
 
 def checksum(content: bytes) -> str:

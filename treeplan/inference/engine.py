@@ -1,6 +1,6 @@
 """What the jobs, the editors' tools and the reports may ask of a model, whatever its wording. It needs no torch."""
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
@@ -40,6 +40,11 @@ class Engine(Protocol):
     """Every table that it returns has `ROW_SCHEMA`. A `record` is a batch of one."""
 
     card: ModelCard
+
+    @property
+    def outputs(self) -> Mapping[str, "Engine"]:
+        """One for each further text of a row."""
+        return {}
 
     def describe(self, records: Records, steering: Steering = Steering()) -> pa.Table:
         """One row for each record, in order."""

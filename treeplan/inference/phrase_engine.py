@@ -1,9 +1,10 @@
 """The engine of a phrasebook: the network if there is one, and then the plain writer, both held to the file."""
 
-from collections.abc import Iterator, Sequence
+import sys
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import date
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import chain, islice, permutations
 from typing import Protocol
 
@@ -55,6 +56,10 @@ class PhraseEngine(Engine):
         self._grammars = lru_cache(maxsize=4)(self._new_grammars)
         self._reader = lru_cache(maxsize=1 << 10)(TextReader)
 
+    @cached_property
+    def outputs(self) -> Mapping[str, "PhraseEngine"]:
+        return {name: PhraseEngine(card, today=self._today) for name, card in self.card.outputs.items()}
+
     def with_card(self, card: ModelCard) -> "PhraseEngine":
         return PhraseEngine(card, self._network and self._network.afresh(), self._today)
 
@@ -72,7 +77,7 @@ class PhraseEngine(Engine):
             if no_kind and not grammar.can_start:
                 gathered.put(rows, textless_rows("held", no_kind, model_id))
                 continue
-            table = self._within_limit(grammar, cells, self._describe(grammar, cells), steering.max_chars)
+            table = self._within_limit(grammar, cells, self._describe(grammar, cells), self._limit(steering))
             gathered.put(rows, with_first_issue(table, no_kind) if no_kind else table)
         if len(rows := gathered.missing):
             issues = records.table["rejection"].take(rows).fill_null("empty").to_pylist()
@@ -90,9 +95,9 @@ class PhraseEngine(Engine):
                     else self._reader(grammar).faults(cells, place, texts[row])
                 )
         if steering.ban:
-            passing = {*self.recheck(records, texts, replace(steering, max_chars=None))[0].tolist()}
+            passing = {*self.recheck(records, texts, replace(steering, max_chars=sys.maxsize))[0].tolist()}
             found = [issues or ["banned"] * (row not in passing) for row, issues in enumerate(found)]
-        limit = steering.max_chars
+        limit = self._limit(steering)
         return [
             issues + ["too_long"] * (len(text) > (limit or len(text)))
             for issues, text in zip(found, texts, strict=True)
@@ -103,7 +108,7 @@ class PhraseEngine(Engine):
         found, tables = [np.zeros(0, np.int64)], [ROW_SCHEMA.empty_table()]
         for grammar, rows, cells, no_kind in self.grammars(steering).read(records):
             own = [texts[row] for row in rows.tolist()]
-            passing, checked = self._reader(grammar).passing(cells, own, steering.max_chars)
+            passing, checked = self._reader(grammar).passing(cells, own, self._limit(steering))
             table = rows_of(checked, self.card.model_id)
             found.append(rows[passing])
             tables.append(with_first_issue(table, [no_kind[row] for row in passing]) if no_kind else table)
@@ -118,7 +123,7 @@ class PhraseEngine(Engine):
             free = [key for key in automaton.keys if key in sayable and key not in grammar.order]
             for more in islice(chain(permutations(free, 1), permutations(free, 2)), most):
                 table = self._in_order(grammar, cells, (*grammar.order, *more))
-                tables.append(self._within_limit(grammar, cells, table, steering.max_chars))
+                tables.append(self._within_limit(grammar, cells, table, self._limit(steering)))
         return pa.concat_tables(tables)
 
     def explain(self, record: Records, steering: Steering = Steering()) -> Explanation:
@@ -160,6 +165,9 @@ class PhraseEngine(Engine):
             keys = enumerate(grammar.automaton.keys)
             yield from ((grammar, cells, place, key) for place, key in keys if not cells.field(place, 0).is_absent)
 
+    def _limit(self, steering: Steering) -> int | None:
+        return steering.max_chars or self.book.max_chars
+
     def _new_grammars(self, steering: Steering, today: date) -> Grammars:
         self.card.check_steering(steering)
         return Grammars(self.book, today, steering, self._network.named_values if self._network else ())
@@ -167,13 +175,17 @@ class PhraseEngine(Engine):
     def _describe(self, grammar: Grammar, cells: Cells) -> pa.Table:
         """Each row gets the first text that passes, or else the first with the fewest faults."""
         gathered, faults_R = Gathered(len(cells)), np.full(len(cells), np.iinfo(np.int64).max)
-        if self._network and (proposal := self._network.propose(grammar, cells, grammar.order)):
+        varied = grammar.varied(cells)
+        if self._network and (proposal := self._network.propose(grammar, varied, grammar.order)):
             texts = grammar.write(cells.take(proposal.rows), proposal.steps)
             gathered.put(proposal.rows, rows_of(texts, self.card.model_id, proposal))
             faults_R[proposal.rows] = texts.issues.faults()
-        if len(rows := np.flatnonzero(faults_R)):
-            texts = grammar.write_plainly(cells.take(rows))
-            gathered.put(rows, rows_of(texts, self.card.model_id), texts.issues.faults() < faults_R[rows])
+        for allowed in (cells,) if varied is cells else (varied, cells):
+            if len(rows := np.flatnonzero(faults_R)):
+                texts = grammar.write_plainly(allowed.take(rows))
+                faults = texts.issues.faults()
+                gathered.put(rows, rows_of(texts, self.card.model_id), faults < faults_R[rows])
+                faults_R[rows] = np.minimum(faults, faults_R[rows])
         return gathered.table()
 
     def _in_order(self, grammar: Grammar, cells: Cells, order: Sequence[str]) -> pa.Table:

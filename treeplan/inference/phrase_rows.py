@@ -31,7 +31,7 @@ class Proposal(NamedTuple):
 
 
 def rows_of(texts: Texts, model_id: str, proposal: Proposal | None = None) -> pa.Table:
-    """With no proposal they are the plain writer's, whose plan is what it said, and whose tree is one group."""
+    """With no proposal they are the plain writer's, whose plan is what it said, and whose tree has its sentences."""
     (cells, written, issues), count = texts, len(texts.cells)
     labels = pa.array(cells.labels, pa.string())
 
@@ -41,8 +41,9 @@ def rows_of(texts: Texts, model_id: str, proposal: Proposal | None = None) -> pa
     def lists(sizes: np.ndarray, items: pa.Array) -> pa.Array:
         return pa.ListArray.from_arrays(np.r_[0, sizes.cumsum()].astype(np.int32), items)
 
-    rows, keys = written.mentions()
-    mentioned = pa.ListArray.from_arrays(offsets(rows, count), names(rows, keys))
+    is_first = written.is_first_mention()
+    rows, all_names = written.rows[is_first], names(written.rows, written.keys)
+    mentioned = pa.ListArray.from_arrays(offsets(rows, count), all_names.filter(is_first))
     if proposal:
         plan = lists(proposal.plan_sizes, names(np.repeat(np.arange(count), proposal.plan_sizes), proposal.plans))
         group_rows = np.repeat(np.repeat(np.arange(count), proposal.tree_sizes), proposal.group_sizes)
@@ -52,8 +53,9 @@ def rows_of(texts: Texts, model_id: str, proposal: Proposal | None = None) -> pa
             proposal.tree_sizes,
         )
     else:
-        tree_sizes = np.bincount(rows, minlength=count).clip(max=1)
-        plan, groups, layers = mentioned, mentioned.filter(tree_sizes > 0), np.ones(tree_sizes.sum())
+        starts = np.flatnonzero(np.diff(written.sentences[is_first], prepend=-1))
+        groups = pa.ListArray.from_arrays(np.r_[starts, len(rows)].astype(np.int32), mentioned.values)
+        plan, layers, tree_sizes = mentioned, np.ones(len(starts)), np.bincount(rows[starts], minlength=count)
     bounds = written.starts.astype(np.int32), written.ends.astype(np.int32)
     is_held = issues.faults() > 0
     columns = {
@@ -63,9 +65,7 @@ def rows_of(texts: Texts, model_id: str, proposal: Proposal | None = None) -> pa
         "issues": issues.column(),
         "plan": plan,
         "mentioned": mentioned,
-        "spans": pa.ListArray.from_arrays(
-            offsets(written.rows, count), _structs("spans", *bounds, names(written.rows, written.keys))
-        ),
+        "spans": pa.ListArray.from_arrays(offsets(written.rows, count), _structs("spans", *bounds, all_names)),
         "tree": lists(tree_sizes, _structs("tree", layers.astype(np.int32), groups)),
         "score": pa.array(proposal.scores, pa.float32()) if proposal else pa.nulls(count, pa.float32()),
         "model_id": pa.repeat(model_id, count),

@@ -13,6 +13,7 @@ import numpy as np
 
 from treeplan.phrases.book import Kind, Phrasebook, Slot, Test
 from treeplan.phrases.expansion import Condition, Fails, Optional, Phrase, Words, expand, keys_of
+from treeplan.phrases.paragraphs import ANY, paragraph_of
 from treeplan.text.banned import banned_in
 
 START = -1
@@ -50,8 +51,9 @@ class Automaton:
         self.book, self.kind, self.ban = book, kind, ban
         self.phrases, self.parents = list[Phrase](), list[int]()
         """The step that an optional part stands in. A line is its own."""
-        for line in filter(None, map(self._allowed, expand(kind, book.claims))):
-            self._add(line, len(self.phrases))
+        for phrase in expand(kind, book.claims):
+            if self._is_listed(phrase) and (line := self._allowed(phrase)):
+                self._add(line, len(self.phrases))
         self.numbers = {phrase: step for step, phrase in enumerate(self.phrases)}
         self.line_P = np.array([self.path(step)[0] for step in range(len(self.phrases))], np.int64)
         is_line_P = self.line_P == np.arange(len(self.phrases))
@@ -59,6 +61,8 @@ class Automaton:
             int
         )
         self.opens_P = np.array([phrase.line.opens for phrase in self.phrases], bool)
+        self.paragraph_P = np.array([paragraph_of(self.phrases[line], kind, book.subject) for line in self.line_P], int)
+        self.has_paragraphs = bool(self.paragraph_P.max(initial=0))
 
         tests = [*kind.only_if, *(each for phrase in self.phrases for each in atoms(phrase.conditions))]
         tested = {key for test in tests for key in (test.key, getattr(test, "other", "")) if key}
@@ -66,11 +70,10 @@ class Automaton:
         """Those that a text can depend on."""
         marks = [self._marks(step) for step in range(len(self.phrases))]
         marked = dict.fromkeys(fact for own in marks for fact in own)
-        self.facts = [
-            *(key for key in kind.order if key in marked),
-            *(each for each in marked if each not in kind.order),
-        ]
+        self.facts = list(dict.fromkeys([*(key for key in kind.order if key in marked), *marked]))
         """In the order of the plain writer."""
+        if self.has_paragraphs:
+            self.facts.sort(key=self._paragraphs(marks).__getitem__)
         places = {fact: place for place, fact in enumerate(self.facts)}
         self.marks = [tuple(map(places.__getitem__, own)) for own in marks]
         """What each step states that no other may state again. The subject may come again."""
@@ -111,16 +114,29 @@ class Automaton:
         return np.array(rows, bool).reshape(len(self.facts), entitled_PR.shape[1])
 
     def _allowed(self, phrase: Phrase) -> Phrase | None:
-        if not self.ban:
+        if not self.ban and self.kind.stated is None:
             return phrase
         words = "".join(piece.text if isinstance(piece, Words) else "\n" for piece in phrase.pieces)
         if banned_in(re.sub(" +", " ", words), self.ban):
             return None
         pieces = (
-            Optional(tuple(filter(None, map(self._allowed, piece.phrases)))) if isinstance(piece, Optional) else piece
+            Optional(tuple(filter(None, map(self._allowed, filter(self._has_listed_keys, piece.phrases)))))
+            if isinstance(piece, Optional)
+            else piece
             for piece in phrase.pieces
         )
         return replace(phrase, pieces=tuple(pieces))
+
+    def _is_listed(self, phrase: Phrase) -> bool:
+        """Whether an output's `keys` allow the line. One that states no key goes by those that it tests."""
+        if (keys := self.kind.stated) is None or phrase.line.section == "openings":
+            return True
+        if {*phrase.keys} - {self.book.subject} or phrase.line.opens:
+            return self._has_listed_keys(phrase)
+        return not keys.isdisjoint(test.key for test in phrase.line.tests)
+
+    def _has_listed_keys(self, phrase: Phrase) -> bool:
+        return self.kind.stated is None or {*phrase.keys} <= {*self.kind.stated, self.book.subject}
 
     def _add(self, phrase: Phrase, parent: int) -> None:
         """A named part can stand in several places, and is another step in each."""
@@ -144,6 +160,13 @@ class Automaton:
         own = tuple(key for key in phrase.keys if key not in said)
         return own or (() if phrase.line.opens and not above else (f"\0{phrase.fact}",))
 
+    def _paragraphs(self, marks: Sequence[Sequence[str]]) -> dict[str, int]:
+        """For each fact, the last paragraph that can state it."""
+        found: dict[str, int] = {}
+        for own, paragraph in zip(marks, self.paragraph_P.tolist(), strict=True):
+            found |= {fact: max(paragraph, found.get(fact, 0)) for fact in own}
+        return found
+
     def _follows(self) -> np.ndarray:
         role_P, count = self.role_P, len(self.phrases)
         is_sentence_P, is_does_P = role_P == SENTENCE, role_P == DOES
@@ -152,12 +175,13 @@ class Automaton:
         more = np.flatnonzero(role_P == MORE).tolist()
         follows_PP = np.zeros((count + 1, count), bool)
         for step, line in enumerate(self.line_P.tolist()):
+            is_near_P = (self.paragraph_P == self.paragraph_P[step]) | (self.paragraph_P[step] == ANY)
             if self.opens_P[step]:
-                follows_PP[step] = is_does_P
+                follows_PP[step] = is_does_P & is_near_P
             elif role_P[line] in (OPENING, SENTENCE):  # A whole sentence takes nothing more.
                 follows_PP[step] = is_sentence_P
             else:
-                follows_PP[step], last = is_sentence_P | joins_P, self.keys_in(self.path(step))[-1:]
+                follows_PP[step], last = is_sentence_P | (joins_P & is_near_P), self.keys_in(self.path(step))[-1:]
                 follows_PP[step, more] = [
                     not (after := self.phrases[each].line.after) or bool({*last} & {*after}) for each in more
                 ]

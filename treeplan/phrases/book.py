@@ -156,6 +156,8 @@ class Line:
     """Its tests in one spelling, by which a model's token table knows it."""
     entry: int = 0
     """Numbers the entries of the file. The wordings of one entry share it."""
+    weight: float = 1
+    """With `vary`: how often it is taken, beside the other wordings of its fact."""
 
     @property
     def opens(self) -> bool:
@@ -191,6 +193,10 @@ class Kind:
     order: tuple[str, ...]
     required: tuple[str, ...]
     only_if: tuple[Test, ...]
+    paragraphs: tuple[tuple[str, ...], ...] = ()
+    """The keys of each."""
+    stated: frozenset[str] | None = None
+    """For an output that lists its keys: those that it may state, beside the fixed words of its opening."""
 
     def all_lines(self) -> list[Line]:
         """With the wordings of its named parts."""
@@ -213,17 +219,26 @@ class Phrasebook:
     unknown_values: tuple[str, ...]
     prefer: Literal["first", "clauses"]
     max_held: float | None
+    max_chars: int | None
+    vary: bool
+    outputs: dict[str, "Phrasebook"]
+    """The further texts of a row. Each has a phrasebook of its own, with none."""
+
+    @property
+    def all_kinds(self) -> list[Kind]:
+        """With those of its outputs."""
+        return [kind for book in (self, *self.outputs.values()) for kind in book.kinds.values()]
 
     @cached_property
     def names(self) -> dict[str, str]:
         """Each key of the file, as it spells it."""
-        own = {key: each.name for kind in self.kinds.values() for key, each in kind.keys.items()}
+        own = {key: each.name for kind in self.all_kinds for key, each in kind.keys.items()}
         return own | ({canonical_key(self.kind_key.name): self.kind_key.name} if self.kind_key else {})
 
     @cached_property
     def all_keys(self) -> list[Key]:
         """Kinds share a key for which they have the same settings."""
-        keys = [key for kind in self.kinds.values() for key in kind.keys.values()]
+        keys = [key for kind in self.all_kinds for key in kind.keys.values()]
         return list(dict.fromkeys([*keys, *filter(None, [self.kind_key])]))
 
     @cached_property

@@ -1,6 +1,7 @@
 """Read a phrasebook from its source, and fill in each kind with what it takes from its parents."""
 
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -32,11 +33,15 @@ from treeplan.phrases.tables import (
     TOP_SETTINGS,
     KindTable,
     Names,
+    OutputPhrases,
+    OutputTable,
+    Phrases,
     Scope,
     Top,
     check,
     check_each,
     convert,
+    read_outputs,
     suggest,
 )
 from treeplan.phrases.values.fields import TYPES
@@ -78,6 +83,9 @@ class _Own(NamedTuple):
     parts: dict[str, tuple[Line, ...]]
     required: tuple[str, ...]
     only_if: tuple[Test, ...]
+    paragraphs: tuple[tuple[str, ...], ...]
+    stated: tuple[str, ...] | None = None
+    """The `keys` of an output."""
 
 
 class _Parser:
@@ -88,9 +96,10 @@ class _Parser:
     ) -> None:
         self._source, self._table, self._declares, self._is_stored = source, table, declares, is_stored
         self._top = top = convert(source, (), table, Top, beside=Style.__struct_encode_fields__)
-        self._style = self._read_style()
+        self._style = self._read_style((), table)
         kinds = {name: convert(source, ("kinds", name), each, KindTable) for name, each in top.kinds.items()}
         self._scopes: dict[str, Scope] = {EVERY_RECORD: top, **kinds}
+        self._outputs = read_outputs(source, self._scopes)
         listed = [name for scope in self._scopes.values() for name in (*scope.order, *(scope.keys if declares else ()))]
         self._names = KeyNames([*listed, *known_keys, *filter(None, [top.kind])])
         self._key, self._places = cache(self._merged_key), dict[Key, tuple[str, ...]]()
@@ -101,11 +110,12 @@ class _Parser:
         if misplaced := [name for name in claims if name in TOP_SETTINGS and f"[{name}]" not in str(self._table)]:
             source.fail(("claims", misplaced[0]), f"{misplaced[0]} is no claim of any phrase.", MOVE_IT)
         self._subject = self._read_subject()
-        parts = {name for scope in self._scopes.values() for name in scope.parts}
+        tables = [*self._scopes.values(), *(each for own in self._outputs.values() for each in own.values())]
+        parts = {name for table in tables for name in table.parts}
         self._lines = LineReader(source, self._names, self._style.stop, claims, parts)
         self._own = {name: self._read_scope(name, scope) for name, scope in self._scopes.items()}
         self._check_kinds()
-        kinds = {name: self._kind(name) for name, own in self._own.items() if own.match or name == EVERY_RECORD}
+        own_outputs = {name: self._read_output(name) for name in self._outputs}
         with source.at("kind"):
             kind_key = self._key(self._names.add(top.kind), (EVERY_RECORD,)) if top.kind else None
         templates = check_each(source, ["templates"], top.templates, Names)
@@ -114,7 +124,7 @@ class _Parser:
             self._subject,
             self._style,
             kind_key,
-            kinds,
+            self._kinds(self._own),
             claims,
             {name: self._word_list(name, entries) for name, entries in top.words.items()},
             {match_key(name): as_tuple(wordings) for name, wordings in templates.items()},
@@ -122,15 +132,30 @@ class _Parser:
             top.unknown_values,
             top.prefer,
             top.max_held,
+            top.max_chars,
+            top.vary,
+            {},
         )
-        self._check_tested_keys()
+        book = replace(book, outputs={name: self._output(book, name, own) for name, own in own_outputs.items()})
+        self._check_tested_keys([own for each in (self._own, *own_outputs.values()) for own in each.values()])
         check_book(source, book, self._places)
         return book
 
-    def _read_style(self) -> Style:
+    def _output(self, book: Phrasebook, name: str, scopes: Mapping[str, _Own]) -> Phrasebook:
+        settings = self._outputs[name][EVERY_RECORD]
+        assert isinstance(settings, OutputTable)
+        return replace(
+            book,
+            style=self._read_style(("outputs", name), self._table | self._top.outputs[name]),
+            kinds=self._kinds(scopes),
+            max_chars=settings.max_chars,
+            vary=book.vary if settings.vary is None else settings.vary,
+        )
+
+    def _read_style(self, place: tuple[str, ...], table: Mapping[str, Any]) -> Style:
         source = self._source
-        given = {name: value for name, value in self._table.items() if name in Style.__struct_encode_fields__}
-        convert(source, (), given, Style)
+        given = {name: value for name, value in table.items() if name in Style.__struct_encode_fields__}
+        convert(source, place, given, Style)
         try:
             style = convert(source, (), with_defaults(given), Style)
         except (UnknownLocaleError, ValueError):
@@ -143,7 +168,8 @@ class _Parser:
         if [(each.count("{}"), each.count("{"), each.count("}")) for each in style.period] != [(2, 2, 2), (1, 1, 1)]:
             source.fail(["period"], f"period is {list(style.period)}.", 'Write period = ["from {} to {}", "since {}"].')
         if not style.stop.strip():
-            source.fail(["stop"], "stop is empty.", 'Give what stands between two sentences, such as ". ".')
+            fix = 'Give what stands between two sentences, such as ". ". For no last full stop, write ending = "".'
+            source.fail((*place, "stop"), "stop is empty.", fix)
         if not 0 <= (self._top.max_held or 0) <= 1:
             source.fail(["max_held"], f"max_held is {self._top.max_held}.", "Give a share from 0 to 1.")
         return style
@@ -159,12 +185,39 @@ class _Parser:
 
     def _read_scope(self, name: str, scope: Scope) -> _Own:
         source, place = self._source, ("kinds", name) if name else ()
-        order, keys = self._names.add_all(scope.order), {}
+        keys = {}
+        self._names.add_all(scope.order)
         for key, settings in check_each(source, (*place, "keys"), scope.keys, dict).items():
             with source.at(*place, "keys", key):
                 keys[self._names.add(key)] = settings
             convert(source, (*place, "keys", key), {"name": key} | settings, Key)
-        table = self._top.kinds[name] if name else self._table
+        own = self._read_phrases(place, scope, self._top.kinds[name] if name else self._table)
+        extends, match = (as_tuple(getattr(scope, each, ())) for each in ("extends", "match"))
+        return own._replace(extends=extends, match=match, keys=keys)
+
+    def _read_output(self, output: str) -> dict[str, _Own]:
+        """What each kind says for an output. With `keys`, or with no phrases, it takes the description's too."""
+        tables, scopes = self._outputs[output], {}
+        has_phrases = any(getattr(table, section) for table in tables.values() for section in SECTIONS)
+        borrows = not has_phrases or any(table.keys is not None for table in tables.values())
+        for name, usual in self._own.items():
+            table, place = tables.get(name, OutputPhrases()), (*usual.place, "outputs", output)
+            own = self._read_phrases(place, table, self._scopes[name].outputs.get(output, {}))
+            with self._source.at(*place, "keys"):
+                stated = None if table.keys is None else self._names.add_all(table.keys)
+            scopes[name] = usual._replace(
+                lines=own.lines + usual.lines * borrows,
+                parts=usual.parts | own.parts,
+                order=own.order + (stated or ()) + usual.order * borrows,
+                required=own.required + usual.required * borrows,
+                only_if=own.only_if + usual.only_if,
+                paragraphs=own.paragraphs,
+                stated=stated,
+            )
+        return scopes
+
+    def _read_phrases(self, place: tuple[str, ...], scope: Phrases, table: Mapping[str, Any]) -> _Own:
+        source = self._source
         sections = SECTIONS if self._top.prefer == "clauses" else [each for each in table if each in SECTIONS]
         lines = [line for each in sections for line in self._lines.read((*place, each), each, getattr(scope, each))]
         parts = {
@@ -173,10 +226,13 @@ class _Parser:
         }
         with source.at(*place, "required"):
             required = self._names.add_all(scope.required)
+        with source.at(*place, "order"):
+            order = self._names.add_all(scope.order)
+        with source.at(*place, "paragraphs"):
+            paragraphs = tuple(map(self._names.add_all, scope.paragraphs))
         with source.at(*place, "only_if"):
             only_if = self._lines.tests(scope.only_if)
-        extends, match = (as_tuple(getattr(scope, each, ())) for each in ("extends", "match"))
-        return _Own(place, extends, match, order, keys, lines, parts, required, only_if)
+        return _Own(place, (), (), order, {}, lines, parts, required, only_if, paragraphs)
 
     def _check_kinds(self) -> None:
         matched: dict[str, str] = {}
@@ -204,9 +260,12 @@ class _Parser:
         above = [each for parent in self._own[name].extends for each in self._lineage(parent, (*below, name))]
         return list(dict.fromkeys(reversed([name, *above, EVERY_RECORD])))[::-1]
 
-    def _kind(self, name: str) -> Kind:
+    def _kinds(self, scopes: Mapping[str, _Own]) -> dict[str, Kind]:
+        return {name: self._kind(name, scopes) for name, own in scopes.items() if own.match or name == EVERY_RECORD}
+
+    def _kind(self, name: str, all_scopes: Mapping[str, _Own]) -> Kind:
         lineage = self._lineage(name)
-        scopes = [self._own[each] for each in lineage]
+        scopes = [all_scopes[each] for each in lineage]
         lines = tuple(line for own in scopes for line in own.lines)
         parts = {part: wordings for own in reversed(scopes) for part, wordings in own.parts.items()}
         parts = _reached(lines, parts)
@@ -223,7 +282,12 @@ class _Parser:
             if key in named
         }
         order = tuple(keys) if self._top.prefer == "clauses" and not name else order
-        return Kind(name, tuple(lineage[1:-1]), scopes[0].match, keys, lines, parts, order, required, only_if)
+        paragraphs = next((own.paragraphs for own in scopes if own.paragraphs), ())
+        listed = [own.stated for own in scopes if own.stated is not None]
+        stated = frozenset[str]().union(*listed) if listed else None
+        required = tuple(key for key in required if stated is None or key in stated)
+        parents, match = tuple(lineage[1:-1]), scopes[0].match
+        return Kind(name, parents, match, keys, lines, parts, order, required, only_if, paragraphs, stated)
 
     def _merged_key(self, key: str, lineage: tuple[str, ...]) -> Key:
         """A kind's settings go over its parents'. One that changes the type starts afresh."""
@@ -265,9 +329,9 @@ class _Parser:
             entries |= dict.fromkeys((value, *others), forms)
         return entries
 
-    def _check_tested_keys(self) -> None:
+    def _check_tested_keys(self, scopes: Sequence[_Own]) -> None:
         """A slip in a key that is only tested would be absent from every record, and so pass `unless` and `lacks`."""
-        lines = [line for own in self._own.values() for each in (own.lines, *own.parts.values()) for line in each]
+        lines = [line for own in scopes for each in (own.lines, *own.parts.values()) for line in each]
         quoted = {slot.key for line in lines for slot in line.slots}
         stated = quoted.union(*(line.states for line in lines), self._names.known, [self._subject])
         for line in () if self._is_stored else lines:

@@ -8,7 +8,18 @@ from treeplan.phrases.syntax import COMPARISON, slot_names
 from treeplan.phrases.values.texts import POINTS, THOUSANDS
 from treeplan.records.infobox import canonical_key
 
-_LATER_SETTINGS = ("kind", "kinds", "openings", "parts", "words", "verbs", "locale", "templates")
+_LATER_SETTINGS = (
+    "outputs",
+    "paragraphs",
+    "kind",
+    "kinds",
+    "openings",
+    "parts",
+    "words",
+    "verbs",
+    "locale",
+    "templates",
+)
 
 Table = MutableMapping[str, Any]
 

@@ -1,6 +1,6 @@
 """A phrasebook made ready to write, on one day and under one steering: a grammar for each kind of record."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from datetime import date
 from functools import cache, cached_property, lru_cache
 from typing import NamedTuple
@@ -16,6 +16,7 @@ from treeplan.phrases.columns import Columns, Content
 from treeplan.phrases.moves import Moves
 from treeplan.phrases.plain import write_plainly
 from treeplan.phrases.values.fields import FieldReader
+from treeplan.phrases.variety import Variety
 from treeplan.phrases.writer import Writer, Written
 from treeplan.records.batch import Records
 from treeplan.records.infobox import canonical_key
@@ -45,12 +46,18 @@ class Grammar:
         required = {*(kind.required if steering.require is None else keys_named(kind, steering.require)), *self.order}
         self.automaton = automaton = Automaton(book, kind, steering.ban, required)
         self.reader = CellReader(automaton, today, dropped | names, named)
-        self.writer, self.check = Writer(self.reader), Check(automaton, required - dropped, self.order)
+        self.writer = Writer(self.reader, keeps_order=bool(self.order))
+        self.check = Check(automaton, required - dropped, self.order)
         self.can_start = bool(automaton.follows_PP[START].any())
 
     @cached_property
     def moves(self) -> Moves:
         return Moves(self.automaton, self.order)
+
+    @cached_property
+    def varied(self) -> Callable[[Cells], Cells]:
+        """Leaves each row the wordings of its variant, if the file asks for variety."""
+        return Variety(self.automaton) if self.automaton.book.vary else lambda cells: cells
 
     def write(self, cells: Cells, steps: Steps) -> Texts:
         written = self.writer.write(cells, steps)

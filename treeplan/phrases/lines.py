@@ -61,16 +61,20 @@ class LineReader:
                 cause = f"{place[-1]} holds {given!r:.80}, which says nothing."
                 self._source.fail((*place, str(near)), cause, 'Write "words", or { say = "words" }.')
             entry, number = convert(self._source, (*place, wordings[0]), table, Entry), next(self._entries)
-            for say in wordings:
+            weights = entry.weight if isinstance(entry.weight, tuple) else (entry.weight,) * len(wordings)
+            if len(weights) != len(wordings):
+                cause = f"there are {len(weights)} weights for {len(wordings)} wordings."
+                self._source.fail((*place, wordings[0]), cause, "Give one for each.")
+            for say, weight in zip(wordings, weights, strict=True):
                 with self._source.at(*place, say):
-                    yield self._line((*place, say), section, entry, number)
+                    yield self._line((*place, say), section, entry, number, weight)
 
     def tests(self, given: str | Sequence[str]) -> tuple[Test, ...]:
         parsed = [each for text in as_tuple(given) for each in parse_tests(text)]
         self._names.add_all(name for _, names in parsed for name in names)
         return tuple(test for test, _ in parsed)
 
-    def _line(self, place: tuple[str, ...], section: Any, entry: Entry, number: int) -> Line:
+    def _line(self, place: tuple[str, ...], section: Any, entry: Entry, number: int, weight: float) -> Line:
         say = re.sub(r"\s+", " ", place[-1]) if section == "parts" else _tidy(place[-1], self._stop)
         has, lacks, after = map(self._names.add_all, (entry.has, entry.lacks, entry.after))
         when, unless = self._values(entry.when), self._values(entry.unless)
@@ -100,6 +104,7 @@ class LineReader:
             entry.on,
             spell_conditions(named),
             number,
+            weight,
         )
         self._check(line)
         return line

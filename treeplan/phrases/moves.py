@@ -8,7 +8,7 @@ from itertools import combinations
 
 import numpy as np
 
-from treeplan.phrases.automaton import DOES, MORE, OPENING, OPTIONAL, Automaton
+from treeplan.phrases.automaton import DOES, MORE, OPENING, OPTIONAL, SENTENCE, Automaton
 from treeplan.phrases.ban import without_banned_pairs
 
 Move = tuple[int, ...]
@@ -35,6 +35,11 @@ class Moves:
         self.by_rank_2M = np.array([sorted(range(count), key=each.__getitem__) for each in ranks], np.int64)
         """The moves in order of preference: in a short sentence, and in a long one."""
         self.rank_M2 = self.by_rank_2M.argsort(1).T
+        self.paragraph_M = automaton.paragraph_P[self.steps_JM].max(0, initial=0)
+        is_named_P = np.array([automaton.book.subject in phrase.keys for phrase in automaton.phrases], bool)
+        is_start_P = automaton.opens_P & (automaton.role_P == SENTENCE)
+        self.has_pronoun_M = (is_start_P & ~is_named_P & (is_start_P & is_named_P).any())[self.steps_JM[0]]
+        """Whether it starts a sentence without the subject, though the file could name it."""
         # A move waits for the turn of its first fact, unless it must come early.
         is_early = [
             role == OPENING or not {*marks}.isdisjoint(self.ordered)

@@ -28,7 +28,7 @@ class Parser:
         self._entitled_P, style = cells.entitled_PR[:, row], automaton.book.style
         self._prepositions = tuple(map(_bare, style.date_prepositions))
         self._joints = {_bare(each) for each in (style.comma, style.conjunction, style.last_conjunction)}
-        self._stop = _bare(style.stop)
+        self._stop, self._ending = _bare(style.stop), _bare(style.ending)
         self._forms, self._clauses = cache(self._forms_of), cache(self._clauses_after)
 
     def parses(self) -> list[tuple[int, ...]]:
@@ -39,7 +39,7 @@ class Parser:
             if not waiting or len(found) == MOST_PARSES:
                 break
             place, steps = waiting.pop()
-            if steps and self._text[place:] in ("", self._stop):
+            if steps and self._text[place:] in ("", self._ending, self._ending[1:]):
                 found[steps] = None
             if len(steps) <= 2 * len(self._automaton.facts) + 4:
                 waiting += [(end, steps + more) for end, more in self._clauses(steps[-1] if steps else START, place)][

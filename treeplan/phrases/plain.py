@@ -103,6 +103,9 @@ class _Pass:
             fits_MR, waste_MR = self._room.weigh(steps, rows, self._clauses_R[rows], self._last_R[rows] == START)
             can_MR &= fits_MR
             cost_MR += (waste_MR + _MOST_WASTE // 2).clip(0, _MOST_WASTE)
+        elif self._automaton.has_paragraphs:  # A new one names the subject again.
+            is_new_MR = table.paragraph_M[moves, None] > self._automaton.paragraph_P[self._last_R[rows]]
+            cost_MR += is_new_MR & table.has_pronoun_M[moves, None]
         if self._rng:
             cost_MR += self._rng.random(can_MR.shape) < _PASSED_OVER
         cost_MR *= len(table.steps)

@@ -33,7 +33,7 @@ class TextReader:
             return self._grammar.write(cells.take(np.array([row])), Steps.of([()])).issues.faults_of(0)
         if found := self.parse(cells, row, text):
             return found[1]
-        lacks_stop = self.parse(cells, row, text + self._grammar.automaton.book.style.stop.rstrip())
+        lacks_stop = self.parse(cells, row, text + self._grammar.automaton.book.style.ending)
         return ["unfinished" if lacks_stop else "unsupported"]
 
     def passing(self, cells: Cells, texts: Sequence[str], max_chars: int | None) -> tuple[np.ndarray, Texts]:

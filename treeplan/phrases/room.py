@@ -104,7 +104,7 @@ class Room:
     ) -> np.ndarray:
         style, role = self._automaton.book.style, self._automaton.role_P[steps[0]]
         if role < DOES:
-            joint = np.where(is_first, len(style.stop.rstrip()), len(style.stop))
+            joint = np.where(is_first, len(style.ending), len(style.stop))
         else:
             joint = self._joints[np.minimum(clauses, 3)] if role == DOES else len(style.space) * (role == MORE)
         return joint + sum(self._budget.lengths_PR[step, rows] for step in steps)

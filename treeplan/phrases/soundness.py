@@ -3,11 +3,13 @@
 from collections.abc import Mapping, Sequence
 from datetime import date
 from functools import cache
+from itertools import chain
 
 from treeplan.phrases.book import DOES, Bracket, Key, Kind, Line, Node, Part, Phrasebook, Slot, Test
 from treeplan.phrases.conditions import Tester, check_slot
 from treeplan.phrases.source import Source
 from treeplan.phrases.syntax import Mistake
+from treeplan.phrases.tables import suggest
 from treeplan.phrases.values.fields import FieldReader
 
 MAX_PHRASES = 10_000
@@ -30,7 +32,7 @@ def check_book(source: Source, book: Phrasebook, places: Mapping[Key, tuple[str,
         with source.at(*place):
             check_slot(use, readers[key]) if isinstance(use, Slot) else Tester(use, readers[key])
 
-    for kind in book.kinds.values():
+    for kind in book.all_kinds:
         for line in kind.all_lines():
             for use in list[Slot | Test]([*line.slots, *line.tests]):
                 check(use, kind.keys[use.key], line.place)
@@ -42,6 +44,20 @@ def check_book(source: Source, book: Phrasebook, places: Mapping[Key, tuple[str,
         source.fail(
             ["sentences"], "no sentence names the subject, so no text can start.", f"Add {example} to sentences."
         )
+    for name, output in book.outputs.items():
+        if not any(_can_start(book, kind, line) for kind in output.kinds.values() for line in kind.lines):
+            source.fail(("outputs", name), f"no text of {name} can start.", "Give it a list of openings.")
+    _check_listed_keys(source, book)
+
+
+def _check_listed_keys(source: Source, book: Phrasebook) -> None:
+    lines = {line for kind in book.all_kinds for line in kind.all_lines()}
+    used = {book.subject}.union(*(line.keys | {test.key for test in line.tests} for line in lines))
+    for kind in book.all_kinds:
+        for setting, keys in ("outputs", kind.stated or ()), ("paragraphs", chain(*kind.paragraphs)):
+            for key in sorted({*keys} - used):
+                fix = suggest(key, used) or "Give it a phrase, or take it out."
+                source.fail([setting], f'no phrase has "{key}".', fix)
 
 
 def _can_start(book: Phrasebook, kind: Kind, line: Line) -> bool:

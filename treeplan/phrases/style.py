@@ -9,6 +9,9 @@ from typing import Any
 from babel import Locale
 from msgspec import Struct
 
+PARAGRAPH_BREAK = "\n\n"
+JOINTS = ("stop", "ending", "comma", "conjunction", "last_conjunction", "capitals")
+"""The settings that an output can have of its own."""
 ADDED_TO = ("takes_a", "takes_an", "not_articles")
 """A file's entries for these stand beside the language's own."""
 
@@ -16,6 +19,8 @@ ADDED_TO = ("takes_a", "takes_an", "not_articles")
 class Style(Struct, frozen=True, eq=False, forbid_unknown_fields=True):
     locale: str = "en"
     stop: str = ". "
+    ending: str = "."
+    """What follows the last sentence."""
     comma: str = ", "
     conjunction: str = " and "
     last_conjunction: str = " and "
@@ -76,6 +81,7 @@ def with_defaults(given: Mapping[str, Any]) -> dict[str, Any]:
     usual |= _languages().get(locale.language, {})
     if "conjunction" in given:
         usual["last_conjunction"] = given["conjunction"]
+    usual["ending"] = given.get("stop", usual.get("stop", ".")).rstrip()
     added = {name: [*usual.get(name, ()), *given[name]] for name in ADDED_TO if name in given}
     return {**usual, **given, **added}
 

@@ -101,8 +101,8 @@ def suit(left: Edge, literal: Literal, right: Edge, style: Style) -> tuple[str, 
     text = _with_preposition(text, right.precision, style)
     text = _capitalised(text, style) if literal.opens_sentence else text
     has_stop = is_stop(text[-1]) if text else left.has_stop  # As "Mill St." does.
-    is_last = literal.stop == literal.stop.rstrip()
-    return literal.joint or "", text, style.space * (not is_last) if literal.stop and has_stop else literal.stop
+    is_doubled = has_stop and is_stop(literal.stop.lstrip()[:1])
+    return literal.joint or "", text, literal.stop.lstrip()[1:] if is_doubled else literal.stop
 
 
 def _merged(pieces: Sequence[Words | Slot], style: Style, opens_sentence: bool) -> list[Words | Slot]:

@@ -3,17 +3,19 @@
 import difflib
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Literal, TypeVar, get_args
+from typing import Annotated, Any, Literal, TypeVar, get_args
 
 import msgspec
 from msgspec import Struct, field
 
-from treeplan.phrases.book import NULL_VALUES, UNKNOWN_VALUES
+from treeplan.phrases.book import EVERY_RECORD, NULL_VALUES, UNKNOWN_VALUES
 from treeplan.phrases.source import Source
-from treeplan.phrases.style import Style
+from treeplan.phrases.style import JOINTS, Style
 
 Names = str | tuple[str, ...]
 Values = str | bool | int | float | tuple[str | bool | int | float, ...]
+Weight = Annotated[float, msgspec.Meta(gt=0, le=1e12)]
+Length = Annotated[int, msgspec.Meta(ge=1)]
 S = TypeVar("S", bound=Struct)
 
 _EXPECTED = {
@@ -40,20 +42,35 @@ class Entry(Struct):
     joins: bool = True
     neutral: bool = False
     on: bool = True
+    weight: Weight | tuple[Weight, ...] = 1
 
 
-class Scope(Struct):
-    """What the top of the file and a kind can both have."""
+class Phrases(Struct):
+    """What makes one text. The top of the file, a kind and an output can each have it."""
 
     openings: tuple[Any, ...] = ()
     sentences: tuple[Any, ...] = ()
     does: tuple[Any, ...] = ()
     more: tuple[Any, ...] = ()
     parts: dict[str, Any] = {}
-    keys: dict[str, Any] = {}
     order: tuple[str, ...] = ()
     required: tuple[str, ...] = ()
     only_if: Names = ()
+    paragraphs: tuple[tuple[str, ...], ...] = ()
+
+
+class OutputPhrases(Phrases):
+    keys: tuple[str, ...] | None = None
+
+
+class OutputTable(OutputPhrases):
+    max_chars: Length | None = None
+    vary: bool | None = None
+
+
+class Scope(Phrases):
+    keys: dict[str, Any] = {}
+    outputs: dict[str, Any] = {}
 
 
 class KindTable(Scope):
@@ -73,6 +90,8 @@ class Top(Scope):
     unknown_values: tuple[str, ...] = UNKNOWN_VALUES
     prefer: Literal["first", "clauses"] = "first"
     max_held: float | None = None
+    max_chars: Length | None = None
+    vary: bool = False
 
 
 TOP_SETTINGS = (*Top.__struct_encode_fields__, *Style.__struct_encode_fields__)
@@ -97,6 +116,28 @@ def convert(source: Source, place: Sequence[str], table: object, settings: type[
         source.fail((*place, name), f"{name} is {given[name]!r:.80}.", _fix(error, declared))
 
 
+def read_outputs(source: Source, scopes: Mapping[str, Scope]) -> dict[str, dict[str, OutputPhrases]]:
+    """For each output, its table at the top of the file, and those of the kinds that have one."""
+    outputs: dict[str, dict[str, OutputPhrases]] = {}
+    for name, table in scopes[EVERY_RECORD].outputs.items():
+        if not re.fullmatch("[a-z][a-z0-9_]*", name) or name == "description":
+            fix = 'Use lower-case letters, digits and _. The phrases at the top of the file are the "description".'
+            source.fail(("outputs", name), f'an output cannot be named "{name}".', fix)
+        outputs[name] = {EVERY_RECORD: convert(source, ("outputs", name), table, OutputTable, beside=JOINTS)}
+    for kind, scope in scopes.items():
+        for name, table in scope.outputs.items() if kind else ():
+            place = "kinds", kind, "outputs", name
+            if name not in outputs:
+                fix = suggest(name, outputs) or f"Add [outputs.{name}] to the file."
+                source.fail(place, f'there is no output "{name}".', fix)
+            if misplaced := sorted({*check(source, place, table, dict)} & {"max_chars", "vary", *JOINTS}):
+                source.fail(
+                    (*place, misplaced[0]), f"{misplaced[0]} is no setting here.", f"Move it to [outputs.{name}]."
+                )
+            outputs[name][kind] = convert(source, place, table, OutputPhrases)
+    return outputs
+
+
 def check(source: Source, place: Sequence[str], value: object, expected: Any) -> Any:
     try:
         return msgspec.convert(value, expected)
@@ -115,6 +156,8 @@ def suggest(name: str, choices: Iterable[str]) -> str:
 
 
 def _fix(error: msgspec.ValidationError, declared: Any) -> str:
+    if re.match(r"Expected `\w+` [<>]", str(error)):
+        return "Give a number above 0."
     if expected := re.match(r"Expected `([^`]*)`", str(error)):
         kinds = [_EXPECTED[each] for each in expected[1].split(" | ") if each in _EXPECTED]
         is_item = str(error).endswith("]`")

@@ -16,12 +16,14 @@ from treeplan.phrases.automaton import DOES, MORE, OPTIONAL, Steps
 from treeplan.phrases.cells import Cell, CellReader, Cells
 from treeplan.phrases.columns import distinct, offsets, spread
 from treeplan.phrases.expansion import Words
+from treeplan.phrases.paragraphs import arranged
+from treeplan.phrases.style import PARAGRAPH_BREAK
 from treeplan.phrases.surface import Edge, Gap, Literal, dress, lay_out, suit
 
 T = TypeVar("T", bound=Hashable)
 
 _NO_JOINT, _COMMA, _CONJUNCTION, _LAST_CONJUNCTION = range(4)
-_NO_STOP, _STOP, _LAST_STOP = range(3)
+_NO_STOP, _STOP, _ENDING, _PARAGRAPH = range(4)
 
 
 class Written(NamedTuple):
@@ -31,16 +33,21 @@ class Written(NamedTuple):
     starts: np.ndarray
     ends: np.ndarray
     keys: np.ndarray
+    sentences: np.ndarray
+    """Numbered through the batch."""
     own_words: pa.Array | None
     """Under a ban: the texts with a line break in place of each value."""
 
     def mentions(self) -> tuple[np.ndarray, np.ndarray]:
         """The rows and keys of the spans, with each key once in a row."""
+        is_first = self.is_first_mention()
+        return self.rows[is_first], self.keys[is_first]
+
+    def is_first_mention(self) -> np.ndarray:
         cells, order = self.keys * len(self.texts) + self.rows, np.arange(len(self.rows), dtype=np.int32)
         firsts = np.full(cells.max(initial=0) + 1, len(order), np.int32)
         np.minimum.at(firsts, cells, order)
-        is_first = firsts[cells] == order
-        return self.rows[is_first], self.keys[is_first]
+        return firsts[cells] == order
 
 
 class _Layout(NamedTuple):
@@ -64,8 +71,10 @@ class _Numbered(dict[T, int], Generic[T]):
 
 
 class Writer:
-    def __init__(self, reader: CellReader) -> None:
-        self._reader, self._automaton = reader, reader.automaton
+    """With `keeps_order`, no sentence is moved to its paragraph."""
+
+    def __init__(self, reader: CellReader, *, keeps_order: bool = False) -> None:
+        self._reader, self._automaton, self._keeps_order = reader, reader.automaton, keeps_order
         automaton, self._style = self._automaton, self._automaton.book.style
         self._places = {key: place for place, key in enumerate(automaton.keys)}
         texts = (piece.text for phrase in automaton.phrases for piece in phrase.pieces if isinstance(piece, Words))
@@ -80,7 +89,7 @@ class Writer:
         self._layout, self._suited = lru_cache(1 << 13)(self._lay_out), lru_cache(1 << 13)(self._suit)
 
     def write(self, cells: Cells, steps: Steps) -> Written:
-        clause_rows, layouts, codes = self._clauses(cells, steps)
+        clause_rows, sentences, layouts, codes = self._clauses(cells, steps)
         pieces, sizes = _expand([each.pieces for each in layouts], codes)
         rows, is_value = np.repeat(clause_rows, sizes), pieces < 0
         values, literals = np.flatnonzero(is_value), np.flatnonzero(~is_value)
@@ -111,25 +120,31 @@ class Writer:
                 pa.concat_arrays([pool, pa.array(["\n"], pool.type)]), np.where(is_value, len(pool), chosen), bounds
             )
         span_ends = np.maximum(starts, ends[places + 1] - origins - margins[:, 1])
-        return Written(_joined(pool, chosen, bounds), span_rows, starts, span_ends, keys, own_words)
+        texts = _joined(pool, chosen, bounds)
+        return Written(texts, span_rows, starts, span_ends, keys, np.repeat(sentences, counts), own_words)
 
-    def _clauses(self, cells: Cells, steps: Steps) -> tuple[np.ndarray, list[_Layout], np.ndarray]:
-        """The row of each clause, the distinct layouts, and which of them each clause has."""
+    def _clauses(self, cells: Cells, steps: Steps) -> tuple[np.ndarray, np.ndarray, list[_Layout], np.ndarray]:
+        """The row and the sentence of each clause, the distinct layouts, and which of them each clause has."""
         automaton = self._automaton
         starts = np.flatnonzero(automaton.role_P[steps.steps] != OPTIONAL)
         if not len(starts):
-            return starts, [], starts
+            return starts, starts, [], starts
         rows, lines = steps.rows[starts], steps.steps[starts]
         taken = np.bitwise_or.reduceat(1 << (steps.steps - automaton.line_P[steps.steps]), starts)
         ends_text = np.r_[rows[1:] != rows[:-1], True]
         opens_sentence = (automaton.role_P[lines] < DOES) | np.r_[True, ends_text[:-1]]
-        stops = np.where(ends_text, _LAST_STOP, np.r_[opens_sentence[1:], True] * _STOP)
-        joints, is_merged = self._joints(lines, opens_sentence.cumsum(), self._says_none(cells, rows, lines))
+        begins = opens_sentence * _STOP
+        if automaton.has_paragraphs:
+            order, breaks = arranged(rows, opens_sentence, automaton.paragraph_P[lines], sort=not self._keeps_order)
+            lines, taken, begins = lines[order], taken[order], np.where(breaks, _PARAGRAPH, begins[order])
+        stops, sentences = np.where(ends_text, _ENDING, np.roll(begins, -1)), (begins > 0).cumsum()
+        joints, is_merged = self._joints(lines, sentences, self._says_none(cells, rows, lines))
         subsets, subset_codes = distinct(taken)
-        shape = len(subsets), len(automaton.phrases), 4, 3, 2
+        shape = len(subsets), len(automaton.phrases), 4, 4, 2
         clauses, codes = distinct(np.ravel_multi_index((subset_codes, lines, joints, stops, is_merged), shape))
         subset_codes, *others = np.unravel_index(clauses, shape)
-        return rows, list(map(self._layout, *(each.tolist() for each in (subsets[subset_codes], *others)))), codes
+        layouts = map(self._layout, *(each.tolist() for each in (subsets[subset_codes], *others)))
+        return rows, sentences, list(layouts), codes
 
     def _says_none(self, cells: Cells, rows: np.ndarray, lines: np.ndarray) -> np.ndarray:
         """Whether each clause has a word for zero. Nothing may lean on it: "has no pockets and a hood" is in doubt."""
@@ -166,7 +181,8 @@ class Writer:
         before = ("", style.comma, style.conjunction, style.last_conjunction)[joint]
         if automaton.role_P[step] == MORE and not line.say.startswith((style.comma[:1], ";", ":", "'")):
             before = style.space
-        after, opens_sentence = ("", style.stop, style.stop.rstrip())[stop], automaton.role_P[step] < DOES
+        after = ("", style.stop, style.ending, style.stop.rstrip() + PARAGRAPH_BREAK)[stop]
+        opens_sentence = automaton.role_P[step] < DOES
         laid = list(
             lay_out(pieces, style, automaton.book.subject, before, after, opens_sentence, line.line.opens and not stop)
         )

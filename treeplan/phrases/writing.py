@@ -21,6 +21,8 @@ _INTRODUCTIONS = {
     "sentences": "Whole sentences, and the starts of sentences. <does> is one or more phrases of that list.",
     "does": "What the subject is, has or does. Several are joined with commas and the conjunction.",
     "more": "What may follow one of those directly, if the key stated last is in `after`.",
+    "paragraphs": "The keys of each paragraph. The first has all others too.",
+    "vary": "Like records take different wordings.",
     "claims": "Words that no attribute supports. Switch one on only if it is true of every record.",
     "keys": "How each key is read and written. A value that is not of its type is not said.",
 }
@@ -93,7 +95,12 @@ def _has_heading(path: tuple[str, ...], name: str, value: object) -> bool:
     if not isinstance(value, dict):
         return False
     is_scope = not path or (len(path) == 2 and path[0] == "kinds")
-    return is_scope or path in (("kinds",), ("words",)) or len(f"{name} = {_value(value)}") > _WIDTH
+    return (
+        is_scope
+        or path in (("kinds",), ("words",))
+        or path[-1] == "outputs"
+        or len(f"{name} = {_value(value)}") > _WIDTH
+    )
 
 
 def _introduction(path: tuple[str, ...], name: str) -> list[str]:
