@@ -17,7 +17,7 @@ from treeplan.reports.terminal import printable
 
 _COMMANDS = {
     "demo": "Describe a made-up catalogue with the packaged model.",
-    "prepare": "Turn E2E, WikiBio or your own table into Parquet.",
+    "prepare": "Turn your own table, a Wikipedia dump, E2E or WikiBio into Parquet.",
     "inspect": "Show keys, fill rates, and records as the model will see them.",
     "train": "Train a model on records and their texts.",
     "phrases": "Draft a phrasebook for a table, check one against a table, or write out a model's.",

@@ -16,7 +16,7 @@ from treeplan.tables.wikibio import open_split as open_wikibio
 
 _ROLES = {"id", "attributes", "text"}
 
-prepare = App(name="prepare", help="Turn E2E, WikiBio or your own table into Parquet.")
+prepare = App(name="prepare", help="Turn your own table, a Wikipedia dump, E2E or WikiBio into Parquet.")
 
 
 @prepare.command
@@ -39,6 +39,28 @@ def wikibio(source: str, dir: str, /) -> None:
         dir: The folder to write to.
     """
     _write_splits(open_wikibio, source, dir)
+
+
+@prepare.command(usage="Usage: treeplan prepare wikipedia DUMP... DIR")
+def wikipedia(*paths: str) -> None:
+    """Write a row for each article that has an infobox. A stopped run goes on.
+
+    Args:
+        paths: MediaWiki exports, plain or compressed, and then the folder to write to.
+    """
+    from treeplan.pipelines.preflight import lasting_output
+    from treeplan.pipelines.prepare.job import prepare_wikipedia
+
+    if len(paths) < 2:
+        raise UsageError("A dump and a folder are needed.", "Run: treeplan prepare wikipedia DUMP... DIR")
+    *dumps, folder = map(storage.expand, paths)
+    counts = prepare_wikipedia(dumps, lasting_output(folder))
+    print(printable(f"{folder}: {counts['rows']:,} rows from {counts['pages']:,} pages"))
+    print(f"Rows with no text: {counts['rows_without_text']:,}")
+    print(
+        f"Left out: {counts['redirects']:,} redirects, {counts['other_namespaces']:,} in other namespaces, "
+        f"{counts['without_infobox']:,} with no infobox"
+    )
 
 
 @prepare.command

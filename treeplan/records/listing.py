@@ -10,6 +10,9 @@ from fnmatch import fnmatchcase
 from treeplan import storage
 from treeplan.errors import UsageError
 
+UNFINISHED = "UNFINISHED.txt"
+"""Lies in a folder that `prepare` is writing. It is not hidden, so that other readers of Parquet stop at it too."""
+
 
 def list_files(url: str, *, may_be_empty: bool = False) -> dict[str, str]:
     """Each file's path by its name within the input, in order."""
@@ -23,6 +26,8 @@ def list_files(url: str, *, may_be_empty: bool = False) -> dict[str, str]:
         else:
             paths = [path for match in (fs.glob(root) if "*" in root else [root]) for path in fs.find(match)]
     files = {name: path for path in sorted(paths) if _is_data(name := path.removeprefix(top).lstrip("/"))}
+    if marker := next((name for name in files if posixpath.basename(name) == UNFINISHED), None):
+        raise UsageError(f"{url} is not whole: it holds {marker}.", "Let `treeplan prepare` finish, or run it again.")
     if not files and not may_be_empty:
         raise UsageError(f"{url} holds no data files.", "Name a Parquet file, or a folder of them.")
     return files

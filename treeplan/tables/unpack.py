@@ -1,7 +1,8 @@
-"""A local copy of a user's file, unpacked. Its first bytes tell how, whatever its name."""
+"""A user's file, unpacked, as a local copy or a stream. Its first bytes tell how, whatever its name."""
 
 import bz2
 import gzip
+import io
 import lzma
 import re
 import tempfile
@@ -45,13 +46,43 @@ def local_copy(url: str) -> Iterator[IO[bytes]]:
         yield file
 
 
+def unpacked_chunks(url: str) -> Iterator[bytes]:
+    """The content of a file that is read once, and may be too large to copy."""
+    file = io.BufferedReader(_Chunks(read_chunks(url)))
+    try:
+        stream = _unpacker(file, file.peek(16)) or file
+        yield from iter(partial(stream.read, _CHUNK_BYTES), b"")
+    except (EOFError, OSError, lzma.LZMAError, zlib.error) as error:
+        raise UsageError(f"{url} is cut off or damaged: {error}.", "Download or write it again.") from None
+
+
+class _Chunks(io.RawIOBase):
+    """Chunks as a file. A storage fault is by then a TreeplanError, and so is not taken for damage."""
+
+    def __init__(self, chunks: Iterator[bytes]) -> None:
+        self._chunks, self._chunk = chunks, io.BytesIO()
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        if count := self._chunk.readinto(buffer):
+            return count
+        self._chunk = io.BytesIO(next(self._chunks, b""))
+        return self._chunk.readinto(buffer)
+
+
+def _unpacker(file: IO[bytes], head: bytes) -> Any:
+    return next((unpacker(file) for magic, unpacker in _UNPACKERS.items() if re.match(magic, head)), None)
+
+
 def _unpack(file: IO[bytes], url: str) -> Iterator[bytes]:
     """The content of a packed file, and nothing for any other."""
     file.seek(0)
     head = file.read(16)
     file.seek(0)
     try:
-        stream = next((unpacker(file) for magic, unpacker in _UNPACKERS.items() if re.match(magic, head)), None)
+        stream = _unpacker(file, head)
         if head.startswith(ZIP):
             stream = _member(ZipFile(file), url)
         if stream:

@@ -1,0 +1,1 @@
+"""`prepare wikipedia`: from the files of a dump to a folder of pages."""
