@@ -1,5 +1,6 @@
 """What a phrasebook holds. docs/phrasebook.md is the format's manual, and the names here are its words."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -28,6 +29,8 @@ TypeName = Literal[
 ]
 SAY, SAY_LAST = "", " last"
 """The forms of a slot that names none: anywhere, and at the end of a list."""
+ANY_WORDS, WHOLE_VALUE = "...", "{value}"
+"""In a word list."""
 
 
 class Entries(dict[str, dict[str, str]]):
@@ -43,6 +46,15 @@ class Entries(dict[str, dict[str, str]]):
         counts = Counter(map(str.casefold, self))
         return {value.casefold(): entry for value, entry in self.items() if counts[value.casefold()] == 1}
 
+    @cached_property
+    def patterns(self) -> list[tuple[str, re.Pattern[str], dict[str, str]]]:
+        """The entries with "...", each after its longest stretch of fixed words, which rules most values out."""
+        split = [(value.casefold().split(ANY_WORDS), entry) for value, entry in self.items() if ANY_WORDS in value]
+        return [
+            (max(fixed, key=len), re.compile("(.+)".join(map(re.escape, fixed)), re.IGNORECASE), entry)
+            for fixed, entry in split
+        ]
+
 
 class Key(Struct, frozen=True, eq=False, forbid_unknown_fields=True):
     """How the values of one key are read and written."""
@@ -53,6 +65,7 @@ class Key(Struct, frozen=True, eq=False, forbid_unknown_fields=True):
     null_values: tuple[str, ...] | None = None
     unknown_values: tuple[str, ...] = ()
     split: str | tuple[str, ...] = ()
+    line_break: str = ""
     single: bool | None = None
     skip: bool = False
     """Whether a list is still said when some of its values cannot be."""
@@ -60,6 +73,7 @@ class Key(Struct, frozen=True, eq=False, forbid_unknown_fields=True):
     longest: int = 0
     links: Literal["label", "longer", "target"] = "label"
     spelling: str = ""
+    pick: Literal["earliest"] | None = None
     min: float | str | None = None
     max: float | str | None = None
     above: float | None = None

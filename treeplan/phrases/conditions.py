@@ -2,9 +2,11 @@
 
 import operator
 import re
+import unicodedata
 from collections.abc import Sequence
 from typing import Any
 
+from treeplan.phrases.articles import ARTICLES
 from treeplan.phrases.book import Slot, Test
 from treeplan.phrases.syntax import ORDERINGS, Mistake
 from treeplan.phrases.values.base import TRUTH, Flag, ValueType
@@ -15,6 +17,8 @@ from treeplan.phrases.values.texts import Text
 NO, DOUBT, YES = 0, 1, 2
 """In this order, "and" is the least of the answers, "or" the greatest, and "not" is YES less the answer."""
 TIMED = ("past", "future", "current")
+LOOKING_INSIDE = ("contains", "contain", "resembles")
+"""How the tests of a value's words end."""
 
 _COMPARE = dict(zip(ORDERINGS, (operator.lt, operator.le, operator.gt, operator.ge), strict=True))
 _NEGATIONS = {"!=": "includes", "unless": "includes", "does not contain": "contains"}
@@ -28,7 +32,7 @@ class Tester:
         name = reader.key.name
         if test.form and test.form not in (*reader.forms, *reader.type.options):
             raise Mistake(f'{name} has no form "{test.form}" to test.', "Add it to the key's word list.")
-        if test.form or test.operator.endswith(("contains", "contain")):
+        if test.form or test.operator.endswith(LOOKING_INSIDE):
             self._type = Text(reader.key, reader.type.style, reader.type.today)
         if test.operator in TIMED and not isinstance(self._type, Dates | Periods):
             raise Mistake(
@@ -79,7 +83,7 @@ class Tester:
         answers = [self._value(_NEGATIONS.get(name, name), value, operands) for value in values] + rest
         if name in _NEGATIONS:
             return YES - max(answers)
-        return max(answers) if name in ("includes", "contains") else min(answers)
+        return max(answers) if name in ("includes", "contains", "resembles") else min(answers)
 
     def _value(self, name: str, value: Any, operands: Sequence[Any]) -> int:
         if value is None:
@@ -90,6 +94,8 @@ class Tester:
             return min(_ordered(self._type, name, value, operand) for operand in operands)
         if name == "contains":
             return YES * any(re.search(rf"(?i)(?<!\w){re.escape(str(each))}(?!\w)", value) for each in operands)
+        if name == "resembles":
+            return YES * any(_resembles(value, str(each)) for each in operands)
         return max(_equal(self._type, value, operand) for operand in operands)
 
 
@@ -103,6 +109,17 @@ def check_slot(slot: Slot, reader: FieldReader) -> None:
     if wrong := [option for option in slot.options if option not in known]:
         cause = f'{reader.key.name} has no form "{wrong[0]}".'
         raise Mistake(cause, f"Use one of {', '.join(sorted(known))} or first N, give the key a type, or add the form.")
+
+
+def _resembles(one: str, other: str) -> bool:
+    """Whether they share a word of three letters or more, or one holds the other, whatever their case and accents."""
+    own, others = (
+        re.findall(r"[^\W_]+", re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", each)).casefold())
+        for each in (one, other)
+    )
+    shorter, longer = sorted(("".join(own), "".join(others)), key=len)
+    shared = {word for word in own if len(word) > 2 and word not in ARTICLES}.intersection(others)
+    return bool(shared) or (bool(shorter) and shorter in longer)
 
 
 def _equal(type: ValueType, value: Any, operand: Any) -> int:

@@ -97,6 +97,9 @@ class _Parser:
         self._source, self._table, self._declares, self._is_stored = source, table, declares, is_stored
         self._top = top = convert(source, (), table, Top, beside=Style.__struct_encode_fields__)
         self._style = self._read_style((), table)
+        self._types = check_each(source, ["types"], top.types, dict)
+        for name, settings in self._types.items():
+            convert(source, ("types", name), {"name": name} | settings, Key)
         kinds = {name: convert(source, ("kinds", name), each, KindTable) for name, each in top.kinds.items()}
         self._scopes: dict[str, Scope] = {EVERY_RECORD: top, **kinds}
         self._outputs = read_outputs(source, self._scopes)
@@ -190,7 +193,7 @@ class _Parser:
         for key, settings in check_each(source, (*place, "keys"), scope.keys, dict).items():
             with source.at(*place, "keys", key):
                 keys[self._names.add(key)] = settings
-            convert(source, (*place, "keys", key), {"name": key} | settings, Key)
+            convert(source, (*place, "keys", key), {"name": key} | self._typed(settings), Key)
         own = self._read_phrases(place, scope, self._top.kinds[name] if name else self._table)
         extends, match = (as_tuple(getattr(scope, each, ())) for each in ("extends", "match"))
         return own._replace(extends=extends, match=match, keys=keys)
@@ -289,6 +292,11 @@ class _Parser:
         parents, match = tuple(lineage[1:-1]), scopes[0].match
         return Kind(name, parents, match, keys, lines, parts, order, required, only_if, paragraphs, stated)
 
+    def _typed(self, settings: dict[str, Any]) -> dict[str, Any]:
+        """A key's settings over those of its type, if that is one of the file's own."""
+        own = self._types.get(str(settings.get("type")))
+        return settings if own is None else own | settings | {"type": own.get("type", "text")}
+
     def _merged_key(self, key: str, lineage: tuple[str, ...]) -> Key:
         """A kind's settings go over its parents'. One that changes the type starts afresh."""
         settings: dict[str, Any] = {}
@@ -296,7 +304,7 @@ class _Parser:
             if own.get("type", settings.get("type")) != settings.get("type", own.get("type")):
                 settings = {name: value for name, value in settings.items() if name == "from"}
             settings = settings | own
-        name = self._names.spellings[key]
+        name, settings = self._names.spellings[key], self._typed(settings)
         place = (*(self._own[lineage[0]].place if lineage else ()), "keys", name)
         merged = convert(self._source, place, settings | {"name": name}, Key)
         for setting in sorted(settings.keys() & _TYPED_SETTINGS - {*TYPES[merged.type].settings}):

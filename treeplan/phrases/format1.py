@@ -15,6 +15,7 @@ _LATER_SETTINGS = (
     "kinds",
     "openings",
     "parts",
+    "types",
     "words",
     "verbs",
     "locale",

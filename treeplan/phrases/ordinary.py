@@ -16,6 +16,7 @@ from treeplan.phrases.articles import ARTICLES
 from treeplan.phrases.automaton import OPENING, SENTENCE, Automaton
 from treeplan.phrases.book import Slot, Test
 from treeplan.phrases.columns import Columns
+from treeplan.phrases.conditions import LOOKING_INSIDE
 from treeplan.phrases.expansion import Words
 from treeplan.phrases.values.base import TRUTH
 from treeplan.phrases.values.fields import MAX_CHARS
@@ -61,11 +62,12 @@ class OrdinaryValues:
     def _find_rule(self, key: "KeyCells") -> _Rule | None:
         reader, name = key.reader, canonical_key(key.reader.key.name)
         tests = [each for each in key.questions if isinstance(each, Test)]
-        looks_inside = reader.key.pattern or any(test.form or "contain" in test.operator for test in tests)
+        looks_inside = bool(reader.key.pattern) or reader.entries.has_patterns
+        looks_inside |= any(test.form or test.operator.endswith(LOOKING_INSIDE) for test in tests)
         if not isinstance(reader.type, Text) or looks_inside or name in self._compared:
             return None
         cell, (before, after, may_open) = key.cell(reader.read([_SAMPLE])), self._neighbours(name)
-        is_cut = any("short" in each.options for each in key.questions if isinstance(each, Slot))
+        is_cut = any({*each.options} & {"short", "last", "lower"} for each in key.questions if isinstance(each, Slot))
         if is_cut or (self._automaton.book.style.articles and not before.isdisjoint(("a", "an"))):
             return None
         before |= set() if before.isdisjoint(ARTICLES) else {*ARTICLES}

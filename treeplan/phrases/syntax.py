@@ -16,7 +16,7 @@ _TOKEN = re.compile(r"\{\{|\}\}|\[\[|\{(?P<slot>[^{}]*)\}|<(?P<part>\w+(?:-\w+)*
 _FIRST = re.compile(r"first ([1-9]\d{0,2})")
 _QUOTED = re.compile(r"""(?<!\w)(?:'[^']*'|"[^"]*"|\{[^{}]*\})(?!\w)""")
 _SIGN = re.compile(r"!=|<=|>=|==|[=<>≠≤≥]")
-_WORD = re.compile(r" (?:is not|is|includes|contains|does not contain) ")
+_WORD = re.compile(r" (?:is not|is|includes|contains|does not contain|resembles) ")
 _SYNONYMS = {"is": "=", "==": "=", "is not": "!=", "≠": "!=", "≤": "<=", "≥": ">="}
 _FLAGS = {"yes": True, "true": True, "no": False, "false": False}
 _HOW = 'Write a test such as "weight < 1.5", "colour = red or blue" or "died is absent".'

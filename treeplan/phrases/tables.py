@@ -84,6 +84,7 @@ class Top(Scope):
     kind: str = ""
     kinds: dict[str, Any] = {}
     claims: dict[str, Any] = {}
+    types: dict[str, Any] = {}
     words: dict[str, Any] = {}
     templates: dict[str, Any] = {}
     null_values: tuple[str, ...] = NULL_VALUES

@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection
 from datetime import date
 from functools import cache
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 from babel import dates
 
@@ -23,12 +23,15 @@ _TIME = r"(?:[T ]\d\d?:\d\d[\d:.]* ?(?:Z|UTC|[AP]M|[-+][\d:]+)?)?"
 _UNMISTAKABLE = [
     rf"\+?{_YEAR}(?:\.0|-(?P<month>\d\d?|[^\W\d]+)(?:-(?P<day>\d\d?){_TIME})?)?",
     rf"(?:{_DAY}[ -](?:of |de )?)?{_MONTH},?[ -](?:de )?{_YEAR}",
-    rf"{_MONTH} {_DAY},? {_YEAR}",
+    rf"{_MONTH} {_DAY}(?: ?, ?| ){_YEAR}",
 ]
 _SPELLING = {"1999": r"(?P<year>\d{4})", "12": r"(?P<month>\d\d?)", "31": r"(?P<day>\d\d?)"}
 _CIRCA = re.compile(r"(?:c\.|ca\.|circa |c |~) ?", re.IGNORECASE)
 _CIRCA_YEARS = 5
 _DASH = re.compile(r" ?[–—−] ?| - | to |(?<=^\d{4}) ?- ?(?=\d{4}$|\d\d$|[^\W\d]+$|$)")
+_ONLY_HYPHEN = re.compile(r"([^-]+?) ?- ?([^-]+)")
+_LAST_YEAR = re.compile(r"\d{3,4}$")
+_YEAR_OR_ISO = re.compile(r"(?<![\w#$£€])\d{4}(?:-\w+-\d\d?)?(?!\w)")
 _FIELD = re.compile(r"\{\w*\}")
 _NAMED_MONTH = re.compile(r"(?:^| )\{month\}(?:$| |,)")
 
@@ -64,7 +67,7 @@ class Period(NamedTuple):
 
 class Dates(ValueType):
     options = PRECISIONS
-    settings = ("spelling", "min", "max", "date")
+    settings: ClassVar[tuple[str, ...]] = ("spelling", "min", "max", "date", "pick")
 
     def __init__(self, key: Key, style: Style, today: date) -> None:
         super().__init__(key, style, today)
@@ -79,8 +82,20 @@ class Dates(ValueType):
         self._earliest, self._latest = self._limit(key.min, date.min)[0], self._limit(key.max, date.max)[1]
 
     def read(self, text: str) -> Date | None:
-        value = self.read_operand(text)
+        value = self.read_operand(text) or (self._earliest_in(text) if self.key.pick else None)
         return value if value and value.bounds[1] >= self._earliest and value.bounds[0] <= self._latest else None
+
+    def _earliest_in(self, text: str) -> Date | None:
+        """Of the dates among other words. Each run of four digits must be the year of one."""
+        found = []
+        for years in re.finditer(r"\d{4}", text):
+            before = re.split(r"[(;:]|\d{4}", text[: years.start()])[-1].split()[-2:]
+            if not (year := _YEAR_OR_ISO.match(text, years.start())):
+                return None
+            spellings = (" ".join([*before[start:], year[0]]) for start in range(len(before) + 1))
+            found.append(next(filter(None, map(self.read_operand, spellings)), None))
+        dates = list(filter(None, found))
+        return min(dates, key=lambda each: each.bounds[0]) if dates and len(dates) == len(found) else None
 
     def read_operand(self, text: str) -> Date | None:
         about = _CIRCA.match(text)
@@ -141,7 +156,7 @@ class Dates(ValueType):
 
 class Periods(ValueType):
     options = ("start", "end", "range", "year")
-    settings = Dates.settings
+    settings = ("spelling", "min", "max", "date")
 
     def __init__(self, key: Key, style: Style, today: date) -> None:
         super().__init__(key, style, today)
@@ -149,9 +164,16 @@ class Periods(ValueType):
 
     def read(self, text: str) -> Period | None:
         first, *rest = _DASH.split(text)
-        if len(rest) > 1 or not (start := self._dates.read(first)):
+        if len(rest) > 1:
             return None
-        last = rest[0] if rest else first
+        period = self._between(first, rest[0] if rest else first)
+        halves = not period and not rest and _ONLY_HYPHEN.fullmatch(text)
+        return self._between(halves[1], halves[2]) if halves else period
+
+    def _between(self, first: str, last: str) -> Period | None:
+        first, last = _completed(first, last)
+        if not (start := self._dates.read(first)):
+            return None
         if last.casefold() in ("", *self.style.until_now):
             return Period(start, None)
         end = self._dates.read(str(start.year)[:-2] + last if len(last) == 2 and not start.month else last)
@@ -170,11 +192,31 @@ class Periods(ValueType):
             return start if "start" in options else end
         if "range" in options:
             return end and (start if start == end else f"{start}{' – ' if ' ' in f'{start}{end}' else '–'}{end}")
+        if not end:
+            return self.style.period[1].format(start)
         if start != end:
-            return self.style.period[0].format(start, end) if end else self.style.period[1].format(start)
+            return self.style.period[0].format(_without_shared_end(str(start), end), end)
         prepositions = dict(zip(PRECISIONS, self.style.date_prepositions, strict=False))
         preposition = prepositions.get(self._dates.precision(value.start, options))
         return f"{preposition} {start}" if preposition else None
+
+
+def _completed(first: str, last: str) -> tuple[str, str]:
+    """Each end of "18-23 August 1945" or "February 14-15, 1967" takes what it lacks from the other."""
+    if re.search(r"\d{3}", first) or not (year := _LAST_YEAR.search(last)) or " " not in last:
+        return first, last
+    if re.fullmatch(_DAY, first):
+        return f"{first} {last.partition(' ')[2]}", last
+    lacks_month = re.fullmatch(rf"{_DAY},? \d+", last)
+    return f"{first} {year[0]}", f"{first.partition(' ')[0]} {last}" if lacks_month else last
+
+
+def _without_shared_end(start: str, end: str) -> str:
+    """The start of "from 18 to 23 August 1945"."""
+    own, other = start.split(" "), end.split(" ")
+    while len(own) == len(other) > 1 and own[-1] == other[-1] and "c." not in (own[0], other[0]):
+        own.pop(), other.pop()
+    return " ".join(own).removesuffix(",").removesuffix(" de")
 
 
 @cache

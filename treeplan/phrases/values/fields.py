@@ -38,6 +38,10 @@ _EMPTY_MARKS = ".,;:-–—…_/ "
 """Where "-" is a placeholder, so is any value that has only these."""
 _INFINITE = ("inf", "+inf", "-inf", "-infinity", "+infinity")
 _ABSENT, _UNKNOWN = "absent", "unknown"
+_LINE_END = re.compile(f"[\n{markup.BREAK}]")
+_BEFORE_ASIDE = re.compile(rf"[\n{markup.BREAK}]\s*(?=\()")
+"""A line that is in brackets belongs to the one before it."""
+_TWO_LINKS = re.compile(f"(?<={markup.LINK_END}) (?={markup.LINK})")
 
 
 class Field(NamedTuple):
@@ -72,7 +76,9 @@ class FieldReader:
         self._markup = markup.Markup(book.templates, key.links)
         self._is_subject = canonical_key(key.name) == book.subject
         self.separators = tuple(each for each in as_tuple(key.split) if each != "\n")
-        self._line_break = "\n" if "\n" in as_tuple(key.split) else getattr(self.type, "line_break", " ")
+        usual_break = "\n" if "\n" in as_tuple(key.split) else getattr(self.type, "line_break", " ")
+        self._line_break = key.line_break or usual_break
+        self._lists_names = key.type == "name" and self._line_break == "\n"
         self._is_single = self._is_subject or (
             self.type.is_single and not key.split if key.single is None else key.single
         )
@@ -128,6 +134,8 @@ class FieldReader:
 
     def write_one(self, value: Any, options: Sequence[str], is_last: bool = True) -> str | None:
         entry = self.entries.find(value)
+        if not entry and self.entries.has_patterns:
+            entry = self.entries.by_pattern(self.type.write(value, options) or "")
         form = next((each for each in options if each in self.forms), None)
         if form:
             words = entry.get(form)
@@ -159,16 +167,23 @@ class FieldReader:
             yield cell
             return
         for each in (not self._is_subject and list_in(cell, bool(self.key.split))) or [cell]:
-            for item in self._markup.shown(each).split(markup.ITEM):
-                lines = [line for line in re.split(f"[\n{markup.BREAK}]", item) if line.strip()]
-                if self._line_break != "\n" and markup.BREAK in item and len(lines) > 1:
-                    lines = [markup.DOUBT]  # It may part two values, or two halves of one.
-                elif self._line_break != "\n":
-                    lines = [self._line_break.join(line.strip().rstrip(self._line_break) for line in lines)]
-                pieces = (piece for line in lines for piece in split_outside_brackets(line, self.separators))
-                yield from (
-                    " ".join(piece.replace(markup.LINK, "").replace(markup.LINK_END, "").split()) for piece in pieces
-                )
+            text = _BEFORE_ASIDE.sub(" ", self._markup.shown(each))
+            if self._lists_names:  # They may be one name, or two whose line end was lost.
+                text = _TWO_LINKS.sub(markup.DOUBT, text)
+            items = [text.replace(markup.ITEM, markup.BREAK)] if self.key.pick else text.split(markup.ITEM)
+            for line in (line for item in items for line in self._lines(item)):
+                for piece in split_outside_brackets(line, self.separators):
+                    yield " ".join(piece.replace(markup.LINK, "").replace(markup.LINK_END, "").split())
+
+    def _lines(self, item: str) -> list[str]:
+        """Each is a value, or several with a separator between them."""
+        lines = [line.strip() for line in _LINE_END.split(item) if line.strip()]
+        if self._line_break == "\n":
+            return lines
+        if markup.BREAK in item and len(lines) > 1 and not (self.key.line_break or self.key.pick):
+            return [markup.DOUBT]  # It may part two values, or two halves of one.
+        joint = "; " if self.key.pick else self._line_break
+        return [joint.join(line.rstrip(joint) for line in lines)]
 
     def _value(self, item: str) -> tuple[Any, str]:
         """The value, or None and the reason."""
@@ -183,7 +198,8 @@ class FieldReader:
                 return None, "invalid"
             item = next(filter(None, found.groups()), item)
         value = self.type.read(item)
-        return (None, "invalid") if value is None or (self.key.listed and not self.entries.find(value)) else (value, "")
+        is_unlisted = self.key.listed and not (self.entries.find(value) or self.entries.by_pattern(item))
+        return (None, "invalid") if value is None or is_unlisted else (value, "")
 
     def _placeholder(self, text: str) -> str:
         if not text or ("-" in self.placeholders and not text.strip(_EMPTY_MARKS + "?")):
@@ -193,9 +209,9 @@ class FieldReader:
         return self.placeholders.get(folded) or self.placeholders.get(whole, "")
 
     def _marker(self, cells: Sequence[str]) -> Field:
-        """Its `pattern` is looked for in the cell as it stands, markup and all."""
+        """Its `pattern` is looked for in the markup too, but not in comments and references."""
         if self._pattern:
-            return Field((True,)) if any(map(self._pattern.search, cells)) else ABSENT
+            return Field((True,)) if any(map(self._pattern.search, map(markup.without_asides, cells))) else ABSENT
         found = {self._placeholder(item) for cell in cells for item in self._items(cell)}
         return Field((True,)) if "" in found else Field((), "", _UNKNOWN in found)
 

@@ -3,6 +3,7 @@
 import html
 import re
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 from treeplan.phrases.book import match_key
@@ -34,14 +35,23 @@ _DIRECTION = re.compile("[\u202a-\u202e\u2066-\u2069]")
 _CLOSED_DIRECTION = re.compile("[\u202a\u202b][^\u202a-\u202e]*\u202c|[\u2066-\u2068][^\u2066-\u2069]*\u2069")
 _NOT_SHOWN = re.compile(r"\s*(?:file|image|category)\s*:", re.IGNORECASE)
 _PARAMETER = re.compile(r"\{([^{}]+)\}")
+_ASIDE = re.compile(r"<!--.*?-->|<ref\b[^<>]*/ ?>|<ref\b[^<>]*>.*?</ref ?>", re.IGNORECASE)
+"""As in MediaWiki, these go before anything in them is parsed."""
+_ORDINAL_ENDING = re.compile("st|nd|rd|th")
 
 _INLINE_TAGS = {"a", "abbr", "b", "big", "cite", "em", "font", "i", "nowiki", "small", "span", "strong", "u"}
 _EDGES = dict.fromkeys(_INLINE_TAGS, _TAG_EDGE) | dict.fromkeys(("br", "center", "div", "hr", "p"), BREAK)
 _EDGES |= dict.fromkeys(("li", "ol", "ul"), ITEM)
 
+# What a wiki shows without complaint. In any other text it would be a guess.
+_BULLET = re.compile(f"(?<![^ {BREAK}{ITEM}{_TAG_EDGE}])\\*+")
+"""It stood at the start of a line, before the cell's line ends became spaces."""
+_STRAY_BREAK = re.compile(r"< ?/? ?br ?[/\\.]? ?>|</?(?:center|div|p)>", re.IGNORECASE)
+_STRAY_STYLE = re.compile(r"</?(?:b|big|i|small|span) ?/?>|'{5}|'{2,3}(?!')", re.IGNORECASE)
+
 
 class Markup:
-    """`templates` has the wordings of each template that is understood. `links` is the key's setting."""
+    """`templates` has the wordings of each template that is understood: with any, cells are taken to be wikitext."""
 
     def __init__(self, templates: Mapping[str, Sequence[str]], links: str = "label") -> None:
         self._templates, self._links = templates, links
@@ -49,11 +59,11 @@ class Markup:
     def shown(self, cell: str) -> str:
         if len(cell) > MAX_MARKUP or _CELL_ERROR.fullmatch(cell):
             return DOUBT
-        text = _ESCAPE.sub("", _mend(cell) if not cell.isascii() else cell)
+        text = _ESCAPE.sub("", without_asides(_mend(cell) if not cell.isascii() else cell))
         if _MAYBE_MARKUP.search(text):
-            import mwparserfromhell  # Most tables never need it.
-
-            text = self._code(mwparserfromhell.parse(text), is_list="\n" in text or text.startswith("* "))
+            text = self._code(_parse(text), is_list=bool(self._templates) or "\n" in text or text.startswith("* "))
+            if self._templates:
+                text = _BULLET.sub(ITEM, _STRAY_STYLE.sub(_TAG_EDGE, _STRAY_BREAK.sub(BREAK, text)))
             text = _ENTITY.sub(lambda entity: _printable(html.unescape(entity[0])), text)  # Feeds often escape twice.
             text = _FOOTNOTE.sub("", _DIGITS_MEET.sub(DOUBT, text).replace(_TAG_EDGE, ""))
         return _LEFT_OVER.sub(DOUBT, text)
@@ -81,12 +91,15 @@ class Markup:
 
     def _link(self, link: Any) -> str:
         target = self._code(link.title, is_list=False).replace("_", " ").strip(": ")
-        label = self._code(link.text, is_list=False).strip() or (DOUBT if "#" in target else target)
+        label = self._code(link.text, is_list=False).replace(BREAK, " ").strip() or (DOUBT if "#" in target else target)
         if self._links == "label" or "#" in target:
             return label
         name = re.sub(r" \(.*\)$", "", target)
-        is_longer = name.partition(", ")[0].casefold().startswith(f"{label.casefold()} ")
-        return name if self._links == "target" else name.partition(", ")[0] if is_longer else label
+        if self._links == "target":
+            return name
+        head = name.partition(", ")[0]
+        is_longer = head.casefold().startswith(f"{label.casefold()} ") or head.endswith(f" {label}")
+        return head if is_longer else label
 
     def _tag(self, tag: Any, is_list: bool) -> str:
         name = str(tag.tag).lower()
@@ -94,20 +107,41 @@ class Markup:
             return ITEM if is_list and tag.wiki_markup == "*" else tag.wiki_markup
         if name == "ref":
             return ""
+        if name == "sup" and _ORDINAL_ENDING.fullmatch(str(tag.contents)):
+            return str(tag.contents)
         style = str(tag.get("style").value) if tag.has("style") else ""
         if name not in _EDGES or tag.has("hidden") or re.search("none|line-through", style):
             return DOUBT
         return _EDGES[name] + self._code(tag.contents, is_list) + _EDGES[name]
 
     def _template(self, template: Any) -> str:
-        """Its first wording whose parameters are all filled. `{*}` is the list of those that have no name."""
-        wordings = self._templates.get(match_key(self._code(template.name)), ())
-        values = {str(each.name).strip(): self._code(each.value).strip() for each in template.params if wordings}
+        """Its first wording whose parameters are all filled. `{*}` lists those with no name, and `{**}` all."""
+        name, first = self._code(template.name), ""
+        if match_key(name) not in self._templates:  # A function, such as {{formatnum:1234}}.
+            name, _, first = name.partition(":")
+        wordings = self._templates.get(match_key(name), ())
+        parameters = template.params if any("{" in wording for wording in wordings) else ()
+        values = {str(each.name).strip(): self._code(each.value).strip() for each in parameters}
+        values |= {"1": first.strip()} if first else {}
+        values["**"] = ITEM.join(filter(None, values.values()))
         values["*"] = ITEM.join(value for name, value in values.items() if name.isdigit() and value)
         for wording in wordings:
             if all(values.get(name) for name in _PARAMETER.findall(wording)):
                 return _PARAMETER.sub(lambda name: values[name[1]], wording)
         return DOUBT
+
+
+def without_asides(cell: str) -> str:
+    """Less its comments and references."""
+    return _ASIDE.sub("", cell) if "<" in cell else cell
+
+
+@lru_cache(maxsize=1 << 12)
+def _parse(text: str) -> Any:
+    """Several keys often read one cell."""
+    import mwparserfromhell  # Most tables never need it.
+
+    return mwparserfromhell.parse(text)
 
 
 def _mend(text: str) -> str:

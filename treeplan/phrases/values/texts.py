@@ -23,7 +23,7 @@ def without_aside(value: str) -> str:
 
 
 class Text(ValueType):
-    options = ("number", "short")
+    options = ("number", "short", "last", "lower")
     settings = ("case", "brackets", "bare_numbers", "thousands", "point")
     is_single = False
     line_break = " "
@@ -44,7 +44,8 @@ class Text(ValueType):
             return None
         value = value.partition(", ")[0] if "short" in options else value
         value = value if self.key.brackets else without_aside(value)
-        if self.is_lower:  # Initials and names such as "McRib" keep their capitals.
+        value = value.rpartition(" ")[2] if "last" in options else value
+        if self.is_lower or "lower" in options:  # Initials and names such as "McRib" keep their capitals.
             value = _WORD.sub(lambda word: word[0].lower() if word[0].istitle() else word[0], value)
         if (self.key.thousands or self.key.point) and (number := PLAIN_NUMBER.fullmatch(value)):
             whole = f"{Decimal(number[1]):,}".replace(",", self.key.thousands or "")

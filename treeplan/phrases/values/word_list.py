@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from treeplan.phrases.book import SAY, SAY_LAST, Entries, Key
+from treeplan.phrases.book import ANY_WORDS, SAY, SAY_LAST, WHOLE_VALUE, Entries, Key
 from treeplan.phrases.values.base import ValueType
 from treeplan.phrases.values.texts import Text
 
@@ -15,6 +15,8 @@ class WordList:
         ]
         self.lists = [shared, *own] if shared else own
         self.forms = frozenset(key.forms).union(*(each.forms for each in self.lists))
+        self._patterns = shared.patterns if shared and isinstance(type, Text) else []
+        self.has_patterns = bool(self._patterns)
         self._by_value: dict[Any, dict[str, str]] = {}
         """For a type that is not text: "1.0" and "1" are one number."""
         for entries in () if isinstance(type, Text) else self.lists:
@@ -28,4 +30,16 @@ class WordList:
         found: dict[str, str] = {}
         for entries in self.lists:
             found |= entries.get(value) or entries.folded.get(value.casefold(), {})
-        return found
+        return {form: words.replace(WHOLE_VALUE, value) for form, words in found.items()}
+
+    def by_pattern(self, text: str) -> dict[str, str]:
+        """By the first entry with "..." that fits the text up to its first comma. The rest follows as it is."""
+        head, comma, rest = text.partition(", ")
+        folded = head.casefold()
+        for longest, pattern, entry in self._patterns:
+            if longest in folded and (found := pattern.fullmatch(head)):
+                return {
+                    form: words.replace(ANY_WORDS, found[1], 1).replace(WHOLE_VALUE, head) + comma + rest
+                    for form, words in entry.items()
+                }
+        return {}
