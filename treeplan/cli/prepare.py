@@ -59,7 +59,7 @@ def wikipedia(*paths: str) -> None:
     print(f"Rows with no text: {counts['rows_without_text']:,}")
     print(
         f"Left out: {counts['redirects']:,} redirects, {counts['other_namespaces']:,} in other namespaces, "
-        f"{counts['without_infobox']:,} with no infobox"
+        f"{counts['without_infobox']:,} with no infobox, {counts['repeats']:,} repeats of a page"
     )
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 
 import numpy as np
@@ -10,12 +10,18 @@ import pyarrow.parquet as pq
 
 from treeplan import storage
 from treeplan.errors import UsageError
+from treeplan.pipelines.prepare.repeats import outdated_rows, read_table
 from treeplan.records.listing import UNFINISHED, is_hidden
+from treeplan.tables.streams import GROUP_ROWS
 
 FORMAT_VERSION = 1
 MANIFEST = "_pages.json"
 _STAGING = "_staging"
-_PART = re.compile(r"pages-[0-9a-f]{16}-\d{5}\.parquet")
+_OWN_FILE = re.compile(r"_?pages-[0-9a-f]{16}-\d{5}(-thinned)?\.(parquet|index)")
+
+
+def index_name(part: str) -> str:
+    return "_" + part.replace(".parquet", ".index")
 
 
 @dataclass
@@ -45,7 +51,8 @@ class PagesFolder:
             if fs.isfile(path):
                 raise UsageError(f"{self.url} is a file.", "End the command with the folder to write to.")
         names = storage.listing(self.url)
-        if others := [name for name in names if not (is_hidden(name) or name == UNFINISHED or _PART.fullmatch(name))]:
+        others = [name for name in names if not (is_hidden(name) or name == UNFINISHED or _OWN_FILE.fullmatch(name))]
+        if others:
             raise UsageError(f"{self.url} holds other files, such as {others[0]}.", "Name a new or empty folder.")
         if MANIFEST in names:
             self._read(MANIFEST)
@@ -66,22 +73,22 @@ class PagesFolder:
         earlier = self._read(MANIFEST)["files"] if MANIFEST in places else []
         earlier += [self._read(_STAGING, saved)] if saved in places else []
         for entry in earlier:
-            if entry["key"] == start.key and places.keys() >= set(entry["parts"]):
+            if entry["key"] == start.key and places.keys() >= {*entry["parts"], *map(index_name, entry["parts"])}:
                 return Progress(start.url, start.key, entry["parts"], entry["counts"], entry["done"])
         return start
 
     def publish(self, files: Sequence[Progress]) -> Counter[str]:
         """Make these files' parts the whole content of the folder, and add up their counts."""
-        self._refuse_repeated_ids(files)
-        parts = {part for file in files for part in file.parts}
         counts = sum((Counter(file.counts) for file in files), Counter[str]())
+        parts = self._without_repeats(files, counts)
+        names = {*parts, *(index_name(part) for file in files for part in file.parts)}
 
         self._mark_unfinished()
         with storage.reaching(self.url, "write"):
-            for name in parts.intersection(storage.listing(storage.join(self.url, _STAGING))):
+            for name in names.intersection(storage.listing(storage.join(self.url, _STAGING))):
                 storage.move(self.staged(name), storage.join(self.url, name))
         for name in storage.listing(self.url):
-            if _PART.fullmatch(name) and name not in parts:
+            if _OWN_FILE.fullmatch(name) and name not in names:
                 storage.remove(storage.join(self.url, name))
         manifest = {"format_version": FORMAT_VERSION, "counts": dict(counts), "files": list(map(asdict, files))}
         storage.write_json(storage.join(self.url, MANIFEST), manifest)
@@ -89,18 +96,23 @@ class PagesFolder:
         storage.remove(storage.join(self.url, UNFINISHED))
         return counts
 
-    def _refuse_repeated_ids(self, files: Sequence[Progress]) -> None:
+    def _without_repeats(self, files: Sequence[Progress], counts: Counter[str]) -> set[str]:
+        """The parts to publish. One that loses rows gets another name, so that no later run takes it for whole."""
         places = self._places()
-        ids = np.concatenate([ids for file in files for ids in _ids(file, places)])
-        ids.sort()
-        repeated = ids[1:][ids[1:] == ids[:-1]]
-        if repeated.size:
-            holders = [file.url for file in files if any(repeated[0] in ids for ids in _ids(file, places))]
-            raise UsageError(
-                f"The page id {repeated[0]} stands more than once, in {' and '.join(holders)}. "
-                f"Repeated ids: {np.unique(repeated).size:,}.",
-                "Name the files of one dump, with each page once. Prepare other exports into folders of their own.",
-            )
+        indexes = {part: (file.url, places[index_name(part)]) for file in files for part in file.parts}
+        parts = set(indexes)
+        for part, outdated in outdated_rows(indexes).items():
+            whole = read_table(places[part])
+            kept = whole.take(np.delete(np.arange(len(whole)), outdated))
+            thinned = part.replace(".parquet", "-thinned.parquet")
+            with storage.writing(self.staged(thinned)) as stream:
+                pq.write_table(kept, stream, row_group_size=GROUP_ROWS, compression="zstd")
+            parts.remove(part)
+            parts.add(thinned)
+            counts["repeats"] += len(outdated)
+            counts["rows"] -= len(outdated)
+            counts["rows_without_text"] -= whole["text"].null_count - kept["text"].null_count
+        return parts
 
     def _places(self) -> dict[str, str]:
         """The URL of each file, staged or published, by its name."""
@@ -119,10 +131,3 @@ class PagesFolder:
                 f"{url} is not of format version {FORMAT_VERSION}.", "Upgrade treeplan, or name another folder."
             )
         return stored
-
-
-def _ids(file: Progress, places: dict[str, str]) -> Iterator[np.ndarray]:
-    for part in file.parts:
-        fs, path = storage.resolve(places[part])
-        with storage.reaching(places[part]), fs.open(path) as stream:
-            yield pq.ParquetFile(stream).read(["id"])["id"].to_numpy()

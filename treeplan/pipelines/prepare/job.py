@@ -9,7 +9,8 @@ from itertools import islice
 
 from treeplan import storage
 from treeplan.errors import UsageError
-from treeplan.pipelines.prepare.folder import PagesFolder, Progress
+from treeplan.pipelines.prepare.folder import PagesFolder, Progress, index_name
+from treeplan.pipelines.prepare.repeats import INDEX_SCHEMA
 from treeplan.pipelines.progress import say
 from treeplan.tables import wikipedia
 from treeplan.tables.streams import write_rows
@@ -49,13 +50,24 @@ def read_file(start: Progress, folder: PagesFolder) -> Progress:
     pages = islice(read_pages(progress.url), counts["pages"], None)
     while not progress.done:
         part, before = progress.next_part, counts["pages"]
-        write_rows(folder.staged(part), SCHEMA, page_rows(islice(pages, PART_PAGES), counts))
+        _write_part(page_rows(islice(pages, PART_PAGES), counts), part, folder)
         is_last = counts["pages"] - before < PART_PAGES
         progress = replace(progress, parts=[*progress.parts, part], counts=dict(counts), done=is_last)
         folder.save(progress)
         if not is_last:
             say(f"{progress.url}: {counts['pages']:,} pages read")
     return progress
+
+
+def _write_part(rows: Iterator[dict[str, object]], part: str, folder: PagesFolder) -> None:
+    index = []
+
+    def indexed(row: dict[str, object]) -> dict[str, object]:
+        index.append({name: row[name] for name in INDEX_SCHEMA.names})
+        return row
+
+    write_rows(folder.staged(part), SCHEMA, map(indexed, rows))
+    write_rows(folder.staged(index_name(part)), INDEX_SCHEMA, index)
 
 
 def _described(dump: str) -> tuple[str, int]:

@@ -15,7 +15,7 @@ _BOXES, _NOT_BOXES, _ASIDES, _WRAPPERS, _EMBEDDING_KEYS, _LABELS, _TIED = (
 )
 _MAX_DEPTH = 4
 _MAX_NAME = 255
-"""MediaWiki has no longer title."""
+"""MediaWiki has no longer title, and no real key is as long."""
 
 
 class Infobox(NamedTuple):
@@ -45,7 +45,7 @@ def find_infobox(lead: Iterable[str | Template]) -> Infobox | None:
     return Infobox(naming.name, _joined(parts))
 
 
-def is_box(template: Template) -> bool:
+def _is_box(template: Template) -> bool:
     return len(template.name) <= _MAX_NAME and template.name in _BOXES and template.name not in _NOT_BOXES
 
 
@@ -53,7 +53,7 @@ def _boxes(nodes: Iterable[str | Template], depth: int = 0) -> Iterator[Template
     for node in nodes:
         if isinstance(node, str):
             continue
-        if is_box(node):
+        if _is_box(node) and not _has_embedding_flag(node):  # With the flag, its host is broken.
             yield node
         elif node.name in _WRAPPERS and depth < _MAX_DEPTH:
             for value in node.values.values():
@@ -80,14 +80,19 @@ def _with_embedded(box: Template, role: str, depth: int = 0) -> list[_Part]:
                 else:
                     kept.append(node if isinstance(node, str) else node.raw)
             value = "".join(kept)
-        if key and without_comments(value).strip() and not (depth and key in _KNOWN["embedding_flags"]):
+        is_flag = depth and key in _KNOWN["embedding_flags"]
+        if 0 < len(key) <= _MAX_NAME and without_comments(value).strip() and not is_flag:
             values[key] = value.strip()
     return [_Part(box.name, values, role), *embedded]
 
 
 def _is_embedded(template: Template, key: str) -> bool:
-    has_flag = any(template.values.get(flag) for flag in _KNOWN["embedding_flags"])
-    return is_box(template) and (has_flag or key in _EMBEDDING_KEYS)
+    return _is_box(template) and (_has_embedding_flag(template) or key in _EMBEDDING_KEYS)
+
+
+def _has_embedding_flag(box: Template) -> bool:
+    flags = (without_comments(box.values.get(flag, "")).strip().lower() for flag in _KNOWN["embedding_flags"])
+    return any(flag in ("yes", "y", "true", "1") for flag in flags)
 
 
 def _joined(parts: list[_Part]) -> dict[str, str]:

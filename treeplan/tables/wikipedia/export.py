@@ -10,7 +10,7 @@ from treeplan.tables.unpack import unpacked_chunks
 
 MAX_TEXT = 2 << 20
 """Characters that are kept of an element. MediaWiki saves no longer page."""
-_MAX_TAG_BYTES, _MAX_DEPTH, _MAX_NAMES = 4 << 20, 32, 1000
+_MAX_TAG_BYTES, _MAX_DEPTH, _MAX_NAMES, _MAX_TITLE = 4 << 20, 32, 1000, 512
 
 _NAMESPACE = ("mediawiki", "siteinfo", "namespaces", "namespace")
 _PAGE = ("mediawiki", "page")
@@ -31,6 +31,8 @@ class Page(NamedTuple):
     in_main_namespace: bool
     is_redirect: bool
     wikitext: str
+    revised: str
+    """Sorts as the revisions of a page were made."""
 
 
 def read_pages(url: str) -> Iterator[Page]:
@@ -78,13 +80,15 @@ class _Reader:
         pages, self._pages = self._pages, []
         return pages
 
-    def _start(self, name: str, _: object) -> None:
+    def _start(self, name: str, attributes: dict[str, str]) -> None:
         if not self._path and name != "mediawiki":
             self._refuse(f"it starts with <{name[:40]}>, not <mediawiki>")
         if len(self._path) == _MAX_DEPTH:
             self._refuse(f"its elements nest over {_MAX_DEPTH} deep")
-        if len(self._names) > _MAX_NAMES:
+        if len(self._names) > _MAX_NAMES:  # expat never forgets a name.
             self._refuse(f"it has over {_MAX_NAMES:,} kinds of element and attribute")
+        if any(len(each) > _MAX_TITLE for each in (name, *attributes)):
+            self._refuse(f"it has an element or attribute whose name is over {_MAX_TITLE} characters long")
         self._path += (name,)
         self._text, self._length = [], 0
 
@@ -97,7 +101,7 @@ class _Reader:
         path, self._path = self._path, self._path[:-1]
         if path == _NAMESPACE:
             if len(self._namespaces) < _MAX_NAMES:
-                self._namespaces.add("".join(self._text)[:255])
+                self._namespaces.add("".join(self._text)[:_MAX_TITLE])
         elif path in _READ:
             fields = self._revision if self._path == _REVISION else self._page
             fields[name] = "".join(self._text)
@@ -110,18 +114,19 @@ class _Reader:
 
     def _whole_page(self) -> Page:
         id, title = self._page.get("id", "").strip(), self._page.get("title", "").strip()
-        if not title or not _ID.fullmatch(id):
-            self._refuse(f"the page that ends on line {self._parser.CurrentLineNumber:,} lacks a title or a numeric id")
+        if not 0 < len(title) <= _MAX_TITLE or not _ID.fullmatch(id):
+            self._refuse(f"the page that ends on line {self._parser.CurrentLineNumber:,} has no valid title or id")
         wikitext = self._latest.get("text", "")
         # Early schemas have neither <ns> nor <redirect>.
         prefix, colon, _ = title.partition(":")
         is_main = self._page["ns"].strip() == "0" if "ns" in self._page else not (colon and prefix in self._namespaces)
-        return Page(int(id), title, is_main, "redirect" in self._page or bool(_REDIRECT.match(wikitext)), wikitext)
+        is_redirect = "redirect" in self._page or bool(_REDIRECT.match(wikitext))
+        return Page(int(id), title, is_main, is_redirect, wikitext, _recency(self._latest))
 
     def _refuse(self, why: str) -> NoReturn:
         raise UsageError(f"{self._url} is not a MediaWiki export: {why}.", _WAY_OUT)
 
 
-def _recency(revision: dict[str, str]) -> tuple[str, str]:
+def _recency(revision: dict[str, str]) -> str:
     """Revisions may come in either order, and an imported one has a new id but its old time."""
-    return revision.get("timestamp", "").strip(), revision.get("id", "").strip().zfill(20)
+    return f"{revision.get('timestamp', '').strip():.32} {revision.get('id', '').strip():0>20.20}"

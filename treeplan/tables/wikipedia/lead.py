@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import islice
 
 import mwparserfromhell
 
@@ -10,45 +11,50 @@ from treeplan.tables.wikipedia.wikitext import HIDDEN, Template, bracket_ends, m
 
 MAX_PARAGRAPH = 10_000
 """Characters of wikitext, without references and templates."""
-_MAX_LINK_DEPTH = 3
+_MAX_LINK_DEPTH, _MAX_TRIES = 3, 10
 
 _NOWIKI = re.compile(r"<nowiki>([^<]*)</nowiki>", re.IGNORECASE)
-_NOT_SHOWN = re.compile(r"\[\[\s*(?:(?i:file|image|category)\s*:|[a-z]{2,3}:[^|\]]*\]\])")
+_NOT_SHOWN = re.compile(r"\[\[\s*(?:(?i:file|image|category)\s*:|[a-z]{2,3}:[^][|]*\]\])")
 _TAG = re.compile(r"</?([A-Za-z]++[1-6]?)(?:\s[^<>]*|/)?>")
 _BLOCK_TAGS = {"br", "div", "p", "li", "center", "blockquote"}
 _SWITCH = re.compile(r"__[A-Z]+__")
-_TABLE_START, _TABLE_END = re.compile(r":*\s*\{\||<table\b"), re.compile(r"^\|\}|</table>")
-_NOT_PROSE = re.compile(r"[:;*#|!=]|----|\}\}|''[^'].*''\.?$")
+_TABLE_EDGE = re.compile(r"(?P<start>\{\||<table\b)|\|\}|</table>", re.IGNORECASE)
+_NOT_PROSE = re.compile(r"[:;*#|!=]|----|\}\}|''(?!')(?:(?!'').)*''\.?$")
 _QUOTES = re.compile(r"'{2,}")
 _LEFT_OVER = re.compile(r"\{\{|\}\}|\[\[|\]\]")
 _WORD = re.compile(r"\w")
+_HOLE = re.compile(
+    rf"""\b(?:an?|the|of|in|on|at|by|to|for|from|with|about|is|was|are|were) "?{GONE}"""
+    rf"""|(?:^|\. )(?:The )?"?{GONE}"?(?:,| \(| (?:is|was|are|were)\b)"""
+)
+_SENTENCE_END = re.compile(r"""[a-z0-9)"][a-z0-9)"]\."?(?=\W)""")
 
 _TIDYING = [
     (re.compile(pattern), replacement)
     for pattern, replacement in [
+        (rf"[\[/]{GONE}[]/]", GONE),
         (rf"(?:\b(?:[A-Z][a-z]+ )?(?:[Pp]ronounced|[Pp]ronunciation|IPA):? ?|(?<=[(;,]) ?[A-Z]\w*: ?){GONE}", GONE),
         (rf"{GONE}(?:,? (?:or|and) {GONE})+|(?<=\(){GONE},? or ", GONE),
         (GONE, ""),
         (r" +", " "),
         (r" (?=[,;)]|[.:](?: |$))", ""),
         (r"\([ ,;:]+", "("),
-        (r"[,;:]+(?=[,;)])", ""),
+        (r"[,;:](?=[,;)]|\.(?: |$))", ""),
         (r" ?(?:\(\)|\[ ?\])", ""),
     ]
 ]
 
 
 def first_paragraph(lead: Iterable[str | Template]) -> str | None:
-    """None if the lead has no prose, or if its first paragraph is too long or has broken markup."""
+    """None if the lead has no prose, or if its first paragraph is too long, has broken markup or starts with a hole."""
     wikitext = _NOWIKI.sub(_escaped, "".join(map(shown, lead)))
-    for paragraph in _paragraphs(_without_files(masked(wikitext))):
+    for paragraph in islice(_paragraphs(_without_tables(_without_files(masked(wikitext)))), _MAX_TRIES):
         if len(paragraph) > MAX_PARAGRAPH or _is_tangled(paragraph):
             return None
-        text = _tidied(_plain(paragraph))
-        if _LEFT_OVER.search(text):
-            return None
-        if len(text.split()) > 2:
-            return text
+        text = " ".join(_plain(paragraph).split())
+        if len(_tidied(text).split()) > 2:
+            text = _tidied(_whole_sentences(text))
+            return text if text and not _LEFT_OVER.search(text) else None
     return None
 
 
@@ -66,24 +72,36 @@ def _without_files(wikitext: str) -> str:
     return "".join(pieces) + wikitext[done:]
 
 
+def _without_tables(wikitext: str) -> str:
+    """A table that a template closes seems to stay open. Its cells are then left out as lines that are no prose."""
+    pieces, done, starts = [], 0, []
+    for edge in _TABLE_EDGE.finditer(wikitext):
+        pieces.append(wikitext[done : edge.start()])
+        done = edge.end()
+        if edge["start"]:
+            starts.append(len(pieces))
+            pieces.append("|")
+        elif starts:
+            pieces[starts.pop() :] = ["\n"]
+    return "".join(pieces) + wikitext[done:]
+
+
 def _paragraphs(wikitext: str) -> Iterator[str]:
-    """Runs of lines, outside tables, that are no list, hatnote or lone template."""
+    """Runs of lines that are no list, hatnote or lone template."""
     lines: list[str] = []
-    open_tables = 0
+    is_in_sentence = False
     for written in wikitext.split("\n"):
-        line = written.replace(HIDDEN, "").lstrip(f"{GONE} \t").rstrip()
-        is_in_sentence = lines and not lines[-1].rstrip(GONE).endswith(".")
-        if is_in_sentence and written.strip() and not line:  # A comment, picture or template on a line of its own.
+        untagged = _TAG.sub(lambda tag: " " * (tag[1].lower() in _BLOCK_TAGS), written.replace(HIDDEN, ""))
+        line = _SWITCH.sub("", untagged).strip()
+        words = line.strip(f"{GONE} ")
+        if _WORD.search(words) and not _NOT_PROSE.match(words):
+            lines.append(line)
+            is_in_sentence = not words.endswith(".")
+        elif is_in_sentence and written.strip() and not words:  # A comment or picture on a line of its own.
             continue
-        open_tables += bool(_TABLE_START.match(line))
-        prose = _SWITCH.sub("", _TAG.sub(lambda tag: " " * (tag[1].lower() in _BLOCK_TAGS), line)).strip()
-        if not open_tables and _WORD.search(prose) and not _NOT_PROSE.match(prose):
-            lines.append(prose)
         elif lines:
             yield " ".join(lines)
             lines = []
-        if open_tables and _TABLE_END.search(line):
-            open_tables -= 1
     if lines:
         yield " ".join(lines)
 
@@ -104,9 +122,15 @@ def _plain(paragraph: str) -> str:
     return text.encode(errors="ignore").decode()  # An entity may name half of a surrogate pair.
 
 
+def _whole_sentences(text: str) -> str:
+    """The sentences before the first that lacks words, since a template that stood for them is unknown."""
+    if not (hole := _HOLE.search(text)):
+        return text
+    return text[: max((end.end() for end in _SENTENCE_END.finditer(text, 0, hole.end())), default=0)]
+
+
 def _tidied(text: str) -> str:
     """Without what pronunciations and references leave behind, as in "Voss ( ; born 1901)"."""
-    text = " ".join(text.split())
     for pattern, replacement in _TIDYING:
         text = pattern.sub(replacement, text)
     return text.strip()

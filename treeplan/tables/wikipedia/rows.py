@@ -17,7 +17,7 @@ _PAGE_KEYS = {canonical_key("page_title"), canonical_key("page_template")}
 
 
 def page_rows(pages: Iterable[Page], counts: Counter[str]) -> Iterator[dict[str, object]]:
-    """A row for each article with an infobox. `counts` learns what became of every page."""
+    """A row for each article with an infobox, with its title and revision beside the columns. Counts every page."""
     for page in pages:
         counts["pages"] += 1
         if not page.in_main_namespace:
@@ -41,6 +41,8 @@ def _article_row(page: Page) -> dict[str, object] | None:
     attributes |= {key: value for key, value in box.values.items() if canonical_key(key) not in _PAGE_KEYS}
     return {
         "id": page.id,
+        "title": page.title,
+        "revised": page.revised,
         "attributes": [{"key": key, "value": value} for key, value in attributes.items()],
         "text": first_paragraph(lead),
     }

@@ -10,7 +10,9 @@ from typing import NamedTuple
 _OPAQUE_TAGS = (
     "ref|references|nowiki|pre|math|chem|gallery|imagemap|timeline|score|mapframe|syntaxhighlight|includeonly"
 )
-_OPAQUE_OR_HEADING = re.compile(rf"<!--|<({_OPAQUE_TAGS})(?:\s[^<>]*|/)?>|^==[^\n]*=", re.IGNORECASE | re.MULTILINE)
+_OPAQUE_OR_HEADING = re.compile(
+    rf"<!--|<({_OPAQUE_TAGS})(?:\s[^<>]*|/)?>|^==.*=|^=.+= *$", re.IGNORECASE | re.MULTILINE
+)
 _CLOSERS = {tag: re.compile(rf"</{tag}\s*>", re.IGNORECASE) for tag in _OPAQUE_TAGS.split("|")}
 _CLOSERS["comment"] = re.compile(r"-->|\Z")
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
