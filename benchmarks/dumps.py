@@ -1,6 +1,6 @@
 """What `prepare wikipedia` costs for a dump and for one ten times as long: python -m benchmarks.dumps DUMP.bz2 [COPIES]
 
-The dump's pages are repeated under new ids, and packed as Wikimedia does. Each run is a process of its own. The time is
+The dump's pages are repeated under new ids, plain and packed with bzip2. Each run is a process of its own. The time is
 its CPU time, without the imports.
 """
 
@@ -26,7 +26,7 @@ print(counts["pages"], counts["rows"], seconds, int(peak) >> 10)
 def write_copies(xml: bytes, copies: int, path: Path) -> None:
     start, end = xml.index(b"<page>"), xml.rindex(b"</mediawiki>")
     ids = itertools.count(1)
-    with bz2.open(path, "wb") as file:
+    with (bz2.open if path.suffix == ".bz2" else open)(path, "wb") as file:
         file.write(xml[:start])
         for _ in range(copies):
             file.write(re.sub(rb"<id>\d+</id>", lambda _: b"<id>%d</id>" % next(ids), xml[start:end]))
@@ -35,13 +35,13 @@ def write_copies(xml: bytes, copies: int, path: Path) -> None:
 
 def main(dump: str, few: int) -> None:
     xml = bz2.decompress(Path(dump).read_bytes())
-    for copies in few, 10 * few:
+    for name, copies in itertools.product(["dump.xml", "dump.xml.bz2"], [few, 10 * few]):
         with tempfile.TemporaryDirectory() as folder:
-            write_copies(xml, copies, path := Path(folder, "dump.xml.bz2"))
+            write_copies(xml, copies, path := Path(folder, name))
             command = [sys.executable, "-c", _MEASURE, str(path), f"{folder}/pages"]
             pages, rows, seconds, peak = map(float, subprocess.check_output(command).split())
         speeds = f"{pages / seconds:,.0f} pages and {copies * len(xml) / seconds / 1e6:.1f} MB of XML a second"
-        print(f"{pages:9,.0f} pages {rows:9,.0f} rows {seconds:7.2f} s {peak:5.0f} MiB: {speeds}", flush=True)
+        print(f"{name:12} {pages:7,.0f} pages {rows:7,.0f} rows {seconds:7.2f} s {peak:5.0f} MiB: {speeds}")
 
 
 if __name__ == "__main__":
