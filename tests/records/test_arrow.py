@@ -14,7 +14,7 @@ from treeplan.records.batch import Records
 from treeplan.records.ids import read_ids
 from treeplan.records.infobox import Rejection
 from treeplan.records.python import read_values
-from treeplan.records.values import MAX_ATTRIBUTES, MAX_BYTES, MAX_DEPTH, clean_text
+from treeplan.records.values import MAX_ATTRIBUTES, MAX_BYTES, MAX_DEPTH, spell_lines
 from treeplan.settings import Columns
 
 QUICK = settings(derandomize=True, database=None, deadline=None, max_examples=60)
@@ -46,7 +46,7 @@ def shapes(rows):
 @given(st.lists(st.tuples(*[st.none() | st.text(max_size=6)] * len(KEYS)), min_size=2, max_size=5))
 def test_every_shape_gives_the_same_records(values):
     rows = [dict(zip(KEYS, row, strict=True)) for row in values]
-    clean = [tuple((key, clean_text(value)) for key, value in row.items() if clean_text(value or "")) for row in rows]
+    clean = [tuple((key, spell_lines(value)) for key, value in row.items() if spell_lines(value)) for row in rows]
     expected = [record or Rejection("empty") for record in clean]
     assert list(read_values(rows)) == expected
     for table in shapes(rows):

@@ -11,7 +11,7 @@ from treeplan.editing.spreadsheet import guard, spell_id
 from treeplan.editing.tickets import SHEET_NAME, Ticket
 from treeplan.errors import UsageError
 from treeplan.records.extras import needs_extra
-from treeplan.records.infobox import Record
+from treeplan.records.infobox import Record, flat
 from treeplan.reports.terminal import shorten
 
 _UNUSED = "not used by the model"
@@ -70,7 +70,7 @@ def write_sheet(url: str, rows: Sequence[SheetRow]) -> None:
 
 def _listed(record: Record, joint: str) -> str:
     """All in one cell, so that no key can be taken for one of the sheet's columns."""
-    lines = (f"{' '.join(key.split())}: {shorten(value, _LONGEST_VALUE)}" for key, value in record)
+    lines = (f"{' '.join(key.split())}: {shorten(value, _LONGEST_VALUE)}" for key, value in map(flat, record))
     return shorten(joint.join(lines), _LONGEST_CELL)
 
 

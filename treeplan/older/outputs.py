@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from treeplan.records.batch import Records
-from treeplan.records.infobox import Record, Rejection, canonical_key
+from treeplan.records.infobox import Record, Rejection, canonical_key, flat
 
 if TYPE_CHECKING:
     from treeplan.contracts.manifest import Manifest
@@ -64,7 +64,9 @@ class OlderFingerprinter:
         if isinstance(record, Rejection):
             return _SEPARATOR + record.issue.encode()
         model, parts = self.manifest.model, []
-        ordered = sorted(record, key=lambda pair: canonical_key(pair[0]) if model.wording == "phrases" else pair)
+        ordered = sorted(
+            map(flat, record), key=lambda pair: canonical_key(pair[0]) if model.wording == "phrases" else pair
+        )
         for label, value in ordered:
             if canonical_key(label) in self.keys:
                 parts += [label.encode(), value.encode() + (b"\xff" if len(value) > _LONG_VALUE else b"")]

@@ -76,6 +76,7 @@ def _values_digest(attributes: list[Attribute]) -> int:
 
 
 def _plain(value: str) -> str:
+    value = value.replace("\n", " ")
     if re.fullmatch(r"-?\d+\.\d*0", value):
         return value.rstrip("0").removesuffix(".")
     return value.lower() if value in ("True", "TRUE", "False", "FALSE") else value

@@ -18,7 +18,7 @@ from treeplan.paper.language import FreeLanguage
 from treeplan.paper.learn.classifiers import learn_cues, learn_roles
 from treeplan.paper.learn.profiles import cue_classes, measure, profile_keys
 from treeplan.paper.learn.words import context_words, learn_inferred, learn_sentences, learn_vocabulary, learn_words
-from treeplan.records.infobox import Example, Record, Rejection, canonical_key
+from treeplan.records.infobox import Example, Record, Rejection, canonical_key, flat
 from treeplan.settings import ModelSettings
 from treeplan.text.learn_spellings import learn_spellings
 from treeplan.text.tokens import is_punctuation
@@ -64,7 +64,7 @@ def usable_pairs(examples: Sequence[Example]) -> Iterator[tuple[Record, str]]:
         if example.record and not isinstance(example.record, Rejection):
             for reference in example.references:
                 if text := " ".join(reference.split()):
-                    yield tuple(sorted(example.record)), text
+                    yield tuple(sorted(map(flat, example.record))), text
 
 
 def _survey_keys(pairs: list[tuple[Record, str]]) -> dict[str, KeyProfile]:

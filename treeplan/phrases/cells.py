@@ -18,9 +18,10 @@ from treeplan.phrases.columns import Columns, Content, distinct
 from treeplan.phrases.conditions import NO, YES, Tester, fits
 from treeplan.phrases.expansion import Condition, Fails
 from treeplan.phrases.ordinary import OrdinaryValues
+from treeplan.phrases.pairing import keep_one_key_of_each_list
 from treeplan.phrases.values.fields import ABSENT, Field, FieldReader, unknown
 from treeplan.records.batch import Records
-from treeplan.records.infobox import canonical_key
+from treeplan.records.infobox import canonical_key, list_around, without_items
 
 _LEAST_ORDINARY = 64
 """Fewer contents of a key are read sooner one by one."""
@@ -211,7 +212,7 @@ class CellReader:
         cells = Cells(
             found,
             firsts,
-            names,
+            list(map(without_items, names)),
             np.array(labels),
             columns.values,
             columns.value_lengths,
@@ -220,22 +221,9 @@ class CellReader:
             entitled_PR,
             unfit_KR,
         )
-        if any("." in label for label in columns.labels):
-            self._unpair(cells)
+        if any(map(list_around, columns.labels)):
+            keep_one_key_of_each_list(self.automaton, cells, names)
         return cells
-
-    def _unpair(self, cells: Cells) -> None:
-        """The items of a list of objects were taken apart, so two of their keys could pair the wrong values."""
-        parents = [label.rpartition(".")[0] for label in cells.labels]
-        numbers = {parent: number for number, parent in enumerate(dict.fromkeys(["", *parents]))}
-        is_filled_C = np.array([not cell.field.is_absent for cell in cells.distinct])
-        parent_KR = (np.array([numbers[each] for each in parents])[cells.label_C] * is_filled_C)[cells.cell_KR]
-        is_list_C = np.array([len(cell.field.values) > 1 and bool(cell.words) for cell in cells.distinct])
-        for place in np.flatnonzero(parent_KR.any(1)):
-            is_listed_R = is_list_C[cells.cell_KR[place]] & (parent_KR[place] > 0)
-            others_KR = (parent_KR == parent_KR[place]) & is_listed_R
-            others_KR[place] = False
-            cells.cell_KR = np.where(others_KR, np.array(cells.firsts[:-1])[:, None] + 1, cells.cell_KR)
 
     def _beside(self, test: Test, cells: Cells) -> np.ndarray:
         own, other = map(self.automaton.keys.index, (test.key, test.other))

@@ -16,7 +16,7 @@ from treeplan.records.batch import Records, explode
 from treeplan.records.flatten import Flattener, Part, Text
 from treeplan.records.join import join_records
 from treeplan.records.python import read_values
-from treeplan.records.values import MAX_BYTES, SURELY_CLEAN, UNREADABLE, spell, spell_key
+from treeplan.records.values import MAX_BYTES, SURELY_CLEAN, UNREADABLE, spell, spell_key, spell_lines
 from treeplan.settings import Columns
 
 
@@ -52,7 +52,7 @@ def _read(table: pa.Table, nested: bool, used: frozenset[str] | None) -> Records
 
 def read_texts(column: pa.ChunkedArray) -> list[tuple[str, ...]]:
     """Each row's clean texts, from a column of strings or of lists. Blank and unreadable ones are left out."""
-    (owners, _, codes), texts = Flattener(_split).cells(column.combine_chunks())
+    (owners, _, codes), texts = Flattener(partial(_split, speller=spell)).cells(column.combine_chunks())
     rows: list[list[str]] = [[] for _ in range(len(column))]
     for owner, code in zip(owners.tolist(), codes.tolist(), strict=True):
         if isinstance(text := texts[code], str):
@@ -60,7 +60,9 @@ def read_texts(column: pa.ChunkedArray) -> list[tuple[str, ...]]:
     return list(map(tuple, rows))
 
 
-def _split(array: pa.Array, records: pa.Array | None = None) -> Iterator[Part]:
+def _split(
+    array: pa.Array, records: pa.Array | None = None, speller: Callable[[object], Text] = spell_lines
+) -> Iterator[Part]:
     """A list of key/value structs is a map only where it is the `records` themselves."""
     array = _unwrap(array)
     kind, everyone = array.type, np.arange(len(array))
@@ -76,9 +78,9 @@ def _split(array: pa.Array, records: pa.Array | None = None) -> Iterator[Part]:
         yield Part(owners, *_spell_distinct(_unwrap(keys), spell_key), values)
     elif layout.is_list(kind):
         owners, items = explode(array)
-        yield Part(owners, np.zeros_like(owners), [None], items)
+        yield Part.of_lists(owners, items, np.asarray(items.is_valid()) & types.is_nested(items.type))
     else:
-        yield Part(everyone, *_spell_distinct(array, spell))
+        yield Part(everyone, *_spell_distinct(array, speller))
 
 
 def _unwrap(array: pa.Array) -> pa.Array:

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from treeplan.records.batch import Records, distinct_pairs
-from treeplan.records.infobox import Rejection, canonical_key
+from treeplan.records.infobox import ITEMS, Rejection, canonical_key
 from treeplan.records.values import EMPTY, MAX_ATTRIBUTES, MAX_BYTES, MAX_DEPTH, TOO_LARGE
 
 Text = str | Rejection | None
@@ -24,13 +24,19 @@ _UNREAD = "unread"
 class Part(NamedTuple):
     """Some of a column, one level down. Element `owners[i]` holds the value `texts[codes[i]]`.
 
-    With `children`, it holds `children[i]` under that key. The items of a list have no key.
+    With `children`, it holds `children[i]` under that key.
     """
 
     owners: np.ndarray
     codes: np.ndarray
     texts: Sequence[Text]
     children: pa.Array | list[object] | None = None
+
+    @classmethod
+    def of_lists(cls, owners: np.ndarray, items: pa.Array | list[object], is_nested: np.ndarray) -> "Part":
+        """Items have no key, unless their list has several that are nested, whose values are about to be mixed."""
+        has_several = np.bincount(owners, is_nested)[owners] > 1
+        return cls(owners, has_several.astype(int), [None, ITEMS], items)
 
 
 class Flattener:

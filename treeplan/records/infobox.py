@@ -5,7 +5,10 @@ from functools import lru_cache
 from typing import Literal, NamedTuple
 
 Attribute = tuple[str, str]
-"""A key as the input spells it, and one clean, non-empty value."""
+"""A key as the input spells it, and one clean, non-empty value. That may have several lines."""
+
+ITEMS = "[]"
+"""Stands in a key for a list that has several objects, as in `offers.[].price`. It is no part of the key's name."""
 
 Record = tuple[Attribute, ...]
 """Attributes in input order. A key with several values stands several times."""
@@ -30,8 +33,24 @@ class Example(NamedTuple):
     references: tuple[str, ...]
 
 
+def without_items(key: str) -> str:
+    return key.replace(f".{ITEMS}", "").removeprefix(f"{ITEMS}.")
+
+
+def list_around(key: str) -> str:
+    """The outermost list of several objects that the key stands in, if any."""
+    name, mark, _ = f".{key}.".partition(f".{ITEMS}.")
+    return name + mark if mark else ""
+
+
+def flat(attribute: Attribute) -> Attribute:
+    """For those who know nothing of lists of objects, or of lines."""
+    key, value = attribute
+    return without_items(key), value.replace("\n", " ")
+
+
 @lru_cache(maxsize=1 << 14)
 def canonical_key(key: str) -> str:
     """One spelling for `eatType`, `eat_type` and `Eat Type`."""
-    folded = unicodedata.normalize("NFKC", key).casefold()
+    folded = unicodedata.normalize("NFKC", without_items(key)).casefold()
     return "".join(char for char in folded if not char.isspace() and char not in "_-./") or folded

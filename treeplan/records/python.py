@@ -10,7 +10,7 @@ from treeplan.records.batch import Records
 from treeplan.records.flatten import Flattener, Part, Text
 from treeplan.records.infobox import Rejection
 from treeplan.records.layout import PAIR_NAMES
-from treeplan.records.values import TOO_LARGE, UNREADABLE, decode, spell, spell_key
+from treeplan.records.values import TOO_LARGE, UNREADABLE, decode, spell_key, spell_lines
 
 
 class JsonObject(list[tuple[Any, object]]):
@@ -35,7 +35,7 @@ def read_values(values: Iterable[object], used: frozenset[str] | None = None) ->
     return Flattener(split_values, used=used).records(list(map(as_pairs, parsed)))
 
 
-def split_values(column: list[object], speller: Callable[[object], Text] = spell) -> Iterator[Part]:
+def split_values(column: list[object]) -> Iterator[Part]:
     plain: list[tuple[int, object]] = []
     items: list[tuple[int, object]] = []
     fields: list[tuple[int, object, object]] = []
@@ -50,10 +50,11 @@ def split_values(column: list[object], speller: Callable[[object], Text] = spell
             plain.append((owner, value[()] if isinstance(value, np.ndarray) else value))
     if plain:
         owners, values = zip(*plain, strict=True)
-        yield Part(np.array(owners), *_spell_distinct(values, speller))
+        yield Part(np.array(owners), *_spell_distinct(values, spell_lines))
     if items:
         owners, values = zip(*items, strict=True)
-        yield Part(np.array(owners), np.zeros(len(owners), int), [None], list(values))
+        is_nested = np.array([type(item) is not str and isinstance(item, Mapping | list) for item in values])
+        yield Part.of_lists(np.array(owners), list(values), is_nested)
     if fields:
         owners, keys, values = zip(*fields, strict=True)
         yield Part(np.array(owners), *_spell_distinct(keys, spell_key), list(values))

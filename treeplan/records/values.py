@@ -24,6 +24,7 @@ EMPTY = Rejection("empty")
 # Soft hyphens, zero-width spaces and colour codes. Joiners and direction marks stay: several scripts need them.
 _INVISIBLE = re.compile("[\u00ad\u200b\ufeff]|\x1b\\[[0-9;]{0,32}m")
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f]")
+_LINE_BREAK = re.compile("[\n\v\r\x85\u2028\u2029]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _PLAIN = "[!-~\u00a1-\u00ac\u00ae-\u02ff\u0400-\u0482\u2010-\u2027\u20ac\u3041-\u3096\u30a1-\u30ff\u4e00-\u9fff]"
 SURELY_CLEAN = f"^{_PLAIN}+( {_PLAIN}+)*$"
@@ -60,6 +61,16 @@ def spell_key(key: object) -> str | Rejection:
     if isinstance(key, str | bytes):
         return decode(key)
     return spell(key) or UNREADABLE
+
+
+def spell_lines(value: object) -> str | Rejection | None:
+    """As `spell`, but a text keeps a line feed between its lines, which may be the items of a list."""
+    if not isinstance(value, str | bytes | bytearray):
+        return spell(value)
+    if isinstance(text := decode(value), Rejection):
+        return text
+    lines = [text] if text.isprintable() else _LINE_BREAK.split(text)
+    return "\n".join(filter(None, map(clean_text, lines))) or None
 
 
 def spell(value: object) -> str | Rejection | None:

@@ -16,7 +16,7 @@ from treeplan.phrases.mistakes import read_or_mistakes
 from treeplan.phrases.plain import write_plainly
 from treeplan.phrases.source import FileMistake, Source
 from treeplan.records.batch import Records
-from treeplan.records.infobox import Record, Rejection, canonical_key
+from treeplan.records.infobox import Record, Rejection, canonical_key, flat
 from treeplan.reports.cover import cover
 from treeplan.reports.phrase_use import FilePhrase, Idle, PhraseUse, phrases_at
 
@@ -139,7 +139,7 @@ class _Tally:
     def _add_issues(self, row: Row, record: Record, kind: str, used: set[str]) -> None:
         self._found.statuses[row.status] += 1
         values: defaultdict[str, list[str]] = defaultdict(list)
-        for key, value in record:
+        for key, value in map(flat, record):
             values[key].append(value)
         issues = [issue.partition(":")[::2] for issue in row.issues]
         issues += [(NO_PHRASE, key) for key in values if canonical_key(key) not in used]

@@ -6,6 +6,7 @@ from typing import IO, Any
 import pyarrow as pa
 
 from treeplan.errors import UsageError
+from treeplan.records.infobox import ITEMS
 from treeplan.records.layout import PAIR_NAMES
 from treeplan.records.python import JsonObject
 from treeplan.records.values import spell
@@ -70,7 +71,11 @@ class JsonTable:
             values.setdefault(key, []).append(value)
         try:
             for key, items in values.items():
-                yield key, items if items[1:] else items[0], [leaf for item in items for leaf in _leaves("", item)]
+                value = items if items[1:] else items[0]
+                leaves = list(_leaves("", value))
+                if key.lower() == "attributes":  # Its items are the parts of one record.
+                    leaves = [(name.removeprefix(f"{ITEMS}."), text) for name, text in leaves]
+                yield key, value, leaves
         except ValueError as fault:
             raise UsageError(f"In {self._name}, {where} {fault}.", "Mend or remove that record.") from None
 
@@ -121,6 +126,8 @@ def _leaves(key: str, value: object) -> Iterator[tuple[str, str]]:
         for inner, item in value:
             yield from _leaves(f"{key}.{inner}" if key else inner, item)
     elif isinstance(value, list):
+        if sum(isinstance(item, JsonObject) for item in value) > 1:
+            key = f"{key}.{ITEMS}" if key else ITEMS
         for item in value:
             yield from _leaves(key, item)
     elif value is not None:

@@ -17,7 +17,7 @@ from treeplan.phrases.file import parse_phrasebook
 from treeplan.phrases.source import Source
 from treeplan.phrases.values.lists import list_in
 from treeplan.phrases.writing import to_toml
-from treeplan.records.infobox import Record, canonical_key
+from treeplan.records.infobox import Record, canonical_key, without_items
 
 __all__ = ["ColumnProfile", "Look", "Reading", "Settings", "profile"]
 
@@ -35,7 +35,7 @@ def profile(
         size += 1
         own = defaultdict[str, list[str]](list)
         for name, value in record:
-            names.setdefault(key := canonical_key(name), name)
+            names.setdefault(key := canonical_key(name), without_items(name))
             own[key].append(value)
         for key, values in own.items():
             cells[key][tuple(values)] += 1

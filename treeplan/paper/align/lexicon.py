@@ -6,7 +6,7 @@ from functools import cached_property, lru_cache
 
 from treeplan.paper.align.cues import FIRST_WORD, Cues, Roles
 from treeplan.paper.align.facts import Fact, Facts, KeyProfile
-from treeplan.records.infobox import Attribute, Record, canonical_key
+from treeplan.records.infobox import Attribute, Record, canonical_key, flat
 from treeplan.text.tokens import fold, is_punctuation, piece, tokenize
 
 STEM = 5
@@ -105,7 +105,7 @@ class Lexicon:
         return licenses
 
     def _read_attribute(self, attribute: Attribute) -> Fact | None:
-        label, value = attribute
+        label, value = flat(attribute)
         key = canonical_key(label)
         profile = self.keys.get(key)
         if profile is None:

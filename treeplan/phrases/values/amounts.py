@@ -24,6 +24,7 @@ AROUND_DIGITS = re.compile(
     r" ?(?P<after>.*)"
 )
 _MOST_DIGITS = 18
+_NEVER_NEGATIVE = ("mass-", "area-", "volume-", "digital-")
 _FLOAT_DIGITS = Context(prec=14)
 """Beyond these, the decimals of a float are noise."""
 
@@ -53,6 +54,8 @@ class Number(ValueType):
     )
     least: float | None = None
     """Unless the key has a `min`."""
+    line_break = "\n"
+    """Digits on two lines are two numbers."""
 
     def __init__(self, key: Key, style: Style, today: date) -> None:
         super().__init__(key, style, today)
@@ -198,6 +201,7 @@ class Quantity(Number):
         super().__init__(key, style, today)
         self._units = unit_names(style.locale)
         self._id = self._units.get(key.unit)
+        self.least = 0 if str(self._id).startswith(_NEVER_NEGATIVE) else None
         self._is_named = bool(self._id) and str(self._id).partition("-")[2] == key.unit and key.unit != "percent"
 
     def with_unit(self, number: Decimal, before: str, after: str) -> Amount | None:

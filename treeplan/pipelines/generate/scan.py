@@ -13,7 +13,7 @@ from treeplan.errors import UsageError
 from treeplan.pipelines.generate.ledger import has_id, sharing_an_id
 from treeplan.pipelines.generate.splits import Split
 from treeplan.records.batch import distinct_pairs
-from treeplan.records.infobox import canonical_key
+from treeplan.records.infobox import canonical_key, without_items
 
 _MOST_UNKNOWN_KEYS = 1000
 """A map may have new keys in every row."""
@@ -38,7 +38,7 @@ class KeyCounter:
 
     def add(self, counts: dict[str, int]) -> None:
         for key, rows in counts.items():
-            (self.known if canonical_key(key) in self._known_keys else self.unknown)[key] += rows
+            (self.known if canonical_key(key) in self._known_keys else self.unknown)[without_items(key)] += rows
         if len(self.unknown) > _MOST_UNKNOWN_KEYS:
             self.unknown = Counter(dict(self.unknown.most_common(_MOST_UNKNOWN_KEYS)))
 
