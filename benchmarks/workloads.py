@@ -18,8 +18,9 @@ from treeplan.paper.language import FreeLanguage
 from treeplan.paper.study import study
 from treeplan.paper.vocabulary import WordVocabulary
 from treeplan.phrases.automaton import Automaton
-from treeplan.phrases.language import PhraseLanguage, new_token_table
+from treeplan.phrases.language import PhraseLanguage
 from treeplan.phrases.source import Source
+from treeplan.phrases.token_table import new_token_table
 from treeplan.records.infobox import Example
 from treeplan.settings import PRESETS, SearchSettings, TrainSettings
 from treeplan.text.vocabulary import END, SPECIALS

@@ -1,5 +1,6 @@
 """Open a model, or start one. This is the only place that chooses between a phrasebook and free wording."""
 
+import math
 from collections.abc import Sequence
 from datetime import date
 
@@ -13,8 +14,11 @@ from treeplan.mining.study import study_phrases
 from treeplan.model.network import TreePlan
 from treeplan.older.model_folder import with_token_table
 from treeplan.paper.wording import FreeWording
+from treeplan.phrases.book import Phrasebook
 from treeplan.phrases.source import Source
 from treeplan.records.infobox import Example
+from treeplan.retelling.pairs import PairCoder
+from treeplan.retelling.study import LEAST_PAIRS
 from treeplan.settings import Device, ModelSettings, SearchSettings, TrainSettings, WordingName
 from treeplan.training.phrase_wording import PhraseWording
 from treeplan.training.trainer import Trainer
@@ -32,17 +36,17 @@ def open_trained(
 
 def load_model(model: str) -> tuple[ModelCard, Wording, TreePlan]:
     card, files = read_files(model)
-    wording = read_wording(card.format_version, files)
+    wording = read_wording(card.format_version, files, card.book)
     with torch.device("cpu"), torch.random.fork_rng(devices=[]):
         network = TreePlan(card.settings, wording.language)
     network.load_state_dict(safetensors.torch.load(files[WEIGHTS]))
     return card, wording, network.eval().requires_grad_(False)
 
 
-def read_wording(model_format: int, files: dict[str, bytes]) -> Wording:
+def read_wording(model_format: int, files: dict[str, bytes], book: Phrasebook | None = None) -> Wording:
     if model_format == FreeWording.model_format:
         return FreeWording.read(files)
-    return PhraseWording.read(with_token_table(files) if model_format == 2 else files)
+    return PhraseWording.read(with_token_table(files) if model_format == 2 else files, book)
 
 
 def study(
@@ -52,11 +56,15 @@ def study(
     given: Source | None = None,
     subject: str | None = None,
     null_values: Sequence[str] | None = None,
+    *,
+    share: float = 1.0,
 ) -> Study:
-    """`given` is the user's phrasebook."""
+    """`given` is the user's phrasebook. The examples are this share of the training input."""
     if wording == "free":
         return FreeWording.study(examples, model)
     language, pairs = study_phrases(examples, model.max_attributes, given, subject, null_values)
+    if share < 1 and language.summary["retold_pairs"] >= LEAST_PAIRS:
+        return Study(PhraseWording(language), PairCoder(language, keep_every=math.ceil(1 / share)))
     return Study(PhraseWording(language), pairs)
 
 

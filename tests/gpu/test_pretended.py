@@ -19,7 +19,7 @@ from treeplan.paper import graphs
 from treeplan.records.python import read_values
 from treeplan.settings import SearchSettings, Steering, TrainSettings
 from treeplan.training import batches
-from treeplan.wordings import local_trainer
+from treeplan.wordings import load_model, local_trainer
 
 RECORDS = [read_record(row) for row in make_restaurants(40)]
 
@@ -81,7 +81,7 @@ def reads_of_a_batch(gpu, model, records):
 
 
 def test_with_a_phrasebook_the_host_reads_only_the_results_of_a_batch(gpu):
-    assert reads_of_a_batch(gpu, "restaurants", RECORDS)[0] == 4  # Tokens, plans, trees and scores.
+    assert reads_of_a_batch(gpu, "restaurants", RECORDS)[0] == 3  # Tokens, plans and scores.
 
 
 @pytest.mark.slow
@@ -107,7 +107,7 @@ def test_training_follows_the_cpu_through_every_stage_and_resumes_on_either(gpu,
     assert 0 < losses[0].pop("polish") < 2  # It draws other random numbers than the CPU, which stops sooner.
     assert losses[0] == pytest.approx({stage: losses[1][stage] for stage in ("planner", "writer", "joint")}, abs=1e-3)
     cpu.load_checkpoint(str(tmp_path / "gpu"))
-    assert torch.equal(cpu.best.words.weight, open_engine(str(tmp_path)).runner.network.words.weight)
+    assert torch.equal(cpu.best.words.weight, load_model(str(tmp_path))[2].words.weight)
 
 
 @pytest.mark.slow

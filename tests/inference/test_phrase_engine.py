@@ -17,7 +17,7 @@ from treeplan.editing.model_view import ModelView
 from treeplan.errors import UsageError
 from treeplan.inference.card import Edits, read_card
 from treeplan.inference.masks import StepMask
-from treeplan.inference.phrase_runner import PhraseRunner
+from treeplan.inference.phrase_runner import PhraseRunner, collate
 from treeplan.phrases.grammar import Grammars
 from treeplan.phrases.source import Source
 from treeplan.records.python import read_values
@@ -162,32 +162,32 @@ def test_the_mask_equals_the_automaton():
 def runner_and_shapes(folder, records, device="cpu"):
     _, wording, network = load_model(folder)
     [(grammar, _, cells, _)] = Grammars(wording.language.book, TODAY).read(read_values(records))
-    runner = PhraseRunner(network.to(device), wording.language, grammar.automaton, grammar.automaton.follows_PP)
-    return runner, runner.shapes(cells)
+    runner = PhraseRunner(network.to(device), wording.language, grammar)
+    return runner, runner.input.shapes(cells)
 
 
 @pytest.mark.slow
 def test_off_the_cpu_a_search_never_waits_for_the_device(folders):
     """The meta device has shapes and no values, so it refuses whatever would wait for a GPU."""
     runner, shapes = runner_and_shapes(folders[0], [{"name": "Ada", "town": "Ayr"}], "meta")
-    requests = [request for order in ((), ["town"]) for request in runner.requests(shapes, np.array([0]), order)]
+    requests = [request for order in ((), ["town"]) for request in runner.input.requests(shapes, np.array([0]), order)]
     with torch.inference_mode():
-        _, _, tokens, total = runner.write(requests)
+        *_, tokens, total = runner.write(requests)
     assert (tokens.is_meta, tokens.shape, total.shape) == (True, (2, 6), (2,))
 
 
 def test_the_shortcuts_of_a_search_score_a_text_as_the_full_pass_does(folders):
     runner, shapes = runner_and_shapes(folders[0], [record for record in RECORDS if len(record) <= 5])
-    network, requests = runner.network, runner.requests(shapes, np.arange(len(shapes.packed_RB)))
+    network, requests = runner.network, runner.input.requests(shapes, np.arange(len(shapes.packed_RB)))
     with torch.inference_mode():
-        plan, _, tokens, total = runner.write(requests)
+        plan, _, joined, tokens, total = runner.write(requests)
     batch, last = (
-        runner.collate(runner.coded(requests)),
+        collate(runner.coded(requests), runner.language, runner.device),
         torch.nn.functional.pad(tokens[:, :-1], (1, 0), value=vocabulary.START),
     )
     assert not batch.is_flat
     memory, _ = network.tune(batch, network.represent(batch), plan.clone())
-    allowance = runner.mask.start([each.entitled for each in requests], [()] * len(requests))
+    allowance = runner.allowance(requests, plan.clone(), joined.clone())
     allowed = torch.stack([runner.mask.after(allowance, step) for step in last.T], dim=1)
     logprobs = network.write(memory, last).logits_BTV.masked_fill(~allowed, -1e9).log_softmax(-1)
     torch.testing.assert_close(logprobs.gather(2, tokens.clone()[..., None]).sum((1, 2)), total, atol=1e-4, rtol=1e-4)

@@ -43,7 +43,7 @@ def test_a_row_says_where_its_facts_came_from(restaurants):
         "food": "Peruvian",
         "eat_type": "pub",
     }
-    assert row.plan == row.tree[-1].keys and sorted(row.plan) == sorted(row.mentioned)
+    assert row.mentioned == row.tree[-1].keys and sorted(row.plan) == sorted(row.mentioned)
     assert row.score < 0
 
 

@@ -17,9 +17,8 @@ from treeplan.older.model_folder import token_table_of_format_2
 from treeplan.phrases import automaton as phrase_automaton
 from treeplan.phrases import book
 from treeplan.phrases.automaton import Automaton
-from treeplan.phrases.language import new_token_table
 from treeplan.phrases.source import Source
-from treeplan.phrases.token_table import PhraseName
+from treeplan.phrases.token_table import PhraseName, names_of, new_token_table
 from treeplan.settings import TrainSettings
 from treeplan.training.phrase_wording import PhraseWording
 from treeplan.training.trainer import Trainer
@@ -86,8 +85,8 @@ def test_a_changed_parser_changes_no_text(format, tmp_path, change_parser):
 def test_scrambled_tokens_would_show(tmp_path):
     language = study(inns(100), INNS)
     before = written(untrained(tmp_path / "right", language), inns(40, 1))
-    for part, tokens in language.tokens._asdict().items():
-        scrambled = replace(language, tokens=language.tokens._replace(**{part: tokens[::-1]}))
+    for part in "phrases", "values", "keys":
+        scrambled = replace(language, tokens=replace(language.tokens, **{part: getattr(language.tokens, part)[::-1]}))
         assert written(untrained(tmp_path / part, scrambled), inns(40, 1)) != before
 
 
@@ -112,17 +111,17 @@ def test_the_table_of_format_2_is_frozen():
         PhraseName("does", "is [very] old", 'when {"age": ["100", "old"], "spa": [true]}'),
         PhraseName("does", "has {{{code}}}", ""),
     ]
-    assert table.places_among(table.phrases[::-1]) == [5, 4, 3, 1, 2, 0]
+    assert table.places_of(table.phrases[::-1]) == [5, 3, 4, 2, 1, 0]
 
 
 @pytest.mark.parametrize("toml", [ODD, INNS, RELEASE / "edited.toml"], ids=["odd", "inns", "edited"])
 def test_the_parser_finds_every_phrase_and_key_of_a_frozen_table(toml):
     toml = toml if isinstance(toml, str) else toml.read_text()
     frozen, today = token_table_of_format_2(toml, []), new_token_table([automaton_of(toml)], [])
-    assert None not in frozen.places_among(today.phrases) and sorted(frozen.keys) == sorted(today.keys)
+    assert None not in today.places_of(frozen.phrases) and sorted(frozen.keys) == sorted(today.keys)
 
 
 @pytest.mark.parametrize("model", ["restaurants", RELEASE / "model"], ids=["packaged", "release"])
 def test_every_token_of_a_stored_model_has_its_phrase(model):
     language = load_model(str(model))[1].language
-    assert None not in language.steps_in(Automaton(language.book, language.book.kinds[""]))
+    assert {*language.tokens.phrases} <= {*names_of(Automaton(language.book, language.book.kinds[""]))}

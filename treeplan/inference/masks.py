@@ -1,4 +1,5 @@
-"""One kind's automaton as a mask over the decoder's tokens. Suffixes: B records, V the tokens that the kind has.
+"""One kind's automaton as a mask over the decoder's tokens. Suffixes: B records, V the steps that have a token,
+K the kind's keys, F its facts.
 
 A step has fixed shapes, changes its tensors in place and never waits for the host, so it fits a CUDA graph.
 """
@@ -10,11 +11,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from treeplan.phrases.automaton import START, Automaton
+from treeplan.phrases.automaton import DOES, OPTIONAL, SENTENCE, START, Automaton
 from treeplan.text import vocabulary
 from treeplan.text.vocabulary import END, SPECIALS
 
 _ANY_TURN, _NO_TURN = -1, -2
+NO_GROUP = -1
 
 
 class Allowance(NamedTuple):
@@ -26,33 +28,52 @@ class Allowance(NamedTuple):
     advance_BV: Tensor
     """How many of them it states."""
     done_B1: Tensor
+    group_BV: Tensor | None = None
+    """The tree's group that each token's keys are in; the last, if they are in several."""
+    is_whole_BV: Tensor | None = None
+    """Whether they are in one."""
+    sentence_B1: Tensor | None = None
+    """The group of the sentence that is being written."""
+
+    def select(self, rows: Tensor) -> "Allowance":
+        return Allowance(*(part if part is None else part[rows] for part in self))  # type: ignore[arg-type]
 
 
 class StepMask:
-    """`steps` has the automaton's step for each phrase of the network, or None."""
+    """`places` has, for each step of the automaton, its place among the network's phrases, or None."""
 
     def __init__(
-        self, automaton: Automaton, follows_PP: np.ndarray, steps: Sequence[int | None], device: torch.device
+        self, automaton: Automaton, follows_PP: np.ndarray, places: Sequence[int | None], device: torch.device
     ) -> None:
         self._automaton, self._device, specials = automaton, device, len(SPECIALS)
-        known = {specials + place: step for place, step in enumerate(steps) if step is not None}
-        self.steps: list[int | None] = [*[None] * specials, *known.values()]
-        self.token_V = torch.tensor([*range(specials), *known], device=device)
-        """The network's own number for each."""
-        self._own = own = np.array(list(known.values()), np.int64)
-        follows_VV, compatible_VV = (np.zeros((len(self.steps), len(self.steps)), bool) for _ in range(2))
-        follows_VV[specials:, specials:], follows_VV[vocabulary.START, specials:] = (
-            follows_PP[np.ix_(own, own)],
-            follows_PP[START, own],
-        )
-        marks_VF = automaton.marks_PF[own].astype(np.float32)
-        compatible_VV[specials:, specials:], compatible_VV[vocabulary.START, specials:] = (
-            marks_VF @ marks_VF.T == 0,
-            True,
-        )
-        opens_1V = np.r_[[False] * specials, automaton.opens_P[own]].astype(bool)[None]
-        self._follows_VV, self._compatible_VV, self._opens_1V = map(self._tensor, (follows_VV, compatible_VV, opens_1V))
-        self._finishes_VV = (self._follows_VV & self._compatible_VV & ~self._opens_1V).T.float()
+        known = sorted((specials + place, step) for step, place in enumerate(places) if place is not None)
+        self.steps: list[int | None] = [*[None] * specials, *(step for _, step in known)]
+        self.token_V = torch.tensor([*range(specials), *(token for token, _ in known)], device=device)
+        """The network's own number for each. Steps may share one."""
+        self._own = own = np.array([step for _, step in known], np.int64)
+        follows_VV = self._square(follows_PP[:-1])
+        follows_VV[vocabulary.START] = self._rows(follows_PP[START])
+        marks_VF = self._rows(automaton.marks_PF).astype(np.float32)
+        compatible_VV, opens_V = marks_VF @ marks_VF.T == 0, self._rows(automaton.opens_P)
+        compatible_VV[END] = False
+        self._follows_VV, self._compatible_VV, self._opens_V = map(self._tensor, (follows_VV, compatible_VV, opens_V))
+        self._finishes_VV = self._tensor((follows_VV & compatible_VV & ~opens_V).T).float()
+        self._starts_sentence_V = self._tensor(self._rows(automaton.role_P < DOES))
+
+        is_within_PP = np.zeros((len(places), len(places)), bool)
+        for step in range(len(places)):
+            is_within_PP[step, automaton.path(step)] = True
+        is_within_VV = self._square(is_within_PP).astype(np.float32)
+        keys_VK = self._rows(automaton.marks_PF[:, automaton.fact_K] & (automaton.fact_K >= 0)).astype(np.float32)
+        self._keys_VK, self._path_keys_VK = self._tensor(keys_VK), self._tensor(is_within_VV @ keys_VK)
+        self._key_VJ = self._tensor(self._grouping_keys())
+
+        self._has_optional_parts = bool((automaton.role_P[own] == OPTIONAL).any())
+        self._is_optional_V = self._tensor(self._rows(automaton.role_P == OPTIONAL))
+        is_standalone_V = self._rows(np.isin(automaton.role_P, (SENTENCE, DOES)))
+        self._marks_VF, self._standalone_VF = self._tensor(marks_VF), self._tensor(marks_VF * is_standalone_V[:, None])
+        self._is_within_VV = self._tensor(is_within_VV)
+        self._is_passed_by_VV = self._tensor(compatible_VV & ~follows_VV.T).float()
 
     def start(self, entitled: Sequence[bytes], orders: Sequence[tuple[str, ...]]) -> Allowance:
         """Each record's entitled phrases are packed as bits."""
@@ -62,16 +83,68 @@ class StepMask:
         turn_B2V = self._tensor(np.stack([turns[order] for order in orders]))
         return Allowance(self._tensor(open_BV), turn_B2V[:, 0], turn_B2V[:, 1], torch.zeros_like(turn_B2V[:, 0, :1]))
 
+    def keep_to_plan(self, allowance: Allowance, planned_BK: Tensor) -> Allowance:
+        """Close the phrases of other keys, unless the text cannot start, or state a planned key, without them."""
+        open_BV = allowance.open_BV
+        kept_BV, starts_BV = (
+            open_BV & ~_any(~planned_BK, self._path_keys_VK.T),
+            open_BV & self._follows_VV[vocabulary.START],
+        )
+        needed_BV = open_BV & _any(planned_BK & ~_any(kept_BV, self._keys_VK), self._keys_VK.T)
+        needed_BV |= starts_BV & ~(starts_BV & kept_BV).any(1, keepdim=True)
+        planned_BK = planned_BK | _any(needed_BV, self._path_keys_VK)
+        return allowance._replace(open_BV=open_BV & ~_any(~planned_BK, self._path_keys_VK.T))
+
+    def keep_to_tree(self, allowance: Allowance, group_BK: Tensor) -> Allowance:
+        """From here on, each group is one sentence wherever the file allows it."""
+        group_BVJ = torch.nn.functional.pad(group_BK, (0, 1), value=NO_GROUP)[:, self._key_VJ]
+        group_BV = group_BVJ.amax(2)
+        is_whole_BV = ((group_BVJ == group_BV[..., None]) | (group_BVJ == NO_GROUP)).all(2)
+        return allowance._replace(group_BV=group_BV, is_whole_BV=is_whole_BV, sentence_B1=group_BV[:, :1].clone())
+
     def after(self, allowance: Allowance, last_B: Tensor) -> Tensor:
         """Take the step `last`, and return the mask BV of the next. A text ends when it has nothing left to say."""
-        open_BV, turn_BV, advance_BV, done_B1 = allowance
+        open_BV, turn_BV, advance_BV, done_B1, group_BV, is_whole_BV, sentence_B1 = allowance
         open_BV.logical_and_(self._compatible_VV[last_B])
         done_B1.add_(advance_BV.gather(1, last_B[:, None]))
         due_BV = open_BV & ((turn_BV == done_B1) | (turn_BV == _ANY_TURN))
-        can_finish_BV = due_BV.float() @ self._finishes_VV > 0
-        allowed_BV = due_BV & self._follows_VV[last_B] & (can_finish_BV | ~self._opens_1V)
+        allowed_BV = due_BV & self._follows_VV[last_B] & (_any(due_BV, self._finishes_VV) | ~self._opens_V)
+        if self._has_optional_parts:
+            allowed_BV = _if_any(allowed_BV, ~self._loses_a_fact(open_BV, allowed_BV))
+        if group_BV is not None and is_whole_BV is not None and sentence_B1 is not None:
+            last_B1 = group_BV.gather(1, last_B[:, None])
+            sentence_B1.copy_(
+                torch.where((last_B1 != NO_GROUP) | self._starts_sentence_V[last_B, None], last_B1, sentence_B1)
+            )
+            allowed_BV = _if_any(allowed_BV, self._fits_tree(allowed_BV & is_whole_BV, group_BV, sentence_B1))
         allowed_BV[:, END] = ~allowed_BV.any(1)
         return allowed_BV
+
+    def _loses_a_fact(self, open_BV: Tensor, allowed_BV: Tensor) -> Tensor:
+        """The steps that would pass by an optional part whose fact has no phrase of its own."""
+        is_last_chance_BV = open_BV & self._is_optional_V & _any(~_any(open_BV, self._standalone_VF), self._marks_VF.T)
+        return _any(allowed_BV & _any(is_last_chance_BV, self._is_within_VV), self._is_passed_by_VV)
+
+    def _fits_tree(self, allowed_BV: Tensor, group_BV: Tensor, sentence_B1: Tensor) -> Tensor:
+        """A sentence goes on while its group has more to say, and takes nothing of another."""
+        goes_on_BV, has_group_BV = allowed_BV & ~self._starts_sentence_V, group_BV != NO_GROUP
+        goes_on_BV &= ~has_group_BV | (group_BV == sentence_B1) | (sentence_B1 == NO_GROUP)
+        is_over_B1 = ~(goes_on_BV & has_group_BV).any(1, keepdim=True)
+        return goes_on_BV | (allowed_BV & self._starts_sentence_V & is_over_B1)
+
+    def _grouping_keys(self) -> np.ndarray:
+        """VJ: the keys by which each step has its group, padded with one past the last. The subject counts if alone."""
+        automaton, subject = self._automaton, self._automaton.book.subject
+        keys = [() if step is None else automaton.phrases[step].keys for step in self.steps]
+        places = [[automaton.keys.index(key) for key in own if key != subject or len(own) == 1] for own in keys]
+        width = max(1, *map(len, places))
+        return np.array([own + [len(automaton.keys)] * (width - len(own)) for own in places])
+
+    def _rows(self, array_P: np.ndarray) -> np.ndarray:
+        return np.concatenate([np.zeros((len(SPECIALS), *array_P.shape[1:]), array_P.dtype), array_P[self._own]])
+
+    def _square(self, array_PP: np.ndarray) -> np.ndarray:
+        return self._rows(self._rows(array_PP).T).T
 
     def _tensor(self, array: np.ndarray) -> Tensor:
         return torch.from_numpy(np.ascontiguousarray(array)).to(self._device)
@@ -85,3 +158,14 @@ class StepMask:
         ordered = order[turn : turn + len(keys)]
         fits = keys[: len(ordered)] == ordered and not {*keys[len(ordered) :]} & {*order}
         return turn if fits else _NO_TURN, len(ordered)
+
+
+def _any(is_so_BX: Tensor, relation_XY: Tensor) -> Tensor:
+    """BY: whether any X that is so is related to each Y."""
+    return is_so_BX.float() @ relation_XY > 0
+
+
+def _if_any(allowed_BV: Tensor, is_better_BV: Tensor) -> Tensor:
+    """Only the better ones, in the rows that have any."""
+    better_BV = allowed_BV & is_better_BV
+    return torch.where(better_BV.any(1, keepdim=True), better_BV, allowed_BV)

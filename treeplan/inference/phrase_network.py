@@ -10,12 +10,11 @@ import torch
 
 from treeplan.inference.batching import InBatches, Memo
 from treeplan.inference.engine import Search
+from treeplan.inference.phrase_input import PhraseRequest, Shapes
 from treeplan.inference.phrase_rows import Proposal
-from treeplan.inference.phrase_runner import PhraseRequest, PhraseRunner, Shapes
-from treeplan.inference.tree import groups
+from treeplan.inference.phrase_runner import PhraseRunner, Written
 from treeplan.model.network import TreePlan
 from treeplan.phrases.automaton import Steps
-from treeplan.phrases.ban import without_banned_pairs
 from treeplan.phrases.cells import Cells
 from treeplan.phrases.columns import distinct_rows, spread
 from treeplan.phrases.grammar import Grammar
@@ -27,9 +26,6 @@ class Choice(NamedTuple):
 
     steps: bytes
     plan: bytes
-    layers: bytes
-    group_sizes: bytes
-    groups: bytes
     score: float
 
 
@@ -47,38 +43,38 @@ class PhraseNetwork:
 
     def propose(self, grammar: Grammar, cells: Cells, order: Sequence[str]) -> Proposal | None:
         runner = self._runner(grammar)
-        shapes = runner.shapes(cells)
-        if not len(rows := np.flatnonzero(runner.can_write(shapes))):
+        shapes = runner.input.shapes(cells)
+        if not len(rows := np.flatnonzero(runner.input.can_write(shapes))):
             return None
 
         def search(requests: list[PhraseRequest]) -> list[Choice]:
             found = self._in_batches(runner.run, requests, [len(each.keys) for each in requests])
-            return [_choice(request.keys, *written) for request, written in zip(requests, found, strict=True)]
+            return [_choice(request.keys, written) for request, written in zip(requests, found, strict=True)]
 
         if self._reuse:
             signatures, firsts, codes = _distinct(shapes, rows)
-            setting = repr((grammar.automaton.kind.name, order, grammar.automaton.ban, grammar.automaton.keys))
+            automaton = grammar.automaton
+            setting = repr((automaton.kind.name, order, automaton.ban, automaton.keys, runner.input.is_due_K.tobytes()))
             names = [(setting, each) for each in signatures]
             new = [place for place, name in enumerate(names) if name not in self._memo]
-            requests = dict(zip(new, runner.requests(shapes, firsts[new], order), strict=True))
+            requests = dict(zip(new, runner.input.requests(shapes, firsts[new], order), strict=True))
             choices = self._memo.results(names, list(map(requests.get, range(len(names)))), search)  # type: ignore[arg-type]
         else:
-            choices, codes = search(runner.requests(shapes, rows, order)), np.arange(len(rows))
-        *lists, scores = zip(*choices, strict=True)
-        (sizes, steps), plans, trees, (_, group_sizes), (_, members) = (_expand(each, codes) for each in lists)
-        all_steps = Steps(np.repeat(np.arange(len(rows)), sizes), steps)
-        return Proposal(rows, all_steps, np.array(scores, np.float32)[codes], *plans, *trees, group_sizes, members)
+            choices, codes = search(runner.input.requests(shapes, rows, order)), np.arange(len(rows))
+        all_steps, plans, scores = zip(*choices, strict=True)
+        sizes, steps = _expand(all_steps, codes)
+        texts = Steps(np.repeat(np.arange(len(rows)), sizes), steps)
+        return Proposal(rows, texts, np.array(scores, np.float32)[codes], *_expand(plans, codes))
 
     def ties(self, grammar: Grammar, cells: Cells) -> tuple[list[int], list[list[list[float]]]]:
         runner = self._runner(grammar)
-        [request] = runner.requests(runner.shapes(cells), np.zeros(1, np.int64), grammar.order)
+        [request] = runner.input.requests(runner.input.shapes(cells), np.zeros(1, np.int64), grammar.order)
         with torch.inference_mode():
-            return list(request.keys), runner.write([request])[1][0].tolist()
+            return list(request.keys), runner.write([request]).ties_BLAA[0].tolist()
 
     def _runner(self, grammar: Grammar) -> PhraseRunner:
         if grammar not in self._runners:
-            follows_PP = without_banned_pairs(grammar.automaton)
-            self._runners[grammar] = PhraseRunner(self._network, self._language, grammar.automaton, follows_PP)
+            self._runners[grammar] = PhraseRunner(self._network, self._language, grammar)
         return self._runners[grammar]
 
 
@@ -91,13 +87,9 @@ def _distinct(shapes: Shapes, rows: np.ndarray) -> tuple[list[bytes], np.ndarray
     return signatures, firsts, codes
 
 
-def _choice(
-    keys: Sequence[int], steps: Sequence[int], plan: list[int], components: list[list[int]], score: float
-) -> Choice:
-    tree = groups(keys, plan, components)
-    lists = steps, [keys[place] for place in plan], [layer for layer, _ in tree], [len(own) for _, own in tree]
-    members = [key for _, own in tree for key in own]
-    return Choice(*(array("h", each).tobytes() for each in (*lists, members)), score)  # type: ignore[call-arg,arg-type]
+def _choice(keys: Sequence[int], written: Written) -> Choice:
+    plan = [keys[place] for place in written.plan]
+    return Choice(array("h", written.steps).tobytes(), array("h", plan).tobytes(), written.score)
 
 
 def _expand(lists: Sequence[bytes], codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

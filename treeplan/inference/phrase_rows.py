@@ -17,21 +17,17 @@ _STATUSES = pa.array(["ok", "held"])
 
 
 class Proposal(NamedTuple):
-    """What a network offers for some rows. Plans and groups are keys, row after row, with the size of each."""
+    """What a network offers for some rows. Plans are keys, row after row, with the size of each."""
 
     rows: np.ndarray
     steps: Steps
     scores: np.ndarray
     plan_sizes: np.ndarray
     plans: np.ndarray
-    tree_sizes: np.ndarray
-    layers: np.ndarray
-    group_sizes: np.ndarray
-    groups: np.ndarray
 
 
 def rows_of(texts: Texts, model_id: str, proposal: Proposal | None = None) -> pa.Table:
-    """With no proposal they are the plain writer's, whose plan is what it said, and whose tree has its sentences."""
+    """With no proposal they are the plain writer's, whose plan is what it said. The tree has a text's sentences."""
     (cells, written, issues), count = texts, len(texts.cells)
     labels = pa.array(cells.labels, pa.string())
 
@@ -44,18 +40,12 @@ def rows_of(texts: Texts, model_id: str, proposal: Proposal | None = None) -> pa
     is_first = written.is_first_mention()
     rows, all_names = written.rows[is_first], names(written.rows, written.keys)
     mentioned = pa.ListArray.from_arrays(offsets(rows, count), all_names.filter(is_first))
+    starts, plan = np.flatnonzero(np.diff(written.sentences[is_first], prepend=-1)), mentioned
+    groups = pa.ListArray.from_arrays(np.r_[starts, len(rows)].astype(np.int32), mentioned.values)
+    owners, layers = rows[starts], np.ones(len(starts))
     if proposal:
         plan = lists(proposal.plan_sizes, names(np.repeat(np.arange(count), proposal.plan_sizes), proposal.plans))
-        group_rows = np.repeat(np.repeat(np.arange(count), proposal.tree_sizes), proposal.group_sizes)
-        groups, layers, tree_sizes = (
-            lists(proposal.group_sizes, names(group_rows, proposal.groups)),
-            proposal.layers,
-            proposal.tree_sizes,
-        )
-    else:
-        starts = np.flatnonzero(np.diff(written.sentences[is_first], prepend=-1))
-        groups = pa.ListArray.from_arrays(np.r_[starts, len(rows)].astype(np.int32), mentioned.values)
-        plan, layers, tree_sizes = mentioned, np.ones(len(starts)), np.bincount(rows[starts], minlength=count)
+        owners, layers, groups = _with_roots(owners, groups, mentioned)
     bounds = written.starts.astype(np.int32), written.ends.astype(np.int32)
     is_held = issues.faults() > 0
     columns = {
@@ -66,12 +56,23 @@ def rows_of(texts: Texts, model_id: str, proposal: Proposal | None = None) -> pa
         "plan": plan,
         "mentioned": mentioned,
         "spans": pa.ListArray.from_arrays(offsets(written.rows, count), _structs("spans", *bounds, all_names)),
-        "tree": lists(tree_sizes, _structs("tree", layers.astype(np.int32), groups)),
+        "tree": lists(np.bincount(owners, minlength=count), _structs("tree", layers.astype(np.int32), groups)),
         "score": pa.array(proposal.scores, pa.float32()) if proposal else pa.nulls(count, pa.float32()),
         "model_id": pa.repeat(model_id, count),
         "source": pa.repeat("model" if proposal else "plain", count),
     }
     return pa.table(columns, ROW_SCHEMA)
+
+
+def _with_roots(owners: np.ndarray, groups: pa.Array, mentioned: pa.Array) -> tuple[np.ndarray, np.ndarray, pa.Array]:
+    """The row, layer and keys of each group, with a second layer over each text that has several sentences."""
+    several = np.flatnonzero(np.bincount(owners) > 1)
+    order = np.argsort(np.r_[owners, several], kind="stable")
+    return (
+        np.r_[owners, several][order],
+        1 + (order >= len(owners)),
+        pa.concat_arrays([groups, mentioned.take(several)]).take(order),
+    )
 
 
 def textless_rows(status: str, issues: Sequence[str], model_id: str) -> pa.Table:

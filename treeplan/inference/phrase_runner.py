@@ -5,155 +5,107 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
-from treeplan.inference.masks import Allowance, StepMask
-from treeplan.inference.tree import components
+from treeplan.inference.masks import NO_GROUP, Allowance, StepMask
+from treeplan.inference.phrase_input import KindInput, PhraseRequest
+from treeplan.inference.tree import joins
 from treeplan.model.batch import Batch
 from treeplan.model.decoder import Memory
 from treeplan.model.layers import Cursor, argmax, bias
 from treeplan.model.linear import standard_rows
 from treeplan.model.network import TreePlan
-from treeplan.phrases.automaton import START as FIRST
-from treeplan.phrases.automaton import Automaton
-from treeplan.phrases.cells import Cell, Cells
-from treeplan.phrases.language import PhraseLanguage, value_token
-from treeplan.text.vocabulary import END, START, UNKNOWN
+from treeplan.model.planner import AT_WILL, Ending
+from treeplan.phrases.ban import without_banned_pairs
+from treeplan.phrases.grammar import Grammar
+from treeplan.phrases.language import PhraseLanguage
+from treeplan.text.vocabulary import END, START
 
+ENDING = Ending(least=4, sure=0.8)
+"""A plan that chooses has the subject and three keys at the least. In doubt it goes on, lest the text be thin."""
 _SHED = 0.8
 """Finished rows leave the batch once no more than this share is still writing."""
-
-
-class Shapes(NamedTuple):
-    """All that the network and its mask see of a batch."""
-
-    entitled_PR: np.ndarray
-    packed_RB: np.ndarray
-    """The same, as bits."""
-    seen_KR: np.ndarray
-    """0 for a key that is not to be stated. Else 1, plus twice the token of its value, plus whether it is a list."""
-
-
-class PhraseRequest(NamedTuple):
-    """One row of those."""
-
-    keys: tuple[int, ...]
-    """Places among the automaton's keys."""
-    seen: tuple[int, ...]
-    entitled: bytes
-    order: tuple[str, ...] = ()
-    opening: tuple[int, ...] = ()
-    """The plan's first choices: i + 1 is `keys[i]`."""
 
 
 class Written(NamedTuple):
     steps: tuple[int, ...]
     plan: list[int]
-    components: list[list[int]]
     score: float
+
+
+class Search(NamedTuple):
+    plan_BT: Tensor
+    ties_BLAA: Tensor
+    joined_BT: Tensor | None
+    """Whether each key of the plan is to share a sentence with the next."""
+    tokens_BT: Tensor
+    """As the mask numbers them."""
+    total_B: Tensor
+    """Their log-probability."""
 
 
 class PhraseRunner:
     """For one kind of record, of the language's own file or of an edited one."""
 
-    def __init__(
-        self, network: TreePlan, language: PhraseLanguage, automaton: Automaton, follows_PP: np.ndarray
-    ) -> None:
-        self.network, self.language, self.automaton = network, language, automaton
+    def __init__(self, network: TreePlan, language: PhraseLanguage, grammar: Grammar) -> None:
+        self.network, self.language, self.automaton = network, language, grammar.automaton
         self.device = network.words.weight.device
-        self.steps = language.steps_in(automaton)
-        """For each phrase of the token table."""
-        self.mask = StepMask(automaton, follows_PP, self.steps, self.device)
-        self._known_P = np.isin(np.arange(len(automaton.phrases)), [step for step in self.steps if step is not None])
-        self._key_ids = np.array([language.vocabulary.key_ids.get(key, 0) for key in automaton.keys])
-        self._subject = automaton.keys.index(automaton.book.subject)
-        self._with_tokens = {token.partition(" ")[0] for token in language.tokens.values}
-
-    def shapes(self, cells: Cells, entitled_PR: np.ndarray | None = None) -> Shapes:
-        automaton, entitled_PR = self.automaton, cells.entitled_PR if entitled_PR is None else entitled_PR
-        is_stated_KR = automaton.sayable(entitled_PR)[automaton.fact_K] & (automaton.fact_K >= 0)[:, None]
-        is_stated_KR[self._subject] = True
-        seen_C = [seen for place, key in enumerate(automaton.keys) for seen in self._seen(key, cells.of_key(place))]
-        packed_RB = np.packbits(np.ascontiguousarray(entitled_PR.T), axis=1)
-        return Shapes(entitled_PR, packed_RB, np.array(seen_C, np.int32)[cells.cell_KR] * is_stated_KR)
-
-    def can_write(self, shapes: Shapes) -> np.ndarray:
-        """Not a record that is longer than any in training, or has a fact that only an edited file can state."""
-        automaton, known_PR = self.automaton, shapes.entitled_PR & self._known_P[:, None]
-        can_R = known_PR[automaton.follows_PP[FIRST]].any(0)
-        if not self._known_P.all():
-            can_R &= (automaton.sayable(known_PR) == automaton.sayable(shapes.entitled_PR)).all(0)
-        return can_R & ((shapes.seen_KR > 0).sum(0) <= self.language.most_keys)
-
-    def requests(self, shapes: Shapes, rows: np.ndarray, order: Sequence[str] = ()) -> list[PhraseRequest]:
-        names, requests = self.automaton.keys, []
-        for seen_K, packed in zip(shapes.seen_KR.T[rows].tolist(), shapes.packed_RB[rows], strict=True):
-            keys = tuple(key for key, seen in enumerate(seen_K) if seen)
-            own = tuple(key for key in order if seen_K[names.index(key)])
-            opening = tuple(keys.index(key) + 1 for key in (self._subject, *map(names.index, own))) if own else ()
-            requests.append(PhraseRequest(keys, tuple(filter(None, seen_K)), packed.tobytes(), own, opening))
-        return requests
-
-    def _seen(self, key: str, cells: Sequence[Cell]) -> list[int]:
-        ids, lists = self.language.vocabulary.ids, (cell.field.values for cell in cells)
-        if key not in self._with_tokens:
-            return [hidden(len(values) != 1) for values in lists]
-        return [
-            hidden(True) if len(values) != 1 else 1 + 2 * ids.get(value_token(key, values[0]), UNKNOWN)
-            for values in lists
-        ]
-
-    def coded(self, requests: Sequence[PhraseRequest]) -> list[np.ndarray]:
-        """For each request, its keys as the network numbers them, and what it sees of each."""
-        return [np.array([self._key_ids[list(each.keys)], each.seen]).T for each in requests]
-
-    def collate(self, coded: Sequence[np.ndarray]) -> Batch:
-        count_B = np.array(list(map(len, coded)))
-        real_BA = np.arange(count_B.max()) < count_B[:, None]
-        coded_BA3, (key_N, seen_N) = np.zeros((*real_BA.shape, 3), np.int64), np.concatenate(coded).T
-        coded_BA3[real_BA] = np.stack([key_N, *np.divmod(seen_N - 1, 2)], axis=1)
-        key_BA, word_BA, list_BA = torch.from_numpy(coded_BA3).to(self.device).unbind(2)
-        zero_BA, real = torch.zeros_like(key_BA), torch.from_numpy(real_BA).to(self.device)
-        owner_BA = zero_BA + torch.arange(real_BA.shape[1], device=self.device)
-        return Batch(
-            word_BA,
-            list_BA,
-            zero_BA,
-            zero_BA,
-            owner_BA,
-            owner_BA + self.language.vocabulary.writable,
-            real,
-            key_BA,
-            zero_BA,
-            real,
-        )
+        self.input = KindInput(language, self.automaton, grammar.check.required_K)
+        self.mask = StepMask(self.automaton, without_banned_pairs(self.automaton), self.input.tokens, self.device)
 
     def run(self, requests: Sequence[PhraseRequest]) -> list[Written]:
-        plan_BT, ties_BLAA, tokens_BT, total_B = self.write(requests)
-        parts = (tokens_BT, plan_BT, components(ties_BLAA), total_B)
-        written = []
-        for tokens, plan, layers, total in zip(*(part.tolist() for part in parts), strict=True):
+        search, written = self.write(requests), []
+        for tokens, plan, total in zip(
+            search.tokens_BT.tolist(), search.plan_BT.tolist(), search.total_B.tolist(), strict=True
+        ):
             steps = self.steps_of(tokens)
-            written.append(Written(steps, [choice - 1 for choice in plan if choice], layers, total / (len(steps) + 1)))
+            written.append(Written(steps, [choice - 1 for choice in plan if choice], total / (len(steps) + 1)))
         return written
 
     def steps_of(self, tokens: Sequence[int]) -> tuple[int, ...]:
         return tuple(step for token in tokens if (step := self.mask.steps[token]) is not None)
 
-    def write(
-        self, requests: Sequence[PhraseRequest], temperature: float = 0.0
-    ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        """The plan BT, the merging attention BLAA, the mask's tokens BT and their log-probability B."""
-        network, batch = self.network, self.collate(self.coded(requests))
-        encoded, openings = network.represent(batch), [request.opening for request in requests]
-        plan_BT, _ = network.plan(batch, encoded, openings, batch.real_BA, temperature)
-        memory, ties_BLAA = network.tune(batch, encoded, plan_BT)
-        return plan_BT, ties_BLAA, *self._decode(memory, requests, temperature)
+    def coded(self, requests: Sequence[PhraseRequest]) -> list[np.ndarray]:
+        """For `collate`."""
+        return [np.array([self.input.key_ids[list(each.keys)], each.seen]).T for each in requests]
 
-    def _decode(self, memory: Memory, requests: Sequence[PhraseRequest], temperature: float) -> tuple[Tensor, Tensor]:
-        """A CPU sheds the rows that have ended. A GPU keeps its shapes, since a look would wait for the device."""
-        decoder, words, steps = self.network.decoder, self.network.words, self._most_steps(requests)
+    def write(self, requests: Sequence[PhraseRequest], temperature: float = 0.0) -> Search:
+        network, batch = self.network, collate(self.coded(requests), self.language, self.device)
+        encoded, openings = network.represent(batch), [request.opening for request in requests]
+        due_BA = batch.real_BA & self._padded(requests, self.input.is_due_K, False)
+        ending = ENDING if self.language.chooses else AT_WILL
+        plan_BT, _ = network.plan(batch, encoded, openings, due_BA, temperature, ending)
+        memory, ties_BLAA = network.tune(batch, encoded, plan_BT)
+        joined_BT = joins(ties_BLAA, plan_BT, temperature) if network.ties_sentences else None
+        allowance = self.allowance(requests, plan_BT, joined_BT)
+        steps = self._most_steps(requests)
+        return Search(plan_BT, ties_BLAA, joined_BT, *self._decode(memory, allowance, steps, temperature))
+
+    def allowance(self, requests: Sequence[PhraseRequest], plan_BT: Tensor, joined_BT: Tensor | None) -> Allowance:
+        """What the texts may say: the keys of their plans, in the sentences of their trees."""
         allowance = self.mask.start([request.entitled for request in requests], [request.order for request in requests])
+        chooses, spare = self.language.chooses and self.network.planner, len(self.automaton.keys)
+        if not chooses and joined_BT is None:
+            return allowance
+        place_BC = nn.functional.pad(self._padded(requests, np.arange(spare), spare), (1, 0), value=spare)
+        group_BT = torch.zeros_like(plan_BT) if joined_BT is None else nn.functional.pad((~joined_BT).cumsum(1), (1, 0))
+        group_BK = plan_BT.new_full((len(requests), spare + 1), NO_GROUP).scatter_(
+            1, place_BC.gather(1, plan_BT), group_BT
+        )[:, :spare]
+        if chooses:
+            allowance = self.mask.keep_to_plan(allowance, group_BK != NO_GROUP)
+        return allowance if joined_BT is None else self.mask.keep_to_tree(allowance, group_BK)
+
+    def _padded(self, requests: Sequence[PhraseRequest], array_K: np.ndarray, filler: int) -> Tensor:
+        """BA: the array at each request's keys."""
+        count_B = np.array([len(request.keys) for request in requests])
+        array_BA = np.full((len(requests), count_B.max()), filler, array_K.dtype)
+        array_BA[np.arange(count_B.max()) < count_B[:, None]] = array_K[[key for each in requests for key in each.keys]]
+        return torch.from_numpy(array_BA).to(self.device)
+
+    def _decode(self, memory: Memory, allowance: Allowance, steps: int, temperature: float) -> tuple[Tensor, Tensor]:
+        """A CPU sheds the rows that have ended. A GPU keeps its shapes, since a look would wait for the device."""
+        decoder, words = self.network.decoder, self.network.words
         caches, step_T = decoder.new_caches(memory, 1, steps), torch.arange(steps, device=self.device)
         last_B, total_B = torch.full_like(memory.token_BN[:, 0], START), torch.zeros_like(memory.bias_B1N[:, 0, 0])
         row_B, tokens_BT = torch.arange(len(last_B), device=self.device), last_B.new_full((len(last_B), steps), END)
@@ -165,7 +117,7 @@ class PhraseRunner:
                     return tokens_BT[:, : max(step, 1)], total_B
                 if size <= _SHED * len(row_B) and not temperature:
                     kept = allowed_BV[:, END].byte().argsort(stable=True)[:size]
-                    memory, allowance = memory.select(kept), Allowance(*(part[kept] for part in allowance))
+                    memory, allowance = memory.select(kept), allowance.select(kept)
                     row_B, last_B, allowed_BV = row_B[kept], last_B[kept], allowed_BV[kept]
                     caches = [cache[kept] for cache in caches]
                 tokens = token_V if temperature else allowed_BV.any(0).nonzero()[:, 0]
@@ -185,6 +137,14 @@ class PhraseRunner:
         return min(self.language.max_words, 2 * (max(len(request.keys) for request in requests) + keyless) + 2)
 
 
-def hidden(is_list: bool) -> int:
-    """What the network sees of a value that it has no token for."""
-    return 1 + 2 * UNKNOWN + is_list
+def collate(coded: Sequence[np.ndarray], language: PhraseLanguage, device: torch.device) -> Batch:
+    """Each record has a row for each key: the network's number for it, and what it sees of it."""
+    count_B = np.array(list(map(len, coded)))
+    real_BA = np.arange(count_B.max()) < count_B[:, None]
+    coded_BA3, (key_N, seen_N) = np.zeros((*real_BA.shape, 3), np.int64), np.concatenate(coded).T
+    coded_BA3[real_BA] = np.stack([key_N, *np.divmod(seen_N - 1, 2)], axis=1)
+    key_BA, word_BA, list_BA = torch.from_numpy(coded_BA3).to(device).unbind(2)
+    zero_BA, real = torch.zeros_like(key_BA), torch.from_numpy(real_BA).to(device)
+    owner_BA = zero_BA + torch.arange(real_BA.shape[1], device=device)
+    token_BA = owner_BA + language.vocabulary.writable
+    return Batch(word_BA, list_BA, zero_BA, zero_BA, owner_BA, token_BA, real, key_BA, zero_BA, real)

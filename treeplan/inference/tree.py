@@ -7,9 +7,16 @@ import torch
 from torch import Tensor
 
 from treeplan.model.layers import argmax
+from treeplan.model.tuner import links
 
 K = TypeVar("K")
 TIED = 0.5
+
+
+def joins(ties_BLAA: Tensor, plan_BT: Tensor, temperature: float = 0.0) -> Tensor:
+    """BT: whether each key of the plan is in one group with the next. With a temperature, that is drawn."""
+    link_BT = links(ties_BLAA, plan_BT)
+    return link_BT >= ((temperature * torch.rand_like(link_BT).logit()).sigmoid() if temperature else TIED)
 
 
 def components(ties_BLAA: Tensor) -> Tensor:

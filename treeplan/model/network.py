@@ -11,7 +11,7 @@ from treeplan.model.batch import Batch
 from treeplan.model.decoder import Decoder, Memory, Mixture
 from treeplan.model.encoder import Encoded, ValueEncoder
 from treeplan.model.layers import Cursor, Embedding
-from treeplan.model.planner import FREE, Planner, ranks
+from treeplan.model.planner import AT_WILL, FREE, Ending, Planner, ranks
 from treeplan.model.tuner import Tuner
 from treeplan.settings import ModelSettings
 from treeplan.text.vocabulary import Vocabulary
@@ -29,6 +29,9 @@ class Language(Protocol):
     @property
     def summary(self) -> dict[str, float]: ...
 
+    @property
+    def ties_sentences(self) -> bool: ...
+
 
 class TreePlan(nn.Module):
     def __init__(self, settings: ModelSettings, language: Language, dropout: float = 0.0) -> None:
@@ -37,7 +40,8 @@ class TreePlan(nn.Module):
         self.words = Embedding(len(vocabulary.words), settings.width)
         self.encoder = ValueEncoder(settings, len(vocabulary.keys), dropout)
         self.planner = Planner(settings, dropout) if settings.planner else None
-        self.tuner = Tuner(settings, len(vocabulary.keys), dropout)
+        self.ties_sentences = language.ties_sentences and settings.planner and settings.tuner
+        self.tuner = Tuner(settings, len(vocabulary.keys), dropout, in_plan_order=self.ties_sentences)
         self.decoder = Decoder(settings, vocabulary.writable, language.max_words, dropout)
 
     def represent(self, batch: Batch) -> Encoded:
@@ -50,6 +54,7 @@ class TreePlan(nn.Module):
         openings: Sequence[tuple[int, ...]],
         required_BA: Tensor,
         temperature: float = 0.0,
+        ending: Ending = AT_WILL,
     ) -> tuple[Tensor, Tensor | None]:
         """`Planner.choose`, after each record's forced first choices. Without a planner, every plan is empty."""
         if not self.planner:
@@ -60,7 +65,7 @@ class TreePlan(nn.Module):
                 forced[row, : len(opening)] = opening[: forced.shape[1]]
         forced_BT = torch.from_numpy(forced).to(required_BA.device)
         options = self.planner.options(encoded.attrs_BAD, batch.real_BA)
-        return self.planner.choose(options, forced_BT, required_BA, temperature)
+        return self.planner.choose(options, forced_BT, required_BA, temperature, ending)
 
     def tune(self, batch: Batch, encoded: Encoded, plan_BT: Tensor) -> tuple[Memory, Tensor]:
         """What the decoder reads, and the merging attention BLAA."""

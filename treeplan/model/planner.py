@@ -16,6 +16,18 @@ FREE = -1
 """In a forced plan: the planner chooses."""
 
 
+class Ending(NamedTuple):
+    """When a plan may end, while it could still go on."""
+
+    least: int = 1
+    """Choices."""
+    sure: float = 0.0
+    """The least probability of the end. It is one option among many, and else would win while most plans go on."""
+
+
+AT_WILL = Ending()
+
+
 class Options(NamedTuple):
     """What the planner can point at. C is the end and the attributes."""
 
@@ -73,7 +85,12 @@ class Planner(nn.Module):
         return self._point(options, self.attention(x_BTD, causal_bias(steps, plan_BT.device)), open_BTC)
 
     def choose(
-        self, options: Options, forced_BT: Tensor, required_BA: Tensor, temperature: float = 0.0
+        self,
+        options: Options,
+        forced_BT: Tensor,
+        required_BA: Tensor,
+        temperature: float = 0.0,
+        ending: Ending = AT_WILL,
     ) -> tuple[Tensor, Tensor]:
         """The plan BT, greedy without a temperature, and the log-probabilities BTC of the choices on the way."""
         records, steps = forced_BT.shape
@@ -85,8 +102,9 @@ class Planner(nn.Module):
             x_B1D = (options.vectors_BCD[row_B, last_B] + self.step(step_T[step]))[:, None]
             x_B1D = self.attention(x_B1D, None, cache, Cursor(step_T[step : step + 1], step + 1, None))
             logprobs_BC = self._point(options, x_B1D, open_BC[:, None])[:, 0]
-            # A plan may not end while it is empty or lacks a required attribute.
-            logprobs_BC[:, 0] += bias(~(open_BC[:, 1:] & required_BA).any(1) & (step > 0))
+            is_enough_B = (logprobs_BC[:, 0].exp() >= ending.sure) & (step >= ending.least)
+            may_end_B = (is_enough_B & ~(open_BC[:, 1:] & required_BA).any(1)) | ~open_BC[:, 1:].any(1)
+            logprobs_BC[:, 0] += bias(may_end_B)
             if temperature:
                 logprobs_BC -= temperature * torch.empty_like(logprobs_BC).exponential_().log()
             choice_B = torch.where(forced_BT[:, step] == FREE, argmax(logprobs_BC), forced_BT[:, step])

@@ -6,6 +6,7 @@ This file repeats that reading. It uses neither the parser nor the automaton, wh
 import json
 import re
 import tomllib
+from dataclasses import asdict
 from typing import Any
 
 from treeplan.inference.card import LANGUAGE, PHRASES
@@ -20,7 +21,7 @@ _BRACKETED = re.compile(r"\{\{|\}\}|\[\[|\]\]|\{([^{}]*)\}|\[[^\[\]]*\]")
 def with_token_table(files: dict[str, bytes]) -> dict[str, bytes]:
     """The files as format 3 has them."""
     language = json.loads(files[LANGUAGE])
-    language["tokens"] = token_table_of_format_2(files[PHRASES].decode(), language.pop("values"))._asdict()
+    language["tokens"] = asdict(token_table_of_format_2(files[PHRASES].decode(), language.pop("values")))
     return files | {LANGUAGE: json.dumps(language).encode()}
 
 

@@ -24,6 +24,8 @@ class FreeLanguage:
     summary: dict[str, float]
     """Figures about the pairs that were studied."""
 
+    ties_sentences = False
+
     def to_parts(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
         """JSON, and the arrays that go beside it."""
         lexicon, cues, roles = self.lexicon, self.lexicon.cues, self.lexicon.roles

@@ -1,16 +1,15 @@
 """What a network with a phrasebook was trained on: the file, and the table of its tokens."""
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 from functools import cached_property
 
-from treeplan.phrases.automaton import OPTIONAL, Automaton
+from treeplan.phrases.automaton import Automaton
 from treeplan.phrases.book import EVERY_RECORD, Phrasebook
 from treeplan.phrases.file import parse_phrasebook
 from treeplan.phrases.source import Source
-from treeplan.phrases.token_table import PhraseName, TokenTable
+from treeplan.phrases.token_table import TokenTable, names_of
 from treeplan.phrases.values.base import TRUTH
 from treeplan.text.vocabulary import Vocabulary
 
@@ -24,6 +23,10 @@ class PhraseLanguage:
     examples: dict[str, tuple[int, str]] = field(default_factory=dict)
     """By a phrase's words: how many training texts have it, and one of them."""
     summary: dict[str, float] = field(default_factory=dict)
+    optional_keys: list[str] = field(default_factory=list)
+    """Those that the planner may leave out, since the texts often do. A text states every other that it can."""
+    ties_sentences: bool = False
+    """Whether the tuner's ties were taught which keys share a sentence, and so decide it."""
 
     def __getstate__(self) -> dict[str, object]:
         return {name: getattr(self, name) for name in self.__dataclass_fields__}
@@ -40,43 +43,38 @@ class PhraseLanguage:
     def named_values(self) -> frozenset[str]:
         return frozenset(token.partition(" ")[2] for token in self.tokens.values)
 
-    def steps_in(self, automaton: Automaton) -> list[int | None]:
-        """For each phrase of the token table, its step in the automaton of some kind, or None.
+    @cached_property
+    def valued_keys(self) -> frozenset[str]:
+        return frozenset(token.partition(" ")[0] for token in self.tokens.values)
+
+    @property
+    def chooses(self) -> bool:
+        return bool(self.optional_keys)
+
+    def with_book(self, book: Phrasebook) -> "PhraseLanguage":
+        """Spares parsing the file again."""
+        self.__dict__["book"] = book
+        return self
+
+    def places_of(self, automaton: Automaton) -> list[int | None]:
+        """For each step in the automaton of some kind, its place among the phrases of the token table, or None.
 
         The automaton may be of an edited file. There a rewording takes the place of the phrase that it rewords.
         """
         if automaton.book is self.book and not automaton.ban:
-            return self.tokens.places_among(names_of(automaton))
-        trained = Automaton(self.book, self.book.kinds.get(automaton.kind.name) or self.book.kinds[EVERY_RECORD])
-        own = self.tokens.places_among(names_of(trained))
-        edited = successors(trained, [step for step in own if step is not None], automaton)
-        return [None if step is None else edited.get(step) for step in own]
+            own = dict(enumerate(self.tokens.places_of(names_of(automaton))))
+        else:
+            trained = Automaton(self.book, self.book.kinds.get(automaton.kind.name) or self.book.kinds[EVERY_RECORD])
+            places = self.tokens.places_of(names_of(trained))
+            own = {new: places[old] for old, new in successors(trained, range(len(places)), automaton).items()}
+        return [
+            other if own.get(step) is None else own[step] for step, other in enumerate(self.tokens.stand_ins(automaton))
+        ]
 
     @property
     def max_words(self) -> int:
         """Steps: an opening and a phrase for each key at the most, and the end."""
         return 2 * self.most_keys + 2
-
-
-def new_token_table(automata: Iterable[Automaton], values: list[str]) -> TokenTable:
-    """For a network that is yet to be trained. Kinds share the token of a phrase that they share."""
-    names, keys = dict[tuple[PhraseName, int], None](), dict[str, None]()
-    for automaton in automata:
-        seen = Counter[PhraseName]()
-        for name in names_of(automaton):
-            seen[name] += 1
-            names[name, seen[name]] = None
-        keys |= dict.fromkeys([automaton.book.subject, *(fact for fact in automaton.facts if fact in automaton.keys)])
-    return TokenTable([name for name, _ in names], values, list(keys))
-
-
-def names_of(automaton: Automaton) -> list[PhraseName]:
-    return [
-        PhraseName("optional", phrase.say, "")
-        if role == OPTIONAL
-        else PhraseName(phrase.line.section, phrase.say, phrase.line.conditions)
-        for phrase, role in zip(automaton.phrases, automaton.role_P, strict=True)
-    ]
 
 
 def value_token(key: str, value: object) -> str:

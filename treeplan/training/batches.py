@@ -32,6 +32,8 @@ class TrainingBatch(NamedTuple):
     """When the plans and texts are the model's own, K for each of R records: how good each was."""
     allowed_BTV: Tensor | None = None
     """With a phrasebook: the steps that it allows. The network learns to choose among those alone."""
+    joined_BT: Tensor | None = None
+    """With a phrasebook: whether each key of the plan shares a sentence with the next."""
     unpolished_B: Tensor | None = None
     """Beside rewards: the log-probability of each text before polishing began."""
 

@@ -11,6 +11,7 @@ from treeplan.model.encoder import Encoded
 from treeplan.model.layers import bias
 from treeplan.model.network import TreePlan
 from treeplan.model.planner import Options, Planner, ranks
+from treeplan.model.tuner import links
 from treeplan.training.batches import TrainingBatch, mapped
 
 Stage = Literal["planner", "writer", "joint", "polish"]
@@ -43,7 +44,11 @@ class Objective(nn.Module):
         if stage != "planner":
             memory, ties_BLAA = network.tune(inputs, encoded, batch.plan_BT)
             likelihood_BT = _step_likelihood(network, memory, batch, SMOOTHING)
-            losses.append(TREE_WEIGHT * tree_loss(ties_BLAA, batch.stated_BT) - _mean(likelihood_BT, batch.real_BT))
+            if network.ties_sentences:
+                loss = -_mean(*_join_likelihood(ties_BLAA, batch))
+            else:
+                loss = TREE_WEIGHT * tree_loss(ties_BLAA, batch.stated_BT)
+            losses.append(loss - _mean(likelihood_BT, batch.real_BT))
         return losses[0] if len(losses) == 1 else self.plan_weight * losses[0] + (1 - self.plan_weight) * losses[1]
 
     def _polish(self, batch: TrainingBatch, reward_RK: Tensor, unpolished_B: Tensor) -> Tensor:
@@ -57,7 +62,9 @@ class Objective(nn.Module):
             options = Options(*(part.repeat_interleave(texts, dim=0) for part in once))
             likelihood_B = likelihood_B + torch.mul(*_plan_likelihood(planner, options, batch.plan_BT)).sum(1)
         lead_B = (reward_RK - reward_RK.mean(1, keepdim=True)).flatten()
-        loss = POLISH_TREE_WEIGHT * tree_loss(ties_BLAA, batch.stated_BT) - (lead_B * likelihood_B).mean()
+        loss = -(lead_B * likelihood_B).mean()
+        if not network.ties_sentences:
+            loss = POLISH_TREE_WEIGHT * tree_loss(ties_BLAA, batch.stated_BT) + loss
         # The gradient is that of `loss`, whose value means nothing. The value is the reward not yet earned.
         return loss - loss.detach() + 1 - reward_RK.mean()
 
@@ -71,8 +78,10 @@ def represent_once(network: TreePlan, inputs: Batch, copies: int) -> Encoded:
 def text_likelihood(network: TreePlan, batch: TrainingBatch, encoded: Encoded) -> tuple[Tensor, Tensor]:
     """The log-probability B of each text, given its plan, and the merging attention BLAA."""
     memory, ties_BLAA = network.tune(batch.inputs, encoded, batch.plan_BT)
-    likelihood_BT = _step_likelihood(network, memory, batch)
-    return (likelihood_BT * batch.real_BT).sum(1), ties_BLAA
+    likelihood_B = (_step_likelihood(network, memory, batch) * batch.real_BT).sum(1)
+    if network.ties_sentences:
+        likelihood_B = likelihood_B + torch.mul(*_join_likelihood(ties_BLAA, batch)).sum(1)
+    return likelihood_B, ties_BLAA
 
 
 def _step_likelihood(network: TreePlan, memory: Memory, batch: TrainingBatch, smoothing: float = 0) -> Tensor:
@@ -96,6 +105,13 @@ def _plan_likelihood(planner: Planner, options: Options, plan_BT: Tensor) -> tup
     return logprobs_BTC.gather(2, plan_BT[..., None])[..., 0], real_BT
 
 
+def _join_likelihood(ties_BLAA: Tensor, batch: TrainingBatch) -> tuple[Tensor, Tensor]:
+    """BT: the log-probability of each sentence break or join between two keys of the plan, and which are real."""
+    assert batch.joined_BT is not None
+    link_BT = links(ties_BLAA, batch.plan_BT)
+    return (torch.where(batch.joined_BT, link_BT, 1 - link_BT) + 1e-4).log(), batch.plan_BT[:, 1:] > 0
+
+
 def tree_loss(ties_BLAA: Tensor, plan_BT: Tensor) -> Tensor:
     """Not in the paper, whose trees came out arbitrary: layer l earns by tying attributes stated at most l apart."""
     _, layers, attributes, _ = ties_BLAA.shape
@@ -108,4 +124,4 @@ def tree_loss(ties_BLAA: Tensor, plan_BT: Tensor) -> Tensor:
 
 
 def _mean(values: Tensor, real: Tensor) -> Tensor:
-    return (values * real).sum() / real.sum()
+    return (values * real).sum() / real.sum().clamp(min=1)

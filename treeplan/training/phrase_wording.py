@@ -10,6 +10,7 @@ from treeplan.inference.card import FORMAT_VERSION, LANGUAGE, PHRASES, ModelCard
 from treeplan.inference.phrase_engine import PhraseEngine
 from treeplan.inference.phrase_network import PhraseNetwork
 from treeplan.model.network import TreePlan
+from treeplan.phrases.book import Phrasebook
 from treeplan.phrases.language import PhraseLanguage
 from treeplan.phrases.token_table import TokenTable
 from treeplan.records.infobox import canonical_key
@@ -24,7 +25,6 @@ class PhraseWording:
     language: PhraseLanguage
 
     model_format = FORMAT_VERSION
-    pace = Pace(epochs=8, least_epochs=1, rounds_per_epoch=8, polish_records=20)
     advice = Advice(
         least_pairs=30,
         if_unfit="add the missing phrases to {run}/phrases.toml and train again with --phrases",
@@ -32,12 +32,19 @@ class PhraseWording:
     )
 
     @classmethod
-    def read(cls, files: dict[str, bytes]) -> "PhraseWording":
+    def read(cls, files: dict[str, bytes], book: Phrasebook | None = None) -> "PhraseWording":
+        """`book` is that of the files, if it has been parsed already."""
         stored = json.loads(files[LANGUAGE])
-        return cls(PhraseLanguage(files[PHRASES].decode(), TokenTable.from_json(stored.pop("tokens")), **stored))
+        language = PhraseLanguage(files[PHRASES].decode(), TokenTable.from_json(stored.pop("tokens")), **stored)
+        return cls(language.with_book(book) if book else language)
+
+    @property
+    def pace(self) -> Pace:
+        """Overlap with a reference that says more than the file can would teach a planner never to choose."""
+        return Pace(epochs=8, least_epochs=1, rounds_per_epoch=0 if self.language.chooses else 8, polish_records=20)
 
     def files(self) -> dict[str, bytes]:
-        stored = asdict(self.language) | {"tokens": self.language.tokens._asdict()}
+        stored = asdict(self.language)
         del stored["toml"]
         return {PHRASES: self.language.toml.encode(), LANGUAGE: json.dumps(stored, ensure_ascii=False).encode()}
 
@@ -52,7 +59,10 @@ class PhraseWording:
         return PhraseLessons(self.language, pairs, network)
 
     def overview(self) -> str:
-        return f"The phrasebook has {len(self.language.tokens.phrases):,} phrases that are on."
+        known, optional = len(self.language.tokens.phrases), len(self.language.optional_keys)
+        if optional:
+            return f"The network tells {known:,} phrases apart, and chooses among {optional:,} keys."
+        return f"The phrasebook has {known:,} phrases that are on."
 
     def remedy(self, label: str) -> str:
         book, keys = self.language.book, self.language.book.keys_from(canonical_key(label))

@@ -45,8 +45,10 @@ class Wording(Protocol):
     """What was learnt from the pairs before the network, and how to train and use a network with it."""
 
     model_format: int
-    pace: Pace
     advice: Advice
+
+    @property
+    def pace(self) -> Pace: ...
 
     @property
     def language(self) -> Language: ...

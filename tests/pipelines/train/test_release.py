@@ -60,31 +60,9 @@ def test_a_run_of_free_wording_finishes_from_its_checkpoint(tmp_path, capsys):
     assert "already finished" in run.train()
 
 
-def test_a_checkpoint_without_tokens_is_resumed_while_the_miner_matches_it(tmp_path, capsys, monkeypatch):
-    """Once the miner changes, this run starts again, and this test goes."""
-    monkeypatch.setattr(job, "run_and_watch", interrupt)
-    with pytest.raises(Interrupted):
-        Run("730f5d1", tmp_path, capsys).train()
-    assert AGAIN not in capsys.readouterr().err
-
-
 def other_keys(wording, pairs):
     tokens = wording.language.tokens
-    return replace(wording, language=replace(wording.language, tokens=tokens._replace(keys=tokens.keys[::-1]))), pairs
-
-
-def other_pairs(wording, pairs):
-    return wording, pairs[1:]
-
-
-@pytest.mark.parametrize("change", [other_keys, other_pairs])
-def test_a_changed_miner_is_noticed_though_the_sizes_agree(change, tmp_path, capsys, monkeypatch):
-    run = Run("730f5d1", tmp_path, capsys)
-    change_miner(monkeypatch, change)
-    monkeypatch.setattr(job, "run_and_watch", interrupt)
-    with pytest.raises(Interrupted):
-        run.train()
-    assert AGAIN in capsys.readouterr().err
+    return replace(wording, language=replace(wording.language, tokens=replace(tokens, keys=tokens.keys[::-1]))), pairs
 
 
 def test_a_run_that_started_again_keeps_the_old_checkpoint_and_never_mines_again(tmp_path, capsys, monkeypatch):

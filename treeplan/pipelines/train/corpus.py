@@ -31,8 +31,8 @@ from treeplan.records.partitions import unstated_partitions
 from treeplan.settings import Columns
 from treeplan.training.wording import Coder, Study, Wording
 
-Learn = Callable[[list[Example]], Study]
-"""Studies a sample of the training input."""
+Learn = Callable[[list[Example], float], Study]
+"""Studies a sample, which is this share of the training input."""
 
 SAMPLE_PAIRS = 50_000
 MOST_VALID_RECORDS = 1000
@@ -168,7 +168,7 @@ def _study(
     kept = np.flatnonzero(~np.isin(train.record, held_out))
     sample = kept[: max(1, np.searchsorted(np.cumsum(train.pairs[kept]), SAMPLE_PAIRS, side="right"))]
     return (
-        *learn(train.examples(sample)),
+        *learn(train.examples(sample), len(sample) / len(kept)),
         valid.examples(np.flatnonzero(np.isin(valid.record, chosen))),
         "-".join(index.digest for index in indexes.values()),
         [index.tally for index in indexes.values()],

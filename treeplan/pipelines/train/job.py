@@ -52,18 +52,18 @@ def train_model(job: TrainJob) -> str:
 
 
 def _learn(
-    job: TrainJob, wording: WordingName, given: Source | None, left: Leftovers, examples: list[Example]
+    job: TrainJob, wording: WordingName, given: Source | None, left: Leftovers, examples: list[Example], share: float
 ) -> Study:
     if left.wording and left.pairs:
         return Study(left.wording, pa.table({}))  # Its pairs are coded already.
-    return study(wording, examples, job.model, given, job.subject, job.null_values)
+    return study(wording, examples, job.model, given, job.subject, job.null_values, share=share)
 
 
 def _train(job: TrainJob, corpus: Corpus, left: Leftovers, folder: RunFolder, launcher: Launcher) -> None:
     say(corpus.summary())
     say(corpus.wording.overview())
     pairs, checkpoints = left.pairs or corpus.code(folder.pairs), folder.checkpoints()
-    if left.checkpoint and not left.matches(corpus, pairs, job.model):
+    if left.checkpoint and not left.matches(corpus.wording):
         say(
             f"Training starts again, since {left.checkpoint.folder} cannot be shown to match what this release "
             "finds in the texts. That checkpoint is kept."

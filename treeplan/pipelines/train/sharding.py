@@ -4,7 +4,6 @@ Ray Train's own shards differ from one start to the next, and a resumed run must
 """
 
 import hashlib
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -54,11 +53,6 @@ class StagedPairs:
         masks = np.split(mine, np.cumsum(list(map(len, hashes)))[:-1])
         parts = (_read(url).filter(mask) for url, mask in zip(self.files, masks, strict=True))
         return pa.concat_tables(parts).sort_by(list(_ORDER.items()))
-
-
-def read_pairs(files: Iterable[str]) -> pa.Table:
-    """All of them, in order of hash."""
-    return pa.concat_tables(map(_read, files)).sort_by(list(_ORDER.items()))
 
 
 def _read(url: str, columns: list[str] | None = None) -> pa.Table:
