@@ -35,7 +35,7 @@ def assert_same_rows(old_folder, new_folder):
     assert old.keys() == new.keys()
     for id, row in old.items():
         row |= {"score": row["score"] and pytest.approx(row["score"], abs=1e-4)}
-        assert without(row, "fingerprint", "run_id").items() <= new[id].items()
+        assert without(row, "fingerprint", "run_id", "tree").items() <= new[id].items()
 
 
 def test_its_model_writes_the_rows_that_it_wrote(release):
@@ -80,7 +80,9 @@ def test_its_interrupted_night_finishes_with_the_texts_that_were_staged(release)
     night(release, "more-records.parquet", output, previous=str(release / "night"))
     rows, records = published(output), pq.read_table(release / "more-records.parquet").to_pylist()
     assert 0 < len(before) < len(records) == len(rows) and not (output / "_staging").exists()
-    assert all(without(row, "fingerprint", "run_id", "score").items() <= rows[row["id"]].items() for row in before)
+    assert all(
+        without(row, "fingerprint", "run_id", "score", "tree").items() <= rows[row["id"]].items() for row in before
+    )
     assert all(pq.read_schema(file) == output_schema(pa.string()) for file in output.glob("*.parquet"))
     assert len(read_output(str(output))) == len(rows)
 

@@ -24,7 +24,7 @@ Spans = Sequence[tuple[int, int, str]]
 
 
 class Group(NamedTuple):
-    """Keys that a tuning layer merged."""
+    """The keys of a sentence, or in free wording those that a tuning layer merged."""
 
     layer: int
     keys: list[str]

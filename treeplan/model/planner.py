@@ -97,14 +97,16 @@ class Planner(nn.Module):
         row_B, step_T = torch.arange(records, device=forced_BT.device), torch.arange(steps, device=forced_BT.device)
         cache = self.attention.new_cache(records, steps, options.vectors_BCD)
         open_BC, last_B = options.real_BC.clone(), torch.zeros_like(row_B)
-        plan, logprobs = [], []
+        plan, logprobs, is_enough_B = [], [], torch.zeros_like(open_BC[:, 0])
         for step in range(steps):
             x_B1D = (options.vectors_BCD[row_B, last_B] + self.step(step_T[step]))[:, None]
             x_B1D = self.attention(x_B1D, None, cache, Cursor(step_T[step : step + 1], step + 1, None))
             logprobs_BC = self._point(options, x_B1D, open_BC[:, None])[:, 0]
-            is_enough_B = (logprobs_BC[:, 0].exp() >= ending.sure) & (step >= ending.least)
+            is_enough_B |= (logprobs_BC[:, 0].exp() >= ending.sure) & (step >= ending.least)
             may_end_B = (is_enough_B & ~(open_BC[:, 1:] & required_BA).any(1)) | ~open_BC[:, 1:].any(1)
             logprobs_BC[:, 0] += bias(may_end_B)
+            if ending.sure:  # A plan that has had enough takes only what it must.
+                logprobs_BC[:, 1:] += bias(required_BA | ~is_enough_B[:, None])
             if temperature:
                 logprobs_BC -= temperature * torch.empty_like(logprobs_BC).exponential_().log()
             choice_B = torch.where(forced_BT[:, step] == FREE, argmax(logprobs_BC), forced_BT[:, step])

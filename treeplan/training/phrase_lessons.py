@@ -23,8 +23,8 @@ from treeplan.text.vocabulary import END, START
 from treeplan.training.batches import HOST, TrainingBatch, pad, same_record
 from treeplan.training.reinforce import ROLLOUTS, TEMPERATURE, References
 
-_HIDE_VALUE, _HIDE_ALL = 0.07, 0.04
-"""How often, so that the network can do with a new value, and with a new kind."""
+_HIDE_VALUE, _HIDE_ALL_VALUES, _HIDE_KEY = 0.07, 0.04, 0.03
+"""How often, so that the network can do with a new value, a new kind and a new key."""
 
 
 class Lesson(NamedTuple):
@@ -50,8 +50,10 @@ class PhraseLessons:
     def batch(self, indices: Sequence[int], rng: random.Random) -> TrainingBatch:
         lessons = [Lesson(**row) for row in self._lessons.take(np.asarray(indices)).to_pylist()]
         for lesson in lessons:
-            share = 1 if rng.random() < _HIDE_ALL else _HIDE_VALUE
+            share = 1 if rng.random() < _HIDE_ALL_VALUES else _HIDE_VALUE
             lesson.seen[:] = (hidden(each % 2 == 0) if rng.random() < share else each for each in lesson.seen)
+            if self._language.chooses:
+                lesson.keys[:] = (key * (rng.random() >= _HIDE_KEY) for key in lesson.keys)
         return self._batch(lessons)
 
     @torch.no_grad()
