@@ -225,3 +225,11 @@ def test_a_phrasebook_needs_neither_torch_nor_ray(tmp_path):
         assert not {"torch", "ray"} & sys.modules.keys()"""
     done = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0 and "The Trail is a shoe." in done.stdout, done.stderr
+
+
+def test_a_key_like_a_declared_one_is_a_slip_only_if_no_phrase_has_that():
+    file = 'format = 2\nsubject = "name"\nkeys.height = { type = "number" }\nsentences = ["{name} weighs {weight}"]\n'
+    with pytest.raises(UsageError, match='Did you mean "height"'):
+        engine_of(file)
+    [row] = engine_of(file.replace('"]', '[ at {height} cm]"]')).describe_values([{"name": "Ola", "weight": "2 kg"}])
+    assert row.description == "Ola weighs 2 kg."

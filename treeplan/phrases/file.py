@@ -46,6 +46,7 @@ from treeplan.phrases.tables import (
 )
 from treeplan.phrases.values.fields import TYPES
 from treeplan.phrases.values.texts import POINTS, THOUSANDS
+from treeplan.records.infobox import canonical_key
 
 _TYPED_SETTINGS = {name for each in TYPES.values() for name in each.settings}
 
@@ -104,7 +105,8 @@ class _Parser:
         self._scopes: dict[str, Scope] = {EVERY_RECORD: top, **kinds}
         self._outputs = read_outputs(source, self._scopes)
         listed = [name for scope in self._scopes.values() for name in (*scope.order, *(scope.keys if declares else ()))]
-        self._names = KeyNames([*listed, *known_keys, *filter(None, [top.kind])])
+        known = [*listed, *known_keys, *filter(None, [top.kind])]
+        self._names = KeyNames(known, known_keys if declares else known)
         self._key, self._places = cache(self._merged_key), dict[Key, tuple[str, ...]]()
 
     def book(self) -> Phrasebook:
@@ -338,11 +340,19 @@ class _Parser:
         return entries
 
     def _check_tested_keys(self, scopes: Sequence[_Own]) -> None:
-        """A slip in a key that is only tested would be absent from every record, and so pass `unless` and `lacks`."""
+        """A slip in a key that is only tested would be absent from every record, and so pass `unless` and `lacks`.
+
+        In a slot, "weight" is a slip for a declared "height" only if no phrase has that.
+        """
         lines = [line for own in scopes for each in (own.lines, *own.parts.values()) for line in each]
         quoted = {slot.key for line in lines for slot in line.slots}
         stated = quoted.union(*(line.states for line in lines), self._names.known, [self._subject])
+        used = quoted.union(*(_tested(line.tests) for line in lines), [self._subject, canonical_key(self._top.kind)])
+        unused = {key: name for key, name in self._names.known.items() if key not in used}
         for line in () if self._is_stored else lines:
+            for key in {slot.key for slot in line.slots} - self._names.known.keys() if unused else ():
+                with self._source.at(*line.place):
+                    self._names.refuse_slip(self._names.spellings[key], unused)
             for key in _tested(line.tests) - stated:
                 name = self._names.spellings[key]
                 with self._source.at(*line.place):

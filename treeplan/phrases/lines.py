@@ -18,10 +18,10 @@ MAX_LINES = 5000
 
 
 class KeyNames:
-    """The keys that a file names. One that is close to a `known` one, and is not known itself, is taken for a slip."""
+    """The keys that a file names. One that is not `known`, and is close to one of `usual`, is taken for a slip."""
 
-    def __init__(self, known: Iterable[str]) -> None:
-        self.known = {canonical_key(name): name for name in known}
+    def __init__(self, known: Iterable[str], usual: Iterable[str]) -> None:
+        self.known, self._usual = ({canonical_key(name): name for name in each} for each in (known, usual))
         self.spellings: dict[str, str] = {}
 
     def add(self, name: str) -> str:
@@ -29,7 +29,7 @@ class KeyNames:
         if not name.strip():
             raise Mistake("a key has no name.", "Name one, as in {price}.")
         if key not in self.spellings and key not in self.known:
-            self.refuse_slip(name, self.known)
+            self.refuse_slip(name, self._usual)
         self.spellings.setdefault(key, name)
         return key
 

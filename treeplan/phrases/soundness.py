@@ -54,8 +54,9 @@ def _check_listed_keys(source: Source, book: Phrasebook) -> None:
     lines = {line for kind in book.all_kinds for line in kind.all_lines()}
     used = {book.subject}.union(*(line.keys | {test.key for test in line.tests} for line in lines))
     for kind in book.all_kinds:
-        for setting, keys in ("outputs", kind.stated or ()), ("paragraphs", chain(*kind.paragraphs)):
-            for key in sorted({*keys} - used):
+        in_paragraphs = {*chain(*kind.paragraphs)} - book.names.keys()
+        for setting, keys in ("outputs", {*(kind.stated or ())} - used), ("paragraphs", in_paragraphs):
+            for key in sorted(keys):
                 fix = suggest(key, used) or "Give it a phrase, or take it out."
                 source.fail([setting], f'no phrase has "{key}".', fix)
 
