@@ -64,7 +64,8 @@ def _escaped(nowiki: re.Match[str]) -> str:
 
 def _without_files(wikitext: str) -> str:
     """Without pictures and their captions, categories, and links to other languages."""
-    pieces, done = [], 0
+    pieces: list[str] = []
+    done = 0
     for start, end in sorted(bracket_ends(wikitext).items()):
         if start >= done and _NOT_SHOWN.match(wikitext, start, end):
             pieces += wikitext[done:start], HIDDEN

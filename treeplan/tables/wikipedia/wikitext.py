@@ -38,7 +38,8 @@ def lead_section(page: str) -> str:
 
 def masked(text: str) -> str:
     """The same length of text, with `HIDDEN` over the parts in which brackets and bars mean nothing."""
-    pieces, done = [], 0
+    pieces: list[str] = []
+    done = 0
     for found, end in _opaque_parts(text):
         if end is not None:
             pieces += text[done : found.start()], HIDDEN * (end - found.start())
