@@ -1,8 +1,8 @@
-# A Ray cluster on EC2: a small head, and two pools of GPU workers that grow from zero.
+# A Ray cluster on EC2: a small head, and pools of workers that grow from zero.
 # Replace each YOUR_ value, then:  ray up cluster/aws.yaml      docs/cluster.md has the steps.
 cluster_name: treeplan
 auth_mode: token
-max_workers: 12
+max_workers: 16
 upscaling_speed: 2.0
 idle_timeout_minutes: 5
 
@@ -78,6 +78,20 @@ available_node_types:
     labels: {pool: generate}
     node_config:
       InstanceType: g5.2xlarge
+      ImageId: *image
+      InstanceMarketOptions: {MarketType: spot}
+      IamInstanceProfile: *workers
+      SecurityGroupIds: *groups
+      BlockDeviceMappings: *disks
+
+  phrasebook:  # For a model that is only a phrasebook, and so needs no GPU.
+    min_workers: 0
+    max_workers: 4
+    resources: {CPU: 8}
+    labels: {pool: phrasebook}
+    docker: {worker_run_options: []}
+    node_config:
+      InstanceType: m6i.2xlarge
       ImageId: *image
       InstanceMarketOptions: {MarketType: spot}
       IamInstanceProfile: *workers

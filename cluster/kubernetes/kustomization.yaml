@@ -5,4 +5,4 @@ resources:
   - nightly.yaml
 configMapGenerator:
   - name: treeplan-nightly
-    files: [generate.yaml, nightly.sh]
+    files: [generate.yaml, nightly.sh]  # With no GPU: [generate.yaml=phrasebook.yaml, nightly.sh]

@@ -113,7 +113,7 @@ def test_the_aws_cluster_is_closed_and_costs_little_when_idle(aws):
 def test_only_generation_is_on_spot_and_it_has_a_second_type(aws):
     nodes = aws["available_node_types"].values()
     spot = [node for node in nodes if "InstanceMarketOptions" in node["node_config"]]
-    assert spot == [node for node in nodes if node.get("labels") == {"pool": "generate"}]
+    assert spot == [node for node in nodes if node.get("labels", {}).get("pool") in ("generate", "phrasebook")]
     assert len({node["node_config"]["InstanceType"] for node in spot}) > 1
     assert sum(node.get("max_workers", 0) for node in nodes) <= aws["max_workers"]  # Neither pool starves the other.
 
@@ -139,6 +139,20 @@ def test_a_rayjob_runs_a_real_command_on_its_own_pool(name):
     assert cluster["enableInTreeAutoscaling"] and cluster["authOptions"]["mode"] == "token"
 
 
+def test_the_night_of_a_phrasebook_differs_only_in_its_pool_which_has_no_gpu(aws):
+    usual, own = (load(KUBERNETES / f"{name}.yaml")["spec"] for name in ("generate", "phrasebook"))
+    job, [group] = parse(own["entrypoint"]), own["rayClusterSpec"].pop("workerGroupSpecs")
+    assert job.model.endswith(".toml") and "2020-01-02" in job.output
+    assert job.labels == group["labels"] == group["template"]["spec"]["nodeSelector"]
+    assert "gpu" not in yaml.dump(group) + own.pop("entrypoint")
+    del usual["entrypoint"], usual["rayClusterSpec"]["workerGroupSpecs"]
+    assert own == usual
+
+    node = aws["available_node_types"]["phrasebook"]
+    assert node["labels"] == job.labels and "GPU" not in node["resources"]
+    assert "--gpus" not in docker_run(aws | {"docker": aws["docker"] | node["docker"]}, head=False)
+
+
 def strict(schema):
     """Kubernetes drops a field that it does not know, so a misspelt one must fail here."""
     if not isinstance(schema, dict):
@@ -154,7 +168,7 @@ def rayjob_schema(public_data):
     return strict(next(version for version in versions if version["name"] == "v1")["schema"]["openAPIV3Schema"])
 
 
-@pytest.mark.parametrize("name", JOBS)
+@pytest.mark.parametrize("name", [*JOBS, "phrasebook"])
 def test_kuberay_accepts_the_rayjobs(rayjob_schema, name):
     rayjob = load(KUBERNETES / f"{name}.yaml")
     Validator(rayjob_schema).validate(rayjob)

@@ -1,6 +1,8 @@
 """The packaged model, which has a phrasebook, through the public API."""
 
+import random
 import re
+from itertools import combinations
 
 import pytest
 
@@ -33,6 +35,45 @@ def essence(row):
 
 def catalogue(count):
     return [{key: value for key, value in row.items() if key != "id"} for row in make_restaurants(count)]
+
+
+VALUES = {
+    "eatType": ["pub", "coffee shop", "restaurant"],
+    "food": ["French", "Fast food", "Indian"],
+    "area": ["riverside", "city centre"],
+    "near": ["Quarnby Cross"],
+    "priceRange": ["cheap", "moderate", "high", "less than £20", "£20-25", "more than £30"],
+    "familyFriendly": ["no", "yes"],
+    "customer rating": ["average", "low", "high", "1 out of 5", "3 out of 5", "5 out of 5"],
+}
+UNTIL_TRAINED_AGAIN = pytest.mark.xfail(reason="The packaged phrasebook is of format 1.")
+UNSOUND = re.compile(
+    r"(?<!pub)(?<!shop)(?<!restaurant),? (that|which) "  # A relative clause stands right after the place's own noun.
+    r"|Otter (pub|coffee shop|restaurant) is a (pub|coffee shop|restaurant)"
+    r"|\b(is|serves|serving|provides|providing|offers|sells) ((?!with|has)[^.])* and an? [^.,]*(rating|range)"
+    r"|a (less|more) than|is (less|more) than \S+ priced|food food"
+)
+
+
+@UNTIL_TRAINED_AGAIN
+@pytest.mark.slow
+@pytest.mark.parametrize("first", VALUES)
+def test_every_subset_of_keys_is_sound_whichever_two_come_first(restaurants, first):
+    rng, others = random.Random(0), [key for key in VALUES if key != first]
+    subsets = [(first, *rest) for size in range(len(VALUES)) for rest in combinations(others, size)]
+    for order in [(), (first,), *((first, second) for second in others)]:
+        own = [keys for keys in subsets if {*order} <= {*keys}]
+        records = [{"name": "Otter"} | {key: rng.choice(VALUES[key]) for key in keys} for keys in own]
+        for record, row in zip(records, restaurants.describe(records, order=order), strict=True):
+            assert row.status == "ok", (record, order, row.draft)
+            assert not UNSOUND.search(row.description), (order, row.description)
+            assert not slot_errors(record.items(), row.description).total, (record, row.description)
+
+
+@UNTIL_TRAINED_AGAIN
+def test_two_ratings_hold_the_row(restaurants):
+    row = describe(restaurants, RECORD | {"customer rating": ["1 out of 5", "5 out of 5"]})
+    assert (row.status, "contradicted:customer rating" in row.issues) == ("held", True)
 
 
 def test_a_row_says_where_its_facts_came_from(restaurants):

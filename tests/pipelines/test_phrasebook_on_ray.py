@@ -1,12 +1,15 @@
 """A user's first commands, on a table with no texts."""
 
 import csv
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
+from tests.cli.test_phrasebook_as_model import KEYS, PROGRAM, ROWS, TOP
 from tests.domain import make_examples
-from tests.pipelines.generate.nights import published
+from tests.pipelines.generate.nights import published, write
 from treeplan.cli.app import main
 
 pytestmark = [pytest.mark.ray, pytest.mark.usefixtures("ray_cluster")]
@@ -52,3 +55,13 @@ def test_five_commands_lead_from_a_csv_with_no_texts_to_a_night(treeplan):
         row = rows[str(lodge["id"])]
         assert row["description"].startswith(lodge["name"]) and f"lies in {lodge['town']}" in row["description"]
     assert "model" in {row["source"] for row in rows.values()}
+
+
+def test_the_night_of_a_phrasebook_needs_no_gpu_and_no_torch(tmp_path):
+    (tmp_path / "inns.toml").write_text(TOP + KEYS)
+    write(tmp_path / "in.parquet", ROWS)
+    night = "generate --model inns.toml --input in.parquet --output out --device cuda"
+    program = PROGRAM.replace('"torch", "ray"', '"torch"')
+    done = subprocess.run([sys.executable, "-c", program, night], cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert published(tmp_path / "out")[2]["description"] == "Bea lies in Ely."

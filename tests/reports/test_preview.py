@@ -1,13 +1,17 @@
+from collections import Counter
+
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
 from tests.reports.page import HOSTILE, Page
 from treeplan.cli.app import main
+from treeplan.opening import open_engine
 from treeplan.phrases.source import File, Source
 from treeplan.records.parquet import survey
 from treeplan.records.python import read_values
 from treeplan.reports.preview import preview
+from treeplan.reports.preview_text import listings
 from treeplan.settings import Columns
 
 SHOP = """format = 2
@@ -103,6 +107,23 @@ def test_the_samples_are_few_and_show_every_phrase_that_is_said():
         "Dee is a lamp of 1999. It costs €4.00.",
     ]
     assert frozenset().union(*(sample.phrases for sample in found.samples)) == {*found.said}
+
+
+def test_each_output_is_previewed_as_a_night_writes_it():
+    toml = (
+        "vary = true\n"
+        + SHOP
+        + '[outputs.title]\nopenings = ["{name}[ by {brand}][ at {price}][ in {depot}]"]\nmax_chars = 11'
+    )
+    rows = [row | {"name": f"{row['name']}{'x' * number}"} for number in range(8) for row in ROWS[:4]]
+    found, engine = previewed(toml, rows), open_engine(Source.of(toml))
+    assert {"costs {price}", "sells for {price}"} <= set(map(str, found.said))
+    for own, writer in (found, engine), (found.outputs["title"], engine.outputs["title"]):
+        assert own.statuses == Counter(row.status for row in writer.describe_values(rows))
+        for sample in own.samples:
+            assert sample.row.description == writer.describe_values([sample.record])[0].description
+    never = next(each for each in listings(found, 10) if each.title == "Phrases that never fit")
+    assert any(phrase.startswith("[in {depot}]") for _, phrase, _ in never.rows)
 
 
 SLIPS = [

@@ -19,7 +19,7 @@ def describe(
 
     Args:
         attributes: The record, as KEY=VALUE.
-        model: A training run's folder, or "restaurants".
+        model: A phrasebook, a training run's folder, or "restaurants".
         variants: Print up to this many different texts, one to a line.
     """
     if variants is not None and variants < 1:

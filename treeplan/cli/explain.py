@@ -34,7 +34,7 @@ def explain(
 
     Args:
         attributes: The record, as KEY=VALUE.
-        model: A training run's folder, or "restaurants".
+        model: A phrasebook, a training run's folder, or "restaurants".
         input: Instead of KEY=VALUE: the Parquet input that holds the record.
         id: The id of the record in --input.
         report: Also write an HTML page, with the merging attention of each layer, to this path.

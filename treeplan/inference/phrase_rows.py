@@ -28,7 +28,7 @@ class Proposal(NamedTuple):
 
 def rows_of(texts: Texts, model_id: str, proposal: Proposal | None = None) -> pa.Table:
     """With no proposal they are the plain writer's, whose plan is what it said. The tree has a text's sentences."""
-    (cells, written, issues), count = texts, len(texts.cells)
+    (cells, written, issues, _), count = texts, len(texts.cells)
     labels = pa.array(cells.labels, pa.string())
 
     def names(rows: np.ndarray, keys: np.ndarray) -> pa.Array:

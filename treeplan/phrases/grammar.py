@@ -34,6 +34,7 @@ class Texts(NamedTuple):
     cells: Cells
     written: Written
     issues: Issues
+    steps: Steps
 
 
 class Grammar:
@@ -61,7 +62,7 @@ class Grammar:
 
     def write(self, cells: Cells, steps: Steps) -> Texts:
         written = self.writer.write(cells, steps)
-        return Texts(cells, written, self.check(cells, steps, written))
+        return Texts(cells, written, self.check(cells, steps, written), steps)
 
     def write_plainly(self, cells: Cells) -> Texts:
         return self.write(cells, write_plainly(self.moves, cells.entitled_PR))

@@ -9,7 +9,7 @@ from treeplan.phrases.file import parse_phrasebook
 from treeplan.phrases.source import FileMistake, Source
 
 MOST_MISTAKES = 50
-_NAMING = ("keys", "words", "parts", "claims")
+_NAMING = ("keys", "types", "words", "parts", "claims")
 """The tables whose entries other lines name."""
 
 
@@ -86,7 +86,7 @@ def _spoilt_by(place: tuple[str, ...]) -> tuple[str, ...]:
     kind, inner = (place[1:2], place[2:]) if place[0] == "kinds" else ((), place)
     if len(inner) > 1 and inner[0] in _NAMING:
         return inner[1:2]
-    return () if inner and inner[0] in SECTIONS else kind
+    return kind if {*inner}.isdisjoint(SECTIONS) else ()
 
 
 def _follows_from(mistake: FileMistake, spoilt: set[str]) -> bool:

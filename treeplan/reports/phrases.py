@@ -5,13 +5,14 @@ from typing import NamedTuple
 
 from rich.console import RenderableType
 
-from treeplan.phrases.automaton import MORE, Automaton
+from treeplan.phrases.automaton import MORE, START, Automaton
 from treeplan.phrases.book import EVERY_RECORD, SECTIONS, Kind, Line, Phrasebook
 from treeplan.phrases.syntax import spell_test
+from treeplan.records.infobox import flat
 from treeplan.reports import preview_text
 from treeplan.reports.highlights import hues, segments
 from treeplan.reports.pages import render
-from treeplan.reports.preview import Preview
+from treeplan.reports.preview import Preview, Sample
 from treeplan.reports.terminal import plain, shorten, table
 
 Examples = Mapping[str, Sequence]
@@ -35,7 +36,7 @@ class ShownKind(NamedTuple):
     kind: Kind
     only_if: str
     lists: dict[str, list[ShownLine]]
-    """By section, and then by named part."""
+    """By section, then by named part, and then by output."""
 
 
 def phrases_for_terminal(book: Phrasebook, examples: Examples) -> list[RenderableType]:
@@ -56,30 +57,41 @@ def phrases_for_terminal(book: Phrasebook, examples: Examples) -> list[Renderabl
 def phrases_page(name: str, book: Phrasebook, examples: Examples | None = None, preview: Preview | None = None) -> str:
     """A line's count is of the training texts that have it, or of the preview's."""
     has_rows = bool(preview and preview.statuses)
-    counts = {phrase.line: count for phrase, count in preview.said.items() if not phrase.optional} if preview else {}
+    said = [each.said for each in (*preview.outputs.values(), preview)] if preview else []
+    counts = {phrase.line: count for own in said for phrase, count in own.items() if not phrase.optional}
     facts = {
         line: (counts.get(line, 0), "") if has_rows else examples.get(line.say, (0, "")) if examples else (None, "")
         for line in _all_lines(book)
     }
-    samples = preview.samples[:_PAGE_ROWS] if preview else []
+    samples = preview_text.samples(preview) if preview else ()
     return render(
         "phrases.html",
         name=name,
         book=book,
         unsaid=[] if has_rows else _keys_with_no_phrase(book),
         counted="of the texts" if has_rows else "of the training texts" if examples else "",
-        kinds=[_kind(book, kind, facts) for kind in book.kinds.values() if kind.lines],
+        kinds=[_kind(book, kind, facts) for kind in book.kinds.values() if _can_start(book, kind)],
         rows=preview.kinds if preview and has_rows else {},
         summary=preview_text.summary(preview) if preview else "",
         listings=list(preview_text.listings(preview, _PAGE_ROWS)) if preview else [],
         most=_PAGE_ROWS,
-        samples_title=preview_text.samples_title(preview) if preview else "",
-        samples=[(each, segments(each.row.description or "", each.row.spans), hues(each.row.plan)) for each in samples],
+        samples=[(title, list(map(_highlighted, own[:_PAGE_ROWS]))) for title, own in samples],
     )
 
 
+def _highlighted(sample: Sample) -> tuple[Sample, list[tuple[str, str | None]], dict[str, int]]:
+    pieces = segments(sample.row.description or "", sample.row.spans)
+    shown = sample._replace(record=tuple(map(flat, sample.record)))
+    return shown, [(preview_text.in_one_line(words), key) for words, key in pieces], hues(sample.row.plan)
+
+
 def _all_lines(book: Phrasebook) -> list[Line]:
-    return list(dict.fromkeys(line for kind in book.kinds.values() for line in kind.all_lines()))
+    return list(dict.fromkeys(line for kind in book.all_kinds for line in kind.all_lines()))
+
+
+def _can_start(book: Phrasebook, kind: Kind) -> bool:
+    """The top of a file often has only lines for its kinds to take."""
+    return kind.name != EVERY_RECORD or bool(Automaton(book, kind).follows_PP[START].any()) or len(book.kinds) == 1
 
 
 def _keys_with_no_phrase(book: Phrasebook) -> list[str]:
@@ -102,7 +114,12 @@ def _kind(book: Phrasebook, kind: Kind, facts: Mapping[Line, Sequence]) -> Shown
 
     lists = {section: [shown(line) for line in kind.lines if line.section == section] for section in SECTIONS}
     parts = {f"<{name}>": list(map(shown, wordings)) for name, wordings in kind.parts.items()}
-    return ShownKind(kind, " and ".join(spell_test(test, book.names) for test in kind.only_if), {**lists, **parts})
+    outputs = {
+        f"outputs.{name}": [shown(line) for line in own.kinds[kind.name].all_lines() if "outputs" in line.place]
+        for name, own in book.outputs.items()
+    }
+    only_if = " and ".join(spell_test(test, book.names) for test in kind.only_if)
+    return ShownKind(kind, only_if, {**lists, **parts, **outputs})
 
 
 def _hosts(automaton: Automaton) -> Iterator[tuple[Line, list[str]]]:

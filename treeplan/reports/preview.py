@@ -5,15 +5,19 @@ from dataclasses import dataclass, field
 from datetime import date
 from typing import NamedTuple
 
+import numpy as np
+import pyarrow.compute as pc
+
 from treeplan import storage
 from treeplan.collector import collector_paused
 from treeplan.inference.phrase_rows import rows_of
 from treeplan.inference.rows import Row, to_rows
 from treeplan.phrases.book import Phrasebook
+from treeplan.phrases.cells import Cells
 from treeplan.phrases.check import FAULTS
-from treeplan.phrases.grammar import Batch, Grammars
+from treeplan.phrases.grammar import Batch, Grammar, Grammars, Texts
 from treeplan.phrases.mistakes import read_or_mistakes
-from treeplan.phrases.plain import write_plainly
+from treeplan.phrases.shorten import shortened
 from treeplan.phrases.source import FileMistake, Source
 from treeplan.records.batch import Records
 from treeplan.records.infobox import Record, Rejection, canonical_key, flat
@@ -70,16 +74,25 @@ class Preview:
     idle: list[Idle] = field(default_factory=list)
     samples: list[Sample] = field(default_factory=list)
     """Few `ok` texts that together have every phrase that is said. The first show the most."""
+    outputs: dict[str, "Preview"] = field(default_factory=dict)
+    """The same for each further text of the file."""
 
 
 @collector_paused()
 def preview(source: Source, records: Records, today: date | None = None) -> Preview:
     """With no records, it still finds the mistakes, and the phrases that no record could have."""
     book, mistakes = read_or_mistakes(source)
-    found = Preview(source, book, mistakes)
     if book is None:
-        return found
-    grammars, tally = Grammars(book, today or storage.today()), _Tally(found, book, list(records))
+        return Preview(source, None, mistakes)
+    today = today or storage.today()
+    found = _of_one_text(source, book, records, today)
+    found.outputs = {name: _of_one_text(source, own, records, today) for name, own in book.outputs.items()}
+    return found
+
+
+def _of_one_text(source: Source, book: Phrasebook, records: Records, today: date) -> Preview:
+    found = Preview(source, book, [])
+    grammars, tally = Grammars(book, today), _Tally(found, book, list(records))
     for name in book.kinds:
         found.kinds[name] = KindRows()
         tally.use.add_kind(grammars[name].automaton)
@@ -87,6 +100,20 @@ def preview(source: Source, records: Records, today: date | None = None) -> Prev
         tally.add(batch)
     tally.finish()
     return found
+
+
+def _written(grammar: Grammar, cells: Cells) -> Texts:
+    """As a night with no network writes them, with the steps that it does not keep."""
+    texts = grammar.write_plainly(grammar.varied(cells))
+    if len(rows := np.flatnonzero(texts.issues.faults())):
+        texts = grammar.write(cells, texts.steps.replaced(rows, grammar.write_plainly(cells.take(rows)).steps))
+    if not (limit := grammar.automaton.book.max_chars):
+        return texts
+    is_long = pc.utf8_length(texts.written.texts).to_numpy() > limit
+    if len(rows := np.flatnonzero(is_long & (texts.issues.faults() == 0))):
+        texts = grammar.write(cells, texts.steps.replaced(rows, shortened(grammar, cells.take(rows), limit).steps))
+        texts.issues.add("too_long", rows[pc.utf8_length(texts.written.texts).to_numpy()[rows] > limit])
+    return texts
 
 
 class _Tally:
@@ -107,13 +134,12 @@ class _Tally:
             self._found.statuses["held"] += len(numbers)
             return
         self.use.add_rows(automaton, cells)
-        steps = write_plainly(grammar.moves, cells.entitled_PR)
-        texts = grammar.write(cells, steps)
+        texts = _written(grammar, cells)
         keys = [*(kind.keys[key] for key in automaton.keys), *filter(None, [self._book.kind_key])]
         used = {canonical_key(column) for key in keys for column in key.columns}
         phrases = [phrases_at(automaton, step) for step in range(len(automaton.phrases))]
         rows = to_rows(rows_of(texts, ""))
-        for number, row, taken in zip(numbers.tolist(), rows, steps.by_row(len(cells)), strict=True):
+        for number, row, taken in zip(numbers.tolist(), rows, texts.steps.by_row(len(cells)), strict=True):
             record = self._records[number]
             assert not isinstance(record, Rejection)
             self._add_issues(row, record, kind.name, used)

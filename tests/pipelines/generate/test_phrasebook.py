@@ -69,7 +69,7 @@ def test_the_order_of_a_list_counts_with_a_phrasebook_and_that_of_keys_never(tmp
 
 def test_placeholders_are_dropped_and_counted_and_another_list_is_another_night(night, tmp_path):
     table = write(
-        tmp_path / "in.parquet", [PUB | {"id": id, "near": near} for id, near in enumerate(["N/A", "-", "TBD"])]
+        tmp_path / "in.parquet", [PUB | {"id": id, "near": near} for id, near in enumerate(["N/A", "-", "TBX"])]
     )
 
     def stating_near(output):
@@ -79,7 +79,7 @@ def test_placeholders_are_dropped_and_counted_and_another_list_is_another_night(
     assert (usual.counts.ok, stating_near("1")) == (3, [2])
     assert "Placeholders taken for no value: near (2)." in summarise(usual, "out")
     assert "issues" not in summarise(usual, "out")
-    own = night(table, tmp_path / "2", previous=str(tmp_path / "1"), null_values=["tbd", "-"])
+    own = night(table, tmp_path / "2", previous=str(tmp_path / "1"), null_values=["tbx", "-"])
     assert (own.counts.carried, stating_near("2")) == (0, [0])
 
 

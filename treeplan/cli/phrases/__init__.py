@@ -27,7 +27,7 @@ def phrases(
     """Draft a phrasebook for a table, check one against a table, or write out a model's.
 
     Args:
-        model: A training run's folder, or "restaurants".
+        model: A phrasebook, a training run's folder, or "restaurants".
         check: A phrasebook's file or folder. Lists its mistakes, and with --input what it makes of those rows.
         input: The table to draft a phrasebook for, or to check one against. It may also be CSV, JSON or a workbook.
         output: The TOML file to write. One that is there and differs is never replaced.
