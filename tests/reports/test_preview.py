@@ -127,7 +127,7 @@ def test_each_output_is_previewed_as_a_night_writes_it():
 
 
 SLIPS = [
-    ('"costs {price}"', '"costs {prize}"', 6),
+    ('"costs {price}"', '"costs <price>"', 6),
     ('"ships from {depot}"', '"ships from {depot"', 8),
     ('"EUR"', '"euros"', 15),
     ('"date"', '"dat"', 16),
