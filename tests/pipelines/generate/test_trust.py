@@ -78,7 +78,7 @@ def test_another_key_counts_where_it_changes_a_keys_company(shop):
     shop.book += '[keys.kind]\ncompany = ["price"]\n'
     (shop.edits / "own.csv").write_text("id,description\n")
     corrected(shop, verdict="good", extra=None, exported_at=None)
-    assert shop.after(extra="x")["issues"] == ["stale_override:extra"]
+    assert shop.after(extra="x")["issues"] == ["unsaid:kind", "stale_override:extra"]
 
 
 def test_a_correction_outlasts_a_number_or_a_date_that_it_does_not_quote(shop):
