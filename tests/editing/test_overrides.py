@@ -56,7 +56,7 @@ def test_nothing_to_override(csv, tmp_path):
 def test_integer_ids(csv):
     ids = ["9223372036854775807", "-9223372036854775808", "007", " 8", "9.0", "0", "9223372036854775808", "A1", "1.5"]
     unfit, path = [], csv("sku,description\n" + "".join(f"{id},Text.\n" for id in ids))
-    found = overrides(path, path, id_type=pa.int64(), unfit=unfit.append, id_column="SKU")
+    found = overrides(path, path, id_type=pa.int64(), unfit=lambda id, output: unfit.append(id), id_column="SKU")
     assert list(found) == [2**63 - 1, -(2**63), 7, 8, 9, 0] and unfit == ids[-3:]
 
 

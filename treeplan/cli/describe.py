@@ -3,6 +3,8 @@
 from treeplan.cli.flags import EditFlags, SteeringFlags, parse_assignments
 from treeplan.errors import GuardError, UsageError
 from treeplan.inference.card import model_keys, read_card
+from treeplan.inference.engine import for_output
+from treeplan.inference.rows import DESCRIPTION
 from treeplan.records.infobox import Rejection, canonical_key
 from treeplan.records.python import read_values
 from treeplan.reports.terminal import note, printable
@@ -12,6 +14,7 @@ def describe(
     *attributes: str,
     model: str,
     variants: int | None = None,
+    only: str | None = None,
     flags: SteeringFlags = SteeringFlags(),
     edit: EditFlags = EditFlags(),
 ) -> None:
@@ -21,6 +24,7 @@ def describe(
         attributes: The record, as KEY=VALUE.
         model: A phrasebook, a training run's folder, or "restaurants".
         variants: Print up to this many different texts, one to a line.
+        only: Print only this output, such as title. By default, each is printed after its name, if there are several.
     """
     if variants is not None and variants < 1:
         raise UsageError(f"--variants is {variants}.", "Ask for 1 or more.")
@@ -37,11 +41,18 @@ def describe(
     from treeplan.opening import open_engine
 
     engine = open_engine(model, edits=edits)
-    others = engine.variants(read_values([record]), variants, steering) if variants else []
-    for row in others or engine.describe_values([record], steering):
-        if row.status == "rejected":
-            raise UsageError("The record has no attribute that the model can use.", "Use the model's keys.")
-        if row.status == "held":
-            cause = f"The text is held ({', '.join(row.issues)}). Its draft: {row.draft}"
-            raise GuardError(cause, "Run `treeplan explain` on the record to see why.")
-        print(printable(row.description or ""))
+    names, held = [only] if only else [*engine.outputs, DESCRIPTION], []
+    for name in names:
+        writer, own_steering = for_output(engine, steering, name)
+        others = writer.variants(read_values([record]), variants, own_steering) if variants else []
+        for row in others or writer.describe_values([record], own_steering):
+            if row.description:
+                label = f"{name}: " if names[1:] else ""
+                print(label + "\n".join(map(printable, row.description.split("\n"))))
+            elif row.status == "rejected" and name == names[-1]:
+                raise UsageError("The record has no attribute that the model can use.", "Use the model's keys.")
+            else:
+                what = f"The {name}" if engine.outputs else "The text"
+                held.append(f"{what} is {row.status} ({', '.join(row.issues)}). Its draft: {row.draft}")
+    if held:
+        raise GuardError("\n".join(held), "Run `treeplan explain` on the record to see why.")

@@ -24,6 +24,7 @@ def review(
     stale: int = 0,
     ids: Annotated[list[str] | None, Parameter(consume_multiple=True, json_list=False)] = None,
     seed: int = 0,
+    only: Words = None,
     model: Words = None,
     edit: EditFlags = EditFlags(),
     verdicts: Words = None,
@@ -41,6 +42,7 @@ def review(
         stale: Add this many rows whose override was set aside.
         ids: Add the rows with these ids.
         seed: Another seed draws other rows.
+        only: Draw only these texts of a row, such as title or description. By default, all.
         model: Where the output's model is, if it has moved.
         verdicts: Instead of writing a sheet, read these filled sheets, and print the share of good texts.
         json: With --verdicts: print one JSON object.
@@ -52,7 +54,7 @@ def review(
     from treeplan.editing.sheet import sheet_url, write_sheet
     from treeplan.inference.card import read_card
 
-    draw = Draw(sample, rows, held, stale, tuple(ids or ()), seed)
+    draw = Draw(sample, rows, held, stale, tuple(ids or ()), seed, tuple(only or ()))
     if verdicts:
         if output or draw != Draw():
             raise UsageError("--verdicts reads a sheet, and draws none.", "Leave out --output and the sample's flags.")
@@ -63,7 +65,7 @@ def review(
             "To write a sheet: treeplan review OUTPUT --input records.parquet --output sheet.xlsx\n"
             "To read it back:  treeplan review --verdicts sheet.xlsx",
         )
-    if outputs[1:] and draw != Draw(rows=rows, seed=seed):
+    if outputs[1:] and draw != Draw(rows=rows, seed=seed, only=draw.only):
         raise UsageError("Two outputs are compared on a random sample.", "Choose it only by --rows and --seed.")
     url, stored = sheet_url(output), [StoredOutput.open(each) for each in outputs]
     if len({each.manifest.run_id for each in stored}) < len(stored):

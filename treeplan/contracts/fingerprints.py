@@ -52,6 +52,7 @@ class Fingerprinter:
             steering.max_chars,
             sorted({words.casefold() for words in steering.ban}),
             asdict(settings.search) if model.dependencies.search else None,
+            *model.outputs,
         ]
         return cls(model.dependencies, int.from_bytes(blake2b(json.dumps(parts).encode(), digest_size=8).digest()))
 
@@ -68,8 +69,9 @@ class Fingerprinter:
         sums = np.full(len(records), self.settings_digest, np.uint64)
         sums[np.asarray(rejections.is_valid())] += _hash_texts(rejections.drop_null())
         np.add.at(sums, *self._attribute_hashes(records.columns))
-        if self.dependencies.watch and self.dependencies.date:
-            sums += _watch(self.dependencies.watch, self.dependencies.date)(records)
+        for place, file in enumerate(self.dependencies.watches):
+            # Odd weights, so that a result which flips in one file cannot cancel that of another.
+            sums += _watch(file, self.dependencies.date)(records) * np.uint64(2 * place + 1)
         id_hashes = id_digests(ids)
         return from_bytes(np.stack([id_hashes, hash_array(sums ^ id_hashes)], axis=1).tobytes())
 
@@ -103,7 +105,7 @@ class Fingerprinter:
         return found
 
 
-_watch = lru_cache(maxsize=4)(Watch)
+_watch = lru_cache(maxsize=32)(Watch)
 
 
 def fingerprinter_of(night: Manifest, likely_keys: frozenset[str]) -> Fingerprinting:

@@ -19,7 +19,7 @@ class Guards:
     max_rejected: Share = 0.05
     """The greatest share of rows that may be rejected."""
     max_held: Share | None = None
-    """The greatest share of rows that may be held. By default 0.25, and more for a model that held validation rows."""
+    """The greatest share of rows that may be held in any output. By default 0.25, and more if validation held rows."""
     max_removed: Share = 0.5
     """The greatest share of the previous output's ids that may be gone."""
     allow_missing_keys: bool = False
@@ -28,6 +28,8 @@ class Guards:
     """The greatest share of rows whose published text may be new, different or withdrawn. Off by default."""
     allow_missing_overrides: bool = False
     """Commit even if the previous night had overrides, and a path that held them is left out or emptied."""
+    allow_missing_outputs: bool = False
+    """Commit even if the previous night had a named output that the phrasebook no longer has."""
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from treeplan.inference.rows import DESCRIPTION
 from treeplan.settings import Columns, SearchSettings, Steering, WordingName
 
 
@@ -60,8 +61,8 @@ class Dependencies(_Frozen):
     """Whether it counts which other keys a record has."""
     list_order: bool = False
     placeholders: list[Placeholders] = []
-    watch: str | None = None
-    """A small phrasebook of the tests whose results count as well: those of time, and whether a key is known."""
+    watches: list[str] = []
+    """Small phrasebooks of the tests whose results count as well: those of time, and whether a key is known."""
     date: datetime.date | None = None
     """The day by which those tests were judged."""
     search: bool = False
@@ -79,6 +80,8 @@ class ModelInfo(_Frozen):
     """Whether even a key that the model does not know may rule a phrase out."""
     dependencies: Dependencies | None = None
     """Null before format 3."""
+    outputs: list[str] = []
+    """The names of the texts that it writes beside `description`."""
 
 
 class Settings(_Frozen):
@@ -121,6 +124,16 @@ class Counts(_Frozen):
     """Those of the generated rows that kept their text, under --keep-text."""
     kept_incomplete: int = 0
     """Those of the kept texts that lack something that the model can now say."""
+
+
+class OutputTally(_Frozen):
+    """For a named output, what the manifest's fields of these names say of `description`."""
+
+    counts: Counts
+    issues: dict[str, int]
+    sources: dict[str, int]
+    unknown_overrides: int = 0
+    unknown_override_ids: list[str | int] = []
 
 
 class KeyCounts(_Frozen):
@@ -185,6 +198,17 @@ class Manifest(_Frozen):
     """Overrides whose id the input does not have."""
     unknown_override_ids: list[str | int] = []
     """The first hundred of them."""
+    outputs: dict[str, OutputTally] = {}
+    """By name. Each has its change feed in `_meta/changed_NAME.parquet`."""
+
+    @property
+    def output_names(self) -> list[str]:
+        return [DESCRIPTION, *self.outputs]
+
+    def of(self, output: str) -> "Manifest":
+        """As if that output were the night's only one."""
+        tally = {} if output == DESCRIPTION else dict(self.outputs[output])
+        return self.model_copy(update=tally | {"outputs": {}})
 
     @property
     def day(self) -> datetime.date:

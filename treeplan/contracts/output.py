@@ -1,9 +1,11 @@
 """The output row, as a published contract and as an Arrow table."""
 
+from collections.abc import Iterable
+
 import pyarrow as pa
 from pydantic import BaseModel, ConfigDict, Field
 
-from treeplan.inference.rows import ROW_SCHEMA, Status
+from treeplan.inference.rows import DESCRIPTION, ROW_SCHEMA, Status, column_name
 
 
 class _Closed(BaseModel):
@@ -26,7 +28,13 @@ class OutputGroup(_Closed):
 
 
 class OutputRow(_Closed):
-    """One row of the output, for one row of the input. Keys are spelled as in that row."""
+    """One row of the output, for one row of the input. Keys are spelled as in that row.
+
+    A named output NAME adds the column NAME, which is like `description`, and NAME_status, NAME_issues and so on for
+    every other column but `id` and `fingerprint`.
+    """
+
+    model_config = ConfigDict(extra="allow")
 
     id: str | int
     status: Status
@@ -55,7 +63,13 @@ class OutputRow(_Closed):
     """`model` (the network), `plain` (the plain writer), `override`, or `kept` (free wording). Null if rejected."""
 
 
-def output_schema(id_type: pa.DataType) -> pa.Schema:
-    """The engine's columns and the job's own, in the order of `OutputRow`."""
+def output_schema(id_type: pa.DataType, outputs: Iterable[str] = ()) -> pa.Schema:
+    """The engine's columns and the job's own, in the order of `OutputRow`. Then the same for each named output."""
     types = {"id": id_type, "fingerprint": pa.string(), "run_id": pa.string()}
-    return pa.schema({name: types.get(name) or ROW_SCHEMA.field(name).type for name in OutputRow.model_fields})
+    own = {name: types.get(name) or ROW_SCHEMA.field(name).type for name in OutputRow.model_fields}
+    return pa.schema({column_name(output, name): own[name] for output in (DESCRIPTION, *outputs) for name in own})
+
+
+def rows_of(table: pa.Table, output: str) -> pa.Table:
+    """The columns of one output, under the names that those of `description` have."""
+    return pa.table({name: table[column_name(output, name)] for name in OutputRow.model_fields})

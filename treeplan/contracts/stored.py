@@ -1,7 +1,7 @@
 """Reading an output folder that a run has finished."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from treeplan import storage
 from treeplan.contracts.manifest import Manifest, OutputFile
 from treeplan.errors import UsageError
+from treeplan.inference.rows import DESCRIPTION, column_name
 from treeplan.older.outputs import with_source
 
 MANIFEST, SUCCESS = "_manifest.json", "_SUCCESS"
@@ -42,6 +43,8 @@ class StoredOutput:
 
     url: str
     manifest: Manifest
+    name: str = DESCRIPTION
+    """The output that the columns asked for are of."""
 
     @classmethod
     def open(cls, url: str) -> "StoredOutput":
@@ -50,6 +53,12 @@ class StoredOutput:
         if manifest.settings.limit is None and not is_committed(url):
             raise UsageError(f"{url} has no {SUCCESS}: its run has not finished.", "Let it finish, or run it again.")
         return cls(url, manifest)
+
+    def of(self, name: str) -> "StoredOutput":
+        """The folder as if that output were its only one."""
+        if name not in (names := self.manifest.output_names):
+            raise UsageError(f"{self.url} has no output {name!r:.80}.", f"Name one of {', '.join(names)}.")
+        return replace(self, manifest=self.manifest.of(name), name=name)
 
     def batches(self, columns: Sequence[str] | None = None) -> Iterator[pa.Table]:
         """Those columns of every row, always in the same order."""
@@ -60,17 +69,18 @@ class StoredOutput:
         """The same for one file. One with no rows gives an empty table."""
         (fs, path), url = storage.resolve(self.url), storage.join(self.url, file.name)
         cache = "readahead" if columns else "all"  # A file that is read whole takes one request.
+        stored = [column_name(self.name, column) for column in columns] if columns else None
         with storage.reaching(url), fs.open(storage.join(path, file.name), cache_type=cache) as stream:
             try:
                 parquet = pq.ParquetFile(stream, page_checksum_verification=True, pre_buffer=False)
                 if parquet.metadata.num_rows != file.rows:
                     raise self.damaged(file, f"it does not have the {file.rows:,} rows that its manifest lists")
                 lacks_source = "source" not in parquet.schema_arrow.names
-                read = None if lacks_source else columns
+                read = None if lacks_source else stored
                 batches = parquet.iter_batches(_BATCH_ROWS, columns=read, use_threads=False)
                 for table in map(pa.table, batches) if file.rows else [parquet.read()]:
                     table = with_source(table) if lacks_source else table
-                    yield table.select(list(columns)) if columns else table
+                    yield table.select(stored).rename_columns(list(columns)) if columns else table
             except (pa.ArrowException, KeyError, OSError) as error:
                 if isinstance(error, OSError) and error.errno:  # The storage's. Arrow's own have no number.
                     raise

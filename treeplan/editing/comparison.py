@@ -63,7 +63,15 @@ class _Digests:
 
 
 def compare_outputs(old_output: StoredOutput, new_output: StoredOutput) -> dict[str, Any]:
-    """The comparison as plain values. Each id is of exactly one kind, and no result depends on the order of rows."""
+    """The comparison of `description` as plain values, and under `outputs` that of each named output that both have."""
+    comparison = _compare(old_output, new_output)
+    if shared := [name for name in new_output.manifest.outputs if name in old_output.manifest.outputs]:
+        comparison["outputs"] = {name: _compare(old_output.of(name), new_output.of(name)) for name in shared}
+    return comparison
+
+
+def _compare(old_output: StoredOutput, new_output: StoredOutput) -> dict[str, Any]:
+    """Each id is of exactly one kind, and no result depends on the order of rows."""
     old, new = _Digests.of(old_output), _Digests.of(new_output)
     _, in_old, in_new = np.intersect1d(old.ids, new.ids, assume_unique=True, return_indices=True)
     before, after = old.statuses[in_old], new.statuses[in_new]
@@ -113,7 +121,8 @@ def _about(output: StoredOutput, digests: _Digests) -> dict[str, Any]:
 def _changed_settings(*outputs: StoredOutput) -> list[dict[str, Any]]:
     sides = []
     for manifest in (output.manifest for output in outputs):
-        flat = {"model": manifest.model.model_id, "behaviour_version": manifest.model.behaviour_version}
+        flat: dict[str, Any] = {"model": manifest.model.model_id, "behaviour_version": manifest.model.behaviour_version}
+        flat["outputs"] = sorted(manifest.model.outputs)
         for name, value in manifest.settings.model_dump(mode="json").items():
             flat |= value if isinstance(value, dict) else {name: value}
         sides.append(flat)

@@ -50,6 +50,10 @@ class Decision:
         can_be_found = spans or values_are_known
         return Wording(self.shown, self._model.value_spans(self.shown, spans, self.record) if can_be_found else None)
 
+    @cached_property
+    def gist(self) -> frozenset[str]:
+        return self._model.gist(self.shown, self.record)
+
     def judged(self, text: str, wording: Wording) -> bool:
         """Whether its verdict is on that wording."""
         if self.shown:
@@ -73,18 +77,28 @@ class Decision:
         in_braces = self.better.keys if self.better else ()
         judged = sorted(self._model.judged_keys.intersection(old | new).difference(in_braces))
         changed = [key for key in judged if _spelled(old.get(key, ())) != _spelled(new.get(key, ()))]
+        changed = [key for key in changed if self._concerns(key, old.get(key, ()), new.get(key, ()))]
         for key in changed:
             if not self._outlasts(key, old.get(key, ()), new.get(key, ())):
                 return key
-        if self._model.dependencies.other_keys:  # Even the coming or going of a key that no phrase names may count.
+        if self._model.own_dependencies.other_keys:  # Even a key that no phrase names may count as company.
             changed += sorted((_keys(self.record) ^ _keys(record)) - self._model.judged_keys)
         return self._key_of_a_changed_test(record, day, changed)
+
+    def _concerns(self, key: str, old: tuple[str, ...] = (), new: tuple[str, ...] = ()) -> bool:
+        """A key that only other outputs use counts if the text may speak of it. So a title outlasts a sell-out."""
+        if key in self._model.own_keys or self._model.hints_at(self._words, key):
+            return True
+        spellings = self._model.spellings(key, self.record)
+        if any(may_quote(self._words, value, spellings, is_english=True) for value in old):
+            return True
+        return len(old) == len(new) == 1 and is_replacement(*old, *new) and passes_a_bound(self._words, *old, *new)
 
     def _outlasts(self, key: str, old: tuple[str, ...], new: tuple[str, ...]) -> bool:
         """Whether the text can stand with those new values, if no test changes its result."""
         if not (old and new) or key == self._model.subject or self._quotes(key, old):
             return False
-        if key in self._model.dependencies.presence:
+        if key in self._model.own_dependencies.presence:
             return True
         return (
             len(old) == len(new) == 1 and is_replacement(old[0], new[0]) and not passes_a_bound(self._words, *old, *new)
@@ -92,14 +106,15 @@ class Decision:
 
     def _key_of_a_changed_test(self, record: Record, day: date | None, changed: list[str]) -> str | None:
         """Compares the tests on the record with those on the editor's day, with the `changed` keys as they were."""
-        suspects = [*changed, *sorted(self._model.timed_keys & _keys(record))]
+        timed = self._model.timed_keys & _keys(record)
+        suspects = [*changed, *sorted(filter(self._concerns, timed))]
         if not suspects:
             return None
         then = *_without(record, changed), *_without(self.record, _keys(self.record).difference(changed))
 
         def agree_without(*keys: str) -> bool:
-            results = self._model.test_results
-            return results(_without(then, keys), self.day or day) == results(_without(record, keys), day)
+            results, ignored = self._model.test_results, timed.difference(suspects).union(keys)
+            return results(_without(then, ignored), self.day or day) == results(_without(record, ignored), day)
 
         return None if agree_without() else next(filter(agree_without, suspects), suspects[0])
 

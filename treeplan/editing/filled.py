@@ -1,34 +1,27 @@
 """A table that an editor has filled in: a review sheet, or any other with `id` and `description`."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from unicodedata import normalize
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
 from treeplan import storage
 from treeplan.editing import seen, tickets
+from treeplan.editing.edit_tables import ROLES, Note, is_parquet, read_cells, tables_in
 from treeplan.editing.spreadsheet import unguard
 from treeplan.editing.tickets import Ticket, text_digest
 from treeplan.errors import UsageError
+from treeplan.inference.rows import DESCRIPTION
 from treeplan.older import sheets as older
-from treeplan.records.infobox import canonical_key
-from treeplan.records.listing import list_files
-from treeplan.records.values import spell
-from treeplan.tables.table import open_table
-
-Note = Callable[[str], object]
 
 _GOOD = "good ok okay yes y fine sound correct right pass accept accepted approve approved keep true 1 ✓ ✔ ✅ 👍"
 _BAD = "bad no n notok nok notgood wrong incorrect broken fail reject rejected withdraw withdrawn false 0 ✗ ✘ ❌ 👎"
 _VERDICTS = dict.fromkeys(_GOOD.split(), True) | dict.fromkeys(_BAD.split(), False)
-_COLUMNS = "id", "description", "verdict", "facts", "ticket", "text", "record"
 _NEWER = r"^\s*[mt]([3-9]|\d\d)-[\w+/=]*(-|[\w+/=]{15})"
-_NO_TABLE = re.compile(r"~\$.*|.*(~|\.tmp|\.bak|\.xlk|\.md)|thumbs\.db|desktop\.ini|readme(\.txt)?", re.IGNORECASE)
 _TICKET = r"^\s*t\d+-[a-z]+-"
 _BLANK = r"^[\s\p{Z}\p{Cc}\p{Cf}]*$"
 _CELL_ERROR = r"^(#(NAME\?|VALUE!|REF!|DIV/0!|NUM!|NULL!|N/A|SPILL!|ERROR!)|Err:\d{3})$"
@@ -39,7 +32,7 @@ _ROUNDED = r"^-?\d([.,]\d+)?[Ee]\+(1[1-9]|[2-9]\d)$"
 class Filled:
     url: str
     rows: pa.Table
-    """`id`, `description`, `facts`, `text` and `record` as strings, the verdict `good`, and `is_format_1`.
+    """`id`, `output`, `description`, `facts`, `text` and `record` as strings, the verdict `good`, and `is_format_1`.
 
     An empty cell is null.
     """
@@ -47,100 +40,39 @@ class Filled:
     """By row, for those that `treeplan review` wrote."""
 
 
-def read_filled(urls: Sequence[str], note: Note, id_column: str = "id") -> Iterator[Filled]:
-    """Each table in turn. Those of a folder come in order of name."""
+def read_filled(
+    urls: Sequence[str], note: Note, id_column: str = "id", outputs: Collection[str] = ()
+) -> Iterator[Filled]:
+    """Each table in turn. Those of a folder come in order of name. `outputs` may have columns of their own."""
+    named = [name for name in outputs if name not in ROLES]
     for url in urls:
-        for file in _files(storage.expand(url), note):
-            is_parquet = _is_parquet(file)
-            names, table = _read_parquet(file, id_column) if is_parquet else _read_table(file, note, id_column)
-            cells = {role: _as_text(table[name].combine_chunks(), name, file) for role, name in names.items()}
-            yield _checked(file, dict.fromkeys(_COLUMNS, pa.nulls(len(table), pa.string())) | cells, is_parquet)
+        for file in tables_in(storage.expand(url), note):
+            for cells in _by_text_column(file, read_cells(file, note, id_column, named), named):
+                yield _checked(file, dict.fromkeys(ROLES, pa.nulls(len(cells["id"]), pa.string())) | cells)
 
 
-def _files(url: str, note: Note) -> list[str]:
-    fs, root = storage.resolve(url)
-    with storage.reaching(url):
-        if "*" not in root and fs.info(root)["type"] == "file":
-            return [url]
-    if "_delta_log" in storage.listing(url):
-        raise UsageError(f"{url} is a Delta table, whose files also hold deleted rows.", "Export it as Parquet or CSV.")
-    paths = list_files(url, may_be_empty=True).values()
-    tables = [path for path in paths if not _NO_TABLE.fullmatch(path.rpartition("/")[2])]
-    if not tables:
-        note(f"{url} holds no table yet.")
-    return [fs.unstrip_protocol(path).removeprefix("file://") for path in tables]
+def _by_text_column(url: str, cells: dict[str, pa.Array], outputs: Sequence[str]) -> Iterator[dict[str, pa.Array]]:
+    """In a table of the user's own, a column with an output's name is like a further table for that output."""
+    is_sheet = "ticket" in cells and pc.any(pc.match_substring_regex(cells["ticket"], _TICKET)).as_py()
+    named = [name for name in outputs if name in cells and not (is_sheet and DESCRIPTION in cells)]
+    shared = ["id", "facts"]
+    if DESCRIPTION in cells or "output" in cells:
+        yield cells
+    elif "verdict" in cells and named[1:]:
+        raise UsageError(
+            f"The verdicts in {url} could be on {' or '.join(named)}.",
+            'Add a column "output" that names the text which each verdict is on.',
+        )
+    else:
+        shared.append("verdict")
+    for name in named:
+        own = {DESCRIPTION: cells[name], "output": pa.repeat(name, len(cells[name]))}
+        yield {role: cells[role] for role in shared if role in cells} | own
 
 
-def _is_parquet(url: str) -> bool:
-    fs, path = storage.resolve(url)
-    with storage.reaching(url):
-        return url.lower().endswith(".parquet") or fs.cat_file(path, start=0, end=4) == b"PAR1"
-
-
-def _read_parquet(url: str, id_column: str) -> tuple[dict[str, str], pa.Table]:
-    content = storage.read_bytes(url)
-    try:
-        file = pq.ParquetFile(pa.BufferReader(content))
-        names = _names(file.schema_arrow, url, id_column)
-        return names, file.read(list(names.values()), use_threads=False)
-    except (pa.ArrowException, OSError) as error:
-        raise UsageError(f"{url} is damaged, cut off or not Parquet: {error}", "Write it again.") from None
-
-
-def _read_table(url: str, note: Note, id_column: str, sheet: str | None = None) -> tuple[dict[str, str], pa.Table]:
-    """The reader's advice names flags of `prepare table`, which an editor's table does not pass through."""
-
-    def tell(message: str) -> None:
-        if "emptier" not in message:  # Here any row may be.
-            note(f"{url}: {message}".replace(f"{url}: {url}", url).replace("give --encoding", "save it as UTF-8"))
-
-    try:
-        with open_table(url, sheet=sheet, note=tell) as opened:
-            names = _names(opened.schema, url, id_column)
-            schema = pa.schema(map(opened.schema.field, names.values()))
-            return names, pa.Table.from_pylist(list(opened.rows()), schema)
-    except UsageError as error:
-        if "--sheet" in error.fix and sheet is None:
-            return _read_table(url, note, id_column, tickets.SHEET_NAME)
-        if "--sheet" in error.fix:
-            raise UsageError(error.cause, 'Name the sheet with the overrides "review".') from None
-        if "--" in error.fix:
-            fix = "Save it as a workbook or as CSV UTF-8, with a name above each column in its first row."
-            raise UsageError(error.cause, fix) from None
-        raise
-
-
-def _names(schema: pa.Schema, url: str, id_column: str) -> dict[str, str]:
-    """The column that plays each role, however it is capitalised."""
-    found = {role: [name for name in schema.names if canonical_key(name) == role] for role in _COLUMNS}
-    found["id"] = found["id"] or [name for name in schema.names if canonical_key(name) == canonical_key(id_column)]
-    if not found["ticket"]:
-        del found["text"], found["record"]
-    for role, names in found.items():
-        if not names and role in ("id", "description"):
-            raise UsageError(
-                f'{url} has no column "{role}"; it has {", ".join(schema.names[:20])}.',
-                "Give the table the columns id and description.",
-            )
-        if names[1:] or (names and pa.types.is_nested(schema.field(names[0]).type)):
-            raise UsageError(f'{url} has more than one "{role}" in a row.', "Keep one such column, with one value.")
-    return {role: names[0] for role, names in found.items() if names}
-
-
-def _as_text(cells: pa.Array, name: str, url: str) -> pa.Array:
-    try:
-        if pa.types.is_floating(cells.type):  # As pandas stores integers, or no values, once one is missing.
-            exact = 2 ** (np.finfo(cells.type.to_pandas_dtype()).nmant + 1)
-            texts = [f"{cell:E}" if cell and abs(cell) >= exact else spell(cell) for cell in cells.to_pylist()]
-            return pa.array(texts, pa.string())
-        return cells.cast(pa.string())
-    except (pa.ArrowException, ValueError):
-        raise UsageError(f'The column "{name}" of {url} is not text.', "Store it as UTF-8 strings.") from None
-
-
-def _checked(url: str, cells: dict[str, pa.Array], is_parquet: bool) -> Filled:
-    ids, description, verdict, facts, ticket = (
-        pc.if_else(pc.match_substring_regex(cells[role], _BLANK), None, cells[role]) for role in _COLUMNS[:5]
+def _checked(url: str, cells: dict[str, pa.Array]) -> Filled:
+    ids, description, verdict, facts, ticket, output = (
+        pc.if_else(pc.match_substring_regex(cells[role], _BLANK), None, cells[role]) for role in ROLES[:6]
     )
 
     def refuse(faulty: pa.Array | np.ndarray, cause: str, fix: str, shown: pa.Array = ids) -> None:
@@ -193,7 +125,7 @@ def _checked(url: str, cells: dict[str, pa.Array], is_parquet: bool) -> Filled:
     )
     found = {row: each for row, each in zip(rows, read, strict=True) if each}
 
-    if not is_parquet:  # Rows that were copied from a sheet without their tickets.
+    if not is_parquet(url):  # Rows that were copied from a sheet without their tickets.
         ids = pc.replace_substring_regex(ids, r"^'(-?\d+)$", r"\1")
     exact_ids = pc.replace_with_mask(ids, ticketed, pa.array([each.id for each in found.values()], pa.string()))
     is_format_1, is_guarded = _is_format_1(facts, ticket), np.zeros(len(ids), bool)
@@ -208,8 +140,16 @@ def _checked(url: str, cells: dict[str, pa.Array], is_parquet: bool) -> Filled:
         return pc.replace_with_mask(column, is_guarded, pa.array(own, pa.string()))
 
     columns = {"description": restored(description), "facts": facts, "text": restored(cells["text"]), "good": good}
-    columns |= {"record": cells["record"], "is_format_1": is_format_1}
+    columns |= {"record": cells["record"], "is_format_1": is_format_1, "output": _outputs(output, found)}
     return Filled(url, pa.table({"id": exact_ids} | columns), found)
+
+
+def _outputs(cells: pa.Array, tickets: dict[int, Ticket]) -> pa.Array:
+    """The one that a row names, or else its ticket's, or else `description`."""
+    unnamed = np.full(len(cells), DESCRIPTION, object)
+    unnamed[list(tickets)] = [ticket.output for ticket in tickets.values()]
+    named = pc.replace_substring(pc.utf8_lower(pc.utf8_trim_whitespace(cells)), " ", "_")
+    return pc.coalesce(named, pa.array(unnamed, pa.string()))
 
 
 def _is_whole(facts: str) -> bool:

@@ -1,6 +1,6 @@
 """From editors' tables to their decisions on each id."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,13 +8,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from treeplan.editing.better_text import escape
-from treeplan.editing.filled import Filled, Note, read_filled
+from treeplan.editing.edit_tables import Note
+from treeplan.editing.filled import Filled, read_filled
 from treeplan.editing.tickets import text_digest
 from treeplan.errors import UsageError
+from treeplan.inference.rows import DESCRIPTION
 
 _INTEGER = r"^\s*(?:\+|(-))?0*(\d+)(?:\.0+)?\s*$"
 _SCHEMA = pa.schema(
-    dict.fromkeys(("id", "description", "facts", "text", "text_digest", "record"), pa.string())
+    dict.fromkeys(("id", "description", "facts", "text", "text_digest", "record", "output"), pa.string())
     | dict.fromkeys(("good", "only_this_text", "is_format_1"), pa.bool_())
 )
 
@@ -24,31 +26,75 @@ def read_overrides(
     id_type: pa.DataType,
     note: Note = lambda message: None,
     *,
-    unfit: Callable[[str], object] = lambda id: None,
+    outputs: Collection[str] = (DESCRIPTION,),
+    unfit: Callable[[str, str], object] = lambda id, output: None,
     found: Callable[[str], object] = lambda url: None,
     id_column: str = "id",
 ) -> pa.Table:
-    """The rows that have a `description` or a verdict, `good`, the earliest first. Any other cell may be null.
+    """The rows that have a `description` or a verdict, `good`, the earliest first. Each has its `output`.
 
     `text` is what the sheet showed, and `text_digest` vouches for it. With `only_this_text`, a bad verdict does not
-    withdraw the row. `unfit` hears once of each id that cannot be of `id_type`, and `found` of each of the `urls` that
-    holds a table. A table without `id` may have `id_column`.
+    withdraw the row. `unfit` hears of each id that cannot be of `id_type`, once for an output, and `found` of each of
+    the `urls` that holds a table. A table without `id` may have `id_column`.
     """
-    tables = [_SCHEMA.empty_table()]
+    tables = list[Filled]()
     for url in urls:
-        if own := [_decisions(filled, id_type, note) for filled in read_filled([url], note, id_column)]:
+        if own := list(read_filled([url], note, id_column, outputs)):
             found(url)
         tables += own
-    table = pa.concat_tables(tables).combine_chunks()
+    return decisions_in(tables, id_type, outputs, note, unfit)
+
+
+def decisions_in(
+    tables: Iterable[Filled],
+    id_type: pa.DataType,
+    outputs: Collection[str],
+    note: Note,
+    unfit: Callable[[str, str], object] = lambda id, output: None,
+) -> pa.Table:
+    """`read_overrides`, for tables that have been read."""
+    found = [_SCHEMA.empty_table()]
+    for filled in tables:
+        _check_outputs(filled, outputs)
+        found.append(_decisions(filled, id_type, note))
+    table = pa.concat_tables(found).combine_chunks()
     # A good verdict alone decides nothing, unless there is a bad one for it to lift.
-    bad_ids = table["id"].filter(pc.invert(table["good"])).combine_chunks()
-    table = table.filter(pc.or_(table["description"].is_valid(), pc.is_in(table["id"], bad_ids)))
+    cells = _cells(table["id"], table["output"])
+    bad_cells = cells.filter(pc.invert(table["good"])).combine_chunks()
+    table = table.filter(pc.or_(table["description"].is_valid(), pc.is_in(cells, bad_cells)))
     if pa.types.is_integer(id_type):
         fits = _fits_int64(table["id"])
-        for id in table["id"].filter(pc.invert(fits)).unique().to_pylist():
-            unfit(id)
+        misfits = table.filter(pc.invert(fits)).group_by(["id", "output"], use_threads=False).aggregate([])
+        for row in misfits.to_pylist():
+            unfit(row["id"], row["output"])
         table = table.filter(fits)
     return table.set_column(0, "id", table["id"].cast(id_type))
+
+
+def _check_outputs(filled: Filled, outputs: Collection[str]) -> None:
+    """A slip or a new name must not let a withdrawn text return, or put a title in a description's place."""
+    rows = filled.rows
+    decides = pc.or_(rows["description"].is_valid(), pc.invert(rows["good"]).fill_null(False))
+    is_unknown = pc.invert(pc.is_in(rows["output"], pa.array(outputs, pa.string())))
+    if len(unknown := np.flatnonzero(pc.and_(decides, is_unknown))):
+        raise UsageError(
+            f"Row {unknown[0] + 1} below the header of {filled.url} is for the output "
+            f"{rows['output'][unknown[0]].as_py()!r:.80}, and the model has only {', '.join(outputs)}.",
+            'Write its present name under "output", or delete the rows of an output that is gone.',
+        )
+    named = rows["output"].to_pylist() if filled.tickets else []
+    for row, ticket in filled.tickets.items():
+        if ticket.output != named[row] and ticket.output in outputs:
+            raise UsageError(
+                f"Row {row + 1} below the header of {filled.url} was drawn for {ticket.output}, and now has "
+                f'{named[row]!r:.80} under "output".',
+                'Restore that cell. In a row that you added yourself, leave "ticket" and "facts" empty.',
+            )
+
+
+def _cells(ids: pa.ChunkedArray, outputs: pa.ChunkedArray) -> pa.ChunkedArray:
+    """One string for each pair of an id and an output."""
+    return pc.binary_join_element_wise(outputs, ids, "\0")
 
 
 def _decisions(filled: Filled, id_type: pa.DataType, note: Note) -> pa.Table:
@@ -109,7 +155,7 @@ def _settle_twins(first: dict[str, Any], second: dict[str, Any], url: str) -> li
 
 def _twins(filled: Filled, ids: pa.ChunkedArray) -> list[list[int]]:
     """The pairs of rows in which a blind sheet shows the two texts of one id. Any other repeat is refused."""
-    codes, repeats = _codes(ids), dict[int, list[int]]()
+    codes, repeats = _codes(_cells(ids, filled.rows["output"])), dict[int, list[int]]()
     for row in np.flatnonzero((np.bincount(codes)[codes] > 1) & np.asarray(ids.is_valid())).tolist():
         repeats.setdefault(codes[row], []).append(row)
     for rows in repeats.values():
@@ -118,7 +164,7 @@ def _twins(filled: Filled, ids: pa.ChunkedArray) -> list[list[int]]:
             raise UsageError(
                 f"The id {ids[rows[0]].as_py()!r:.200} stands more than once in {filled.url}: in rows {rows[0] + 1} "
                 f"and {rows[1] + 1} below the header.",
-                "Keep one row for each id. To replace an override, put the new one in a later table.",
+                "Keep one row for each id and output. To replace an override, put the new one in a later table.",
             )
     return list(repeats.values())
 

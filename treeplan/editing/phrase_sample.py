@@ -10,7 +10,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from treeplan.editing.filled import Note
+from treeplan.editing.edit_tables import Note
 from treeplan.editing.lookup import fetch, numbered, spans_of
 from treeplan.editing.model_view import ModelView, promises_phrases
 from treeplan.editing.reviewed import ReviewedOutput
@@ -69,7 +69,7 @@ def _outlines(night: ReviewedOutput, in_words: Collection[str]) -> tuple[dict[Ou
     """One row for each outline, and how many have it. A span of a key `in_words` may be a phrase's own words."""
     is_value = lru_cache(1 << 14)(lambda key: key is not None and canonical_key(key) not in in_words)
     rows, counts, seen = dict[Outline, int](), Counter[Outline](), set[tuple]()
-    wanted = night.masks["written"] & night.masks["current"]
+    wanted = night.masks["written"] & night.current
     for first, table in numbered(night.output, ["description", "spans"]):
         own = np.flatnonzero(wanted[first : first + len(table)])
         table = table.take(own)

@@ -3,6 +3,7 @@
 import random
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain
 from typing import Literal, NamedTuple
 
@@ -10,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from treeplan.contracts.fingerprints import Fingerprinter, to_text
-from treeplan.editing.filled import Note
+from treeplan.editing.edit_tables import Note
 from treeplan.editing.lookup import Row, fetch, id_hashes
 from treeplan.editing.phrase_sample import phrase_sample
 from treeplan.editing.reviewed import ReviewedOutput
@@ -36,6 +37,7 @@ class Draw:
     stale: int = 0
     ids: tuple[str, ...] = ()
     seed: int = 0
+    only: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         for name in "rows", "held", "stale":
@@ -52,12 +54,22 @@ class _Text(NamedTuple):
     text: str
     spans: list[Span]
     sample: str
+    output: str
     owners: tuple[int, ...] = (0,)
     note: str = ""
 
 
 def draw_sheet(nights: Sequence[ReviewedOutput], draw: Draw, note: Note) -> list[SheetRow]:
-    texts = _blind(nights, draw, note) if nights[1:] else _of_one(nights[0], draw, note)
+    """Each output is drawn by itself. One seed gives them the same ids, as far as each has a text there."""
+    texts = list[_Text]()
+    first, last = (night.output.manifest.output_names for night in (nights[0], nights[-1]))
+    shared = [name for name in first if name in last]
+    for name in dict.fromkeys(draw.only or shared):
+        own, tell = [night.of(name) for night in nights], partial(_tell, note, name if shared[1:] else "")
+        texts += _blind(own, draw, tell) if own[1:] else _of_one(own[0], draw, tell)
+    if not nights[1:]:  # The texts of an id stand together.
+        places = {id: place for place, id in enumerate(dict.fromkeys(each.id for each in texts))}
+        texts.sort(key=lambda each: places[each.id])
     if not texts:
         raise UsageError(
             f"There is no such row to show in {' and '.join(night.output.url for night in nights)}.",
@@ -71,15 +83,19 @@ def draw_sheet(nights: Sequence[ReviewedOutput], draw: Draw, note: Note) -> list
     keys = frozenset().union(*(night.card.keys for night in nights))
     runs, rows = tuple(run_tag(night.output.manifest.run_id) for night in nights), []
     fingerprints, day = _fingerprints(nights[-1], found), nights[-1].output.manifest.day.isoformat()
-    for id, text, spans, sample, owners, remark in texts:
+    for id, text, spans, sample, output, owners, remark in texts:
         attributes = next((record for record in chain(whole[id], found[id]) if not isinstance(record, Rejection)), ())
         used = tuple(each for each in attributes if canonical_key(each[0]) in keys)
         unused = tuple(each for each in attributes if canonical_key(each[0]) not in keys)
-        ticket = Ticket(id, sample, runs, owners, text_digest(text))
+        ticket = Ticket(id, sample, runs, owners, text_digest(text), output)
         [record] = found[id]
         seen = Seen.of(() if isinstance(record, Rejection) else record, read_keys, text, spans, day)
         rows.append(SheetRow(id, used, unused, text, remark, seen.cell(fingerprints[id]), ticket))
     return rows
+
+
+def _tell(note: Note, output: str, message: str) -> None:
+    note(f"{output}: {message}" if output else message)
 
 
 def _fingerprints(night: ReviewedOutput, records: dict[str, Records]) -> dict[str, str]:
@@ -108,7 +124,8 @@ def _of_one(night: ReviewedOutput, draw: Draw, note: Note) -> list[_Text]:
         state = row["status"] if row["status"] != "ok" else row["source"] if row["source"] == "override" else ""
         remarks = [": ".join(filter(None, [state, ", ".join(row["issues"])])), *phrases.get(number, ())]
         text = row["description"] or row["draft"] or ""
-        texts.append(_Text(str(row["id"]), text, _spans(row), sample, note="\n".join(filter(None, remarks))))
+        remark = "\n".join(filter(None, remarks))
+        texts.append(_Text(str(row["id"]), text, _spans(row), sample, night.output.name, note=remark))
     return texts
 
 
@@ -123,7 +140,7 @@ def _chosen(night: ReviewedOutput, draw: Draw) -> list[int]:
     for id, hash in zip(draw.ids, hashes.tolist(), strict=True):
         if hash not in numbers:
             raise UsageError(f"{night.output.url} has no row with the id {id!r:.200}.", "Check --ids.")
-        if not night.masks["current"][numbers[hash]]:
+        if not night.current[numbers[hash]]:
             raise UsageError(
                 f"The record of {id!r:.200} in {night.input.url} has changed since {night.output.url} was written.",
                 "Give --input as it was that night, or review a newer output.",
@@ -147,7 +164,7 @@ def _blind(nights: Sequence[ReviewedOutput], draw: Draw, note: Note) -> list[_Te
         both = old[first], new[second]
         for text, row in {row["description"]: row for row in both}.items():
             owners = tuple(place for place in (0, 1) if both[place]["description"] == text)
-            texts.append(_Text(str(row["id"]), text, _spans(row), "random", owners))
+            texts.append(_Text(str(row["id"]), text, _spans(row), "random", nights[0].output.name, owners))
     texts.sort()  # So that the order does not depend on which output came first.
     random.Random(draw.seed).shuffle(texts)
     return texts

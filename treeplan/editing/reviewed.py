@@ -18,7 +18,7 @@ from treeplan.contracts.fingerprints import (
     without_overrides,
 )
 from treeplan.contracts.stored import StoredOutput
-from treeplan.editing.filled import Note
+from treeplan.editing.edit_tables import Note
 from treeplan.editing.lookup import id_hashes, joined
 from treeplan.editing.model_view import ModelView
 from treeplan.errors import UsageError
@@ -44,8 +44,8 @@ class ReviewedOutput:
     input: InputTable
     ids: np.ndarray
     """The `id_hashes` of the rows."""
-    masks: dict[str, np.ndarray]
-    """Which rows are `written` (ok, and not an editor's), `held`, `stale`, and `current` (their record is at hand)."""
+    current: np.ndarray
+    """Which rows have their record at hand."""
 
     @classmethod
     def open(
@@ -66,29 +66,39 @@ class ReviewedOutput:
         if {(file.url, file.size, file.version) for file in table.files} != listed:
             known = _fingerprints(table, fingerprinter_of(output.manifest, card.keys))
 
-        ids, masks = [], {name: list[np.ndarray]() for name in ("written", "held", "stale", "current")}
-        for rows in output.batches(["id", "status", "source", "issues", "fingerprint"]):
+        ids, current = [], []
+        for rows in output.batches(["id", "fingerprint"]):
             ids.append(id_hashes(rows["id"], seed))
+            current.append(np.ones(len(rows), bool) if known is None else _among(rows["fingerprint"], known))
+        night = cls(output, card, is_same_model, table, joined(ids, np.uint64), joined(current, bool))
+        night._tell_of_changes(note)
+        return night
+
+    def of(self, name: str) -> "ReviewedOutput":
+        """The same for one of the night's outputs."""
+        return replace(self, output=self.output.of(name))
+
+    @cached_property
+    def masks(self) -> dict[str, np.ndarray]:
+        """Which rows are `written` (ok, and not an editor's), `held` and `stale`."""
+        masks = {name: list[np.ndarray]() for name in ("written", "held", "stale")}
+        for rows in self.output.batches(["status", "source", "issues"]):
             is_override = pc.equal(rows["source"].fill_null(""), "override")
             masks["written"].append(np.asarray(pc.and_not(pc.equal(rows["status"], "ok"), is_override)))
             masks["held"].append(np.asarray(pc.equal(rows["status"], "held")))
             masks["stale"].append(_have_issue(rows["issues"].combine_chunks(), "stale_override"))
-            masks["current"].append(np.ones(len(rows), bool) if known is None else _among(rows["fingerprint"], known))
-        night = cls(
-            output, card, is_same_model, table, joined(ids, np.uint64), {k: joined(v, bool) for k, v in masks.items()}
-        )
-        night._tell_of_changes(note)
-        return night
+        return {name: joined(parts, bool) for name, parts in masks.items()}
 
     @cached_property
     def view(self) -> ModelView:
-        """The model as that night saw it."""
+        """The model as that night saw it. A stand-in may lack the output."""
         manifest = self.output.manifest
-        return ModelView(self.card, manifest.settings.steering, today=manifest.day)
+        view = ModelView(self.card, manifest.settings.steering, today=manifest.day)
+        return view.by_output.get(self.output.name, view)
 
     def among(self, name: str) -> np.ndarray:
         """The numbers of the rows of a mask that can be shown, in the random order."""
-        rows = np.flatnonzero(self.masks[name] & self.masks["current"])
+        rows = np.flatnonzero(self.masks[name] & self.current)
         return rows[np.argsort(self.ids[rows])]
 
     def records(self, ids: Collection[str | int], *, unread: bool = False) -> dict[str, Records]:
@@ -116,8 +126,10 @@ class ReviewedOutput:
         return f"Give --input as it was that night ({files[0].path}{more}), or review a newer output."
 
     def _tell_of_changes(self, note: Note) -> None:
+        if self.current.all():
+            return
         texts = self.masks["written"] | self.masks["held"]
-        if not (changed := int((texts & ~self.masks["current"]).sum())):
+        if not (changed := int((texts & ~self.current).sum())):
             return
         if changed == texts.sum():
             raise UsageError(

@@ -18,6 +18,7 @@ class Ruling:
         self._record, self._model = record, model
         self._overrides: list[Decision] = []
         self._bad: list[Decision] = []
+        self._approved: list[Decision] = []
         for row in rows:
             self._add(Decision(row, record, model))
         stale_keys = [override.stale_key(record) for override in self._overrides]
@@ -30,14 +31,19 @@ class Ruling:
         """The key that set the latest override aside, if none applies."""
 
     def forbids(self, text: str, spans: Sequence[Span]) -> bool:
-        """Whether a text of the model's has a wording that was marked bad."""
+        """Whether a text of the model's has a wording that was marked bad, or is only a variant of one."""
         if not self._bad:
             return False
         wording = Wording(text, self._model.value_spans(text, spans, self._record))
-        return any(_names_no_text(bad) or bad.judged(text, wording) for bad in self._bad)
+        if any(_names_no_text(bad) or bad.judged(text, wording) for bad in self._bad):
+            return True
+        gist = self._model.gist(text, self._record)
+        is_variant = bool(gist) and any(bad.gist == gist for bad in self._bad)
+        return is_variant and not any(good.judged(text, wording) for good in self._approved)
 
     def _add(self, decision: Decision) -> None:
         if decision.good:
+            self._approved.append(decision)
             self._bad = [bad for bad in self._bad if not _lifts(decision, bad)]
             self._overrides = [each for each in self._overrides if each.better or not _ends(decision, each)]
         if decision.better:

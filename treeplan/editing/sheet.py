@@ -10,12 +10,13 @@ from treeplan import storage
 from treeplan.editing.spreadsheet import guard, spell_id
 from treeplan.editing.tickets import SHEET_NAME, Ticket
 from treeplan.errors import UsageError
+from treeplan.inference.rows import DESCRIPTION
 from treeplan.records.extras import needs_extra
 from treeplan.records.infobox import Record, flat
 from treeplan.reports.terminal import shorten
 
 _UNUSED = "not used by the model"
-_WIDTHS = {"id": 22, "record": 44, _UNUSED: 30, "text": 56, "verdict": 11, "description": 56, "note": 36}
+_WIDTHS = {"id": 22, "output": 12, "record": 44, _UNUSED: 30, "text": 56, "verdict": 11, "description": 56, "note": 36}
 _FOR_THE_EDITOR = {
     "verdict": "good: it could be published as it is. bad: it is taken down, unless you write a better text.",
     "description": "A better text, which is published unchecked. A key in braces, such as {price}, is its value.",
@@ -57,6 +58,7 @@ def write_sheet(url: str, rows: Sequence[SheetRow]) -> None:
         "id": [spell_id(row.id, is_csv=is_csv) for row in rows],
         "record": [_listed(row.record, joint) for row in rows],
         _UNUSED: [_listed(row.unused, joint) for row in rows],
+        "output": [row.ticket.output for row in rows],
         "text": [shorten(row.text, _LONGEST_CELL) for row in rows],
         "verdict": [""] * len(rows),
         "description": [""] * len(rows),
@@ -65,6 +67,8 @@ def write_sheet(url: str, rows: Sequence[SheetRow]) -> None:
         "ticket": [str(row.ticket) for row in rows],
     }
     columns = {name: cells for name, cells in columns.items() if any(cells) or name not in (_UNUSED, "note")}
+    if {*columns["output"]} == {DESCRIPTION}:
+        del columns["output"]
     storage.write_bytes(url, _csv(columns) if is_csv else _workbook(columns))
 
 

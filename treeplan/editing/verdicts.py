@@ -11,6 +11,7 @@ from treeplan.contracts.stored import StoredOutput
 from treeplan.editing.filled import Filled
 from treeplan.editing.tickets import Ticket, run_tag
 from treeplan.errors import UsageError
+from treeplan.inference.rows import DESCRIPTION
 from treeplan.reports.terminal import plain, table
 
 _Z = 1.959964
@@ -38,6 +39,7 @@ def tally(sheets: Iterable[Filled], outputs: Sequence[StoredOutput] = ()) -> dic
     for sheet in sheets:
         for number, row in enumerate(sheet.rows.to_pylist()):
             ticket = sheet.tickets.get(number) or Ticket(row["id"], _UNKNOWN, (_UNKNOWN,), (0,), "")
+            ticket = ticket._replace(output=row["output"])
             # A text that was rewritten could not have been published as it was.
             good = row["description"] == row["text"] if row["good"] is None and row["description"] else row["good"]
             verdicts[ticket] = verdicts.get(ticket) if good is None else good
@@ -54,17 +56,23 @@ def tally(sheets: Iterable[Filled], outputs: Sequence[StoredOutput] = ()) -> dic
         names[run] = output.url
     names[_UNKNOWN] = "rows without a ticket"
 
-    counts = {run: dict[str, Counter[bool | None]]() for run in names}
-    pairs: dict[tuple[str, ...], dict[str, list[bool | None]]] = {}
+    counts = {run: dict[tuple[str, str], Counter[bool | None]]() for run in names}
+    pairs: dict[tuple[str, tuple[str, ...]], dict[str, list[bool | None]]] = {}
     for ticket, good in verdicts.items():
         for owner in ticket.owners:
-            counts[ticket.runs[owner]].setdefault(ticket.sample, Counter())[good] += 1
+            counts[ticket.runs[owner]].setdefault((ticket.output, ticket.sample), Counter())[good] += 1
             if ticket.runs[1:]:
-                pairs.setdefault(ticket.runs, {}).setdefault(ticket.id, [None, None])[owner] = good
+                pairs.setdefault((ticket.output, ticket.runs), {}).setdefault(ticket.id, [None, None])[owner] = good
     return {
         "format_version": 1,
-        "shares": [_share(names[run], sample, each) for run, own in counts.items() for sample, each in own.items()],
-        "pairs": [_pair([names[run] for run in runs], own.values()) for runs, own in pairs.items()],
+        "shares": [
+            _share(_named(output, names[run]), sample, each)
+            for run, own in counts.items()
+            for (output, sample), each in own.items()
+        ],
+        "pairs": [
+            _pair([_named(output, names[run]) for run in runs], own.values()) for (output, runs), own in pairs.items()
+        ],
     }
 
 
@@ -94,6 +102,10 @@ def for_terminal(tallied: dict[str, Any]) -> list[RenderableType]:
     if any(each["sample"] == "held" and each["good"] for each in tallied["shares"]):
         parts.append(plain('A good verdict does not publish a held text. Copy the text to "description" for that.'))
     return parts
+
+
+def _named(output: str, night: str) -> str:
+    return night if output == DESCRIPTION else f"{output} in {night}"
 
 
 def _share(output: str, sample: str, counts: Counter[bool | None]) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from typing import Any
 
 from treeplan import storage
 from treeplan.errors import UsageError
+from treeplan.inference.rows import check_output_names
 from treeplan.phrases.book import SECTIONS, Phrasebook
 from treeplan.phrases.file import parse_phrasebook
 from treeplan.phrases.source import Source, toml_files
@@ -54,6 +55,9 @@ class ModelCard:
     source: Source | None = None
     """Of the model's own phrasebook."""
     has_network: bool = True
+
+    def __post_init__(self) -> None:
+        check_output_names(self.book.outputs if self.book else ())
 
     @classmethod
     def of_phrasebook(cls, source: Source) -> "ModelCard":

@@ -6,8 +6,9 @@ from typing import NamedTuple, Protocol, TypeVar
 import numpy as np
 import pyarrow as pa
 
+from treeplan.errors import UsageError
 from treeplan.inference.card import ModelCard
-from treeplan.inference.rows import Row, to_rows
+from treeplan.inference.rows import DESCRIPTION, Row, to_rows
 from treeplan.records.batch import Records
 from treeplan.records.infobox import Record
 from treeplan.records.python import read_values
@@ -83,3 +84,13 @@ class Engine(Protocol):
             if row.description and all(row.description != old.description and row.plan != old.plan for old in chosen):
                 chosen.append(row)
         return chosen[:count]
+
+
+def for_output(engine: Engine, steering: Steering, output: str) -> tuple[Engine, Steering]:
+    """The engine that writes one output of a model, and the steering that concerns it."""
+    if output == DESCRIPTION:
+        return engine, steering
+    if output not in engine.outputs:
+        names = ", ".join([DESCRIPTION, *engine.outputs])
+        raise UsageError(f"The model has no output {output!r:.80}.", f"Name one of {names}.")
+    return engine.outputs[output], steering.for_outputs()

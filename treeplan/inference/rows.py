@@ -1,13 +1,20 @@
 """What the engine returns for a record: as Arrow columns, and as the `Row` of the Python API."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 import pyarrow as pa
 
+from treeplan.errors import UsageError
+
 BEHAVIOUR_VERSION = 2
 """Part of every fingerprint. Raise it when a release corrects the text or the check, so that no old row is carried."""
+
+DESCRIPTION = "description"
+"""The output that every model has. A phrasebook may name more."""
+SHARED_COLUMNS = "id", "fingerprint"
+"""A night's row has these once, and every other column for each output."""
 
 Status = Literal["ok", "held", "rejected", "withdrawn"]
 
@@ -54,6 +61,13 @@ class Row:
     score: float | None
     model_id: str
     source: str | None = None
+    outputs: dict[str, "Row"] = field(default_factory=dict)
+    """A row for each named output of the phrasebook, with that output's text as its `description`."""
+
+    @property
+    def texts(self) -> dict[str, str | None]:
+        """The text of `description` and of each named output, as a night's columns of those names have it."""
+        return {DESCRIPTION: self.description} | {name: row.description for name, row in self.outputs.items()}
 
 
 class Output(NamedTuple):
@@ -100,6 +114,27 @@ ROW_SCHEMA = pa.schema(
         "source": pa.string(),
     }
 )
+
+
+def column_name(output: str, column: str) -> str:
+    """The output `title` has its text under `title`, its status under `title_status`, and so on."""
+    if output == DESCRIPTION or column in SHARED_COLUMNS:
+        return column
+    return output if column == DESCRIPTION else f"{output}_{column}"
+
+
+def check_output_names(names: Iterable[str]) -> None:
+    """Refuse a named output that would repeat a column. To SQL engines, capitals make no difference."""
+    own = *ROW_SCHEMA.names, "run_id"
+    taken = {*SHARED_COLUMNS, *own}
+    for name in names:
+        columns = [column_name(name, column).lower() for column in own]
+        if clash := next((column for column in [name.lower(), *columns] if column in taken), None):
+            raise UsageError(
+                f'The output "{name}" would write the column "{clash}", which a night has already.',
+                f"Give [outputs.{name}] another name.",
+            )
+        taken.update(columns)
 
 
 def to_table(rows: Sequence[Output]) -> pa.Table:

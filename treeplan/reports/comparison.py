@@ -29,11 +29,18 @@ Comparison = dict[str, Any]
 def for_terminal(comparison: Comparison) -> list[RenderableType]:
     sides = [(name.capitalize(), f"{comparison[name]['path']}: {_counts(comparison[name])}") for name in ("old", "new")]
     parts: list[RenderableType] = [table(("", ""), [*sides, *(("Differs", line) for line in _settings(comparison))])]
+    parts += _of_one_output(comparison)
+    for name, own in comparison.get("outputs", {}).items():
+        parts += [plain(f"{name}: from {_counts(own['old'])} to {_counts(own['new'])}", "bold"), *_of_one_output(own)]
+    return parts + [plain(remark) for remark in _trials(comparison)]
+
+
+def _of_one_output(comparison: Comparison) -> list[RenderableType]:
     kinds = [
         (KINDS[kind], f"{count:,}", _ids(comparison["examples"].get(kind, ())))
         for kind, count in _kinds(comparison).items()
     ]
-    parts.append(table(("Rows", "Count", "Such as"), kinds, [1]))
+    parts: list[RenderableType] = [table(("Rows", "Count", "Such as"), kinds, [1])]
     if facts := comparison["facts"]:
         rows = [(shorten(fact["key"], 60), f"{fact['gained']:,}", f"{fact['lost']:,}") for fact in facts[:_KEYS]]
         more = [(f"and {len(facts) - _KEYS:,} more", "", "")] if facts[_KEYS:] else []
@@ -50,8 +57,10 @@ def for_terminal(comparison: Comparison) -> list[RenderableType]:
 
 def page(comparison: Comparison, marked: Callable[[str, str], object]) -> str:
     """`marked` cuts two texts into the pieces that they share and those that they do not."""
-    shown = {"kinds": _kinds(comparison), "changed": _settings(comparison), "remarks": _remarks(comparison)}
-    return render("comparison.html", **comparison, **shown, names=KINDS, marked=marked, sums=_counts)
+    outputs = {"description": comparison, **comparison.get("outputs", {})}
+    outputs = {name: own | {"kinds": _kinds(own), "remarks": _remarks(own)} for name, own in outputs.items()}
+    shared = {"changed": _settings(comparison), "trials": _trials(comparison)}
+    return render("comparison.html", outputs=outputs, **shared, names=KINDS, marked=marked, sums=_counts)
 
 
 def _kinds(comparison: Comparison) -> dict[str, int]:
@@ -81,12 +90,16 @@ def _change(change: dict[str, Any]) -> str:
     return f'drops "{old}"' if old else f'adds "{new}"' if new else "the same words in another order"
 
 
-def _remarks(comparison: Comparison) -> list[str]:
-    remarks = [
+def _trials(comparison: Comparison) -> list[str]:
+    return [
         f"{comparison[name]['path']} is a trial, so the rows that it did not reach count as {kind}."
         for name, kind in (("old", "added"), ("new", "removed"))
         if comparison[name]["trial"]
     ]
+
+
+def _remarks(comparison: Comparison) -> list[str]:
+    remarks = []
     overrides, sampled = comparison["reworded_overrides"], comparison["wording"]["rows"]
     if overrides:
         remarks.append(f"Facts and wording leave out the reworded rows that have or had an override: {overrides:,}.")

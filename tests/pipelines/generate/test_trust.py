@@ -105,7 +105,8 @@ def test_a_correction_outlasts_a_number_or_a_date_that_it_does_not_quote(shop):
 def test_any_other_change_sets_it_aside_until_the_record_returns(shop, text, change):
     corrected(shop, text, verdict="good")
     before, row = dict(shop.records["a"]), shop.after(**change)
-    assert (row["source"], row["issues"]) == ("plain", [f"stale_override:{key}" for key in change])
+    stale = [issue for issue in row["issues"] if not issue.startswith("unsaid")]
+    assert (row["source"], stale) == ("plain", [f"stale_override:{key}" for key in change])
     assert state(shop.after(**before)) == (text, [])
 
 
@@ -126,7 +127,7 @@ def test_a_key_in_braces_is_the_records_value_every_night(shop):
     assert state(shop.after(exported_at="Friday")) == ("Heron, a pub: 1,299 {net}, as of Friday. {smile} {", [])
     row = shop.after(name="{price}", kind="<b>inn</b>", price="999")
     assert state(row) == ("{price}, an inn: 999 {net}, as of Friday. {smile} {", [])
-    for unusable in None, "N/A", "<div>12</div>":
+    for unusable in None, "N/A", "{{convert|12}}":
         row = shop.after(price=unusable)
         assert row["source"] == "plain" and row["issues"][-1] == "stale_override:price"
 

@@ -1,4 +1,4 @@
-"""`_meta/changed.parquet`: the ids whose published text is not the previous night's.
+"""`_meta/changed.parquet`: the ids whose published text is not the previous night's. Each output has such a feed.
 
 A published text is remembered in 16 bytes: the digest of its id, as in its fingerprint, and its own.
 """
@@ -8,22 +8,27 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from treeplan.contracts.fingerprints import Fingerprints, digests, halves, locate
+from treeplan.inference.rows import DESCRIPTION
 
 CHANGES = pa.array(["new", "different", "withdrawn"])
 _SAME = len(CHANGES)
 
 
-def published(rows: pa.Table, fingerprints: Fingerprints) -> np.ndarray:
+def feed_name(output: str) -> str:
+    return "_meta/changed.parquet" if output == DESCRIPTION else f"_meta/changed_{output}.parquet"
+
+
+def published(rows: pa.Table, fingerprints: Fingerprints) -> bytes:
     """For each of the rows that has a published text, the two digests."""
     has_text = np.asarray(rows["description"].is_valid())
-    return np.stack([halves(fingerprints)[has_text, 0], digests(rows["description"].drop_null())], axis=1)
+    return np.stack([halves(fingerprints)[has_text, 0], digests(rows["description"].drop_null())], axis=1).tobytes()
 
 
 class Before:
     """The texts that the previous night published, less those that this run has carried."""
 
-    def __init__(self, texts: list[np.ndarray]) -> None:
-        joined = np.concatenate([np.empty((0, 2), np.uint64), *texts])
+    def __init__(self, texts: list[bytes]) -> None:
+        joined = np.frombuffer(b"".join(texts), np.uint64).reshape(-1, 2)
         order = np.argsort(joined[:, 0])
         self._ids, self._texts = joined[order, 0], joined[order, 1]
 

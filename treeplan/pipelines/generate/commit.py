@@ -10,7 +10,7 @@ import datetime
 import json
 import re
 import uuid
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
@@ -25,11 +25,13 @@ from treeplan.contracts.fingerprints import from_text
 from treeplan.contracts.manifest import Manifest
 from treeplan.contracts.stored import MANIFEST, SUCCESS, StoredOutput, is_committed
 from treeplan.errors import TreeplanError, UsageError
+from treeplan.pipelines.generate.changes import feed_name
 
 _RUN_ID = r"\d{8}T\d{6}Z-[0-9a-f]{8}"
 _PART = re.compile(rf"(?P<kind>carried|generated)-{_RUN_ID}-(?P<first>\w+)\.parquet")
 _FOOTER = b"treeplan.device", b"treeplan.keeps", b"treeplan.writer"
-_STAGING, _REMOVED, _CHANGED = "_staging", "_meta/removed.parquet", "_meta/changed.parquet"
+_STAGING, _META, _REMOVED = "_staging", "_meta", "_meta/removed.parquet"
+_NAMED_FEED = re.compile(feed_name(r"\w+"))
 _OWNER = f"{_STAGING}/_owner.json"
 _PENDING = re.compile(rf"_{_RUN_ID}\.pending")
 _HANDOVER = rf"_{_RUN_ID}-\w+\.handover"
@@ -60,7 +62,7 @@ def refuse_other_data(url: str) -> None:
 
 def overwritten(url: str) -> list[str]:
     """Where a run on this folder deletes, moves or replaces files."""
-    names = _STAGING, _REMOVED.partition("/")[0], MANIFEST, SUCCESS
+    names = _STAGING, _META, MANIFEST, SUCCESS
     return [*(storage.join(url, name) for name in names), *find_parts(url).values()]
 
 
@@ -139,7 +141,7 @@ class OutputFolder:
         kept = set(names)
         self._remove_all([url for name, url in find_parts(self.url).items() if name not in kept])
 
-    def commit(self, manifest: Manifest, removed: pa.Table, changed: pa.Table) -> None:
+    def commit(self, manifest: Manifest, removed: pa.Table, changed: Mapping[str, pa.Table]) -> None:
         """Any step may be the last before a crash: the next run adopts the parts from either place."""
         names = [file.name for file in manifest.files]
         self.keep_only(names)
@@ -148,7 +150,12 @@ class OutputFolder:
         if sizes != {file.name: file.size for file in manifest.files}:
             raise TreeplanError(f"The files in {self.url} changed during the commit.", "Run the same command again.")
         self._publish(_REMOVED, _encode(removed))
-        self._publish(_CHANGED, _encode(changed))
+        # A trial or an interrupted commit may have had other outputs.
+        left = [f"{_META}/{name}" for name in storage.listing(self._at(_META))]
+        if feeds := list(filter(_NAMED_FEED.fullmatch, left)):
+            self._remove_all([self._at(name) for name in feeds])
+        for output, feed in changed.items():
+            self._publish(feed_name(output), _encode(feed))
         self._publish(MANIFEST, manifest.model_dump_json(indent=2).encode())
         if manifest.settings.limit is None:
             self._publish(SUCCESS, b"")

@@ -1,55 +1,73 @@
 """The guards: signs that a night went wrong upstream, looked for before anything is published."""
 
+from collections.abc import Iterator, Mapping
 from itertools import accumulate
 
 from treeplan.contracts.generate import Guards
 from treeplan.contracts.manifest import Manifest
 from treeplan.errors import GuardError
+from treeplan.inference.rows import DESCRIPTION
 from treeplan.older.outputs import count_overrides
 from treeplan.pipelines.generate.summary import commonest
 from treeplan.records.infobox import canonical_key
 
 _MANY_OVERRIDES = 10
 
+Tripped = Iterator[tuple[str, str]]
+"""The flag of each guard that trips, and why it does."""
 
-def apply_guards(guards: Guards, night: Manifest, before: Manifest | None) -> None:
-    """Raise GuardError, with every guard that trips, so that one correction is enough."""
+
+def apply_guards(guards: Mapping[str, Guards], night: Manifest, before: Manifest | None) -> None:
+    """Raise GuardError, with every guard that trips, so that one correction is enough. `guards` are by output."""
+    tripped = list(_on_the_rows(guards[DESCRIPTION], night, before))
+    for output in night.output_names:
+        then = before.of(output) if before and output in before.output_names else None
+        label = "" if output == DESCRIPTION else f"{output}: "
+        tripped += [(flag, label + why) for flag, why in _on_one_output(guards[output], night.of(output), then)]
+    if tripped:
+        flags, reasons = zip(*tripped, strict=True)
+        accepting = " and ".join(dict.fromkeys(flags))
+        raise GuardError(
+            "\n".join(["A guard stopped the commit.", *reasons]),
+            f"Correct the input, or accept it with {accepting}. The rows stay staged for the next run.",
+        )
+
+
+def _on_the_rows(guards: Guards, night: Manifest, before: Manifest | None) -> Tripped:
     counts = night.counts
-    shares = [
-        ("--max-rejected", guards.max_rejected, counts.rejected, counts.rows, "rows were rejected"),
-        ("--max-held", guards.max_held, counts.held, counts.rows, "rows were held"),
-    ]
-    if before:
-        shares.append(
-            ("--max-removed", guards.max_removed, counts.removed, before.counts.rows, "previous ids are gone")
-        )
-        shares.append(
-            ("--max-changed", guards.max_changed, counts.changed or 0, counts.rows, "published texts changed")
-        )
-    tripped = {
-        flag: f"{some:,} of {whole:,} {what} ({some / whole:.1%}), and {flag} is {most:g}."
-        for flag, most, some, whole, what in shares
-        if some and most is not None and some / whole > most
-    }
-    notes = (
-        [f"Commonest issues: {commonest(night.issues)}."] if tripped.keys() - {"--max-removed", "--max-changed"} else []
-    )
-    if before and not guards.allow_missing_keys and (missing := _missing_keys(night, before)):
+    yield from _share("--max-rejected", guards.max_rejected, counts.rejected, counts.rows, "rows were rejected", night)
+    if not before:
+        return
+    yield from _share("--max-removed", guards.max_removed, counts.removed, before.counts.rows, "previous ids are gone")
+    if not guards.allow_missing_keys and (missing := _missing_keys(night, before)):
         old = set(map(canonical_key, _keys(before)))
         new = {key: rows for key, rows in _keys(night).items() if canonical_key(key) not in old}
         gone = f"Keys that half of the previous rows had are gone or nearly gone: {commonest(missing)}."
-        tripped["--allow-missing-keys"] = f"{gone} New keys: {commonest(new)}." if new else gone
-    if before and not guards.allow_missing_overrides and _lacks_overrides(night, before):
-        tripped["--allow-missing-overrides"] = (
+        yield "--allow-missing-keys", f"{gone} New keys: {commonest(new)}." if new else gone
+    if not guards.allow_missing_outputs and (lost := [name for name in before.outputs if name not in night.outputs]):
+        yield "--allow-missing-outputs", f"Outputs of the previous night that the phrasebook lacks: {', '.join(lost)}."
+
+
+def _on_one_output(guards: Guards, night: Manifest, before: Manifest | None) -> Tripped:
+    counts = night.counts
+    yield from _share("--max-held", guards.max_held, counts.held, counts.rows, "rows were held", night)
+    if not before:
+        return
+    yield from _share("--max-changed", guards.max_changed, counts.changed or 0, counts.rows, "published texts changed")
+    if not guards.allow_missing_overrides and _lacks_overrides(night, before):
+        why = (
             f"The previous night had overrides for {count_overrides(before):,} ids, and this one has them for "
             f"{count_overrides(night):,}: --overrides lacks a path, or names an empty folder or table. "
             "Withdrawn texts would return, and editors' texts would be lost."
         )
-    if tripped:
-        raise GuardError(
-            "\n".join(["A guard stopped the commit.", *tripped.values(), *notes]),
-            f"Correct the input, or accept it with {' and '.join(tripped)}. The rows stay staged for the next run.",
-        )
+        yield "--allow-missing-overrides", why
+
+
+def _share(flag: str, most: float | None, some: int, whole: int, what: str, night: Manifest | None = None) -> Tripped:
+    """With `night`, its issues are given as the likely cause."""
+    if some and most is not None and some / whole > most:
+        cause = f" Commonest issues: {commonest(night.issues)}." if night else ""
+        yield flag, f"{some:,} of {whole:,} {what} ({some / whole:.1%}), and {flag} is {most:g}.{cause}"
 
 
 def _lacks_overrides(night: Manifest, before: Manifest) -> bool:

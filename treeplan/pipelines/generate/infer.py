@@ -13,19 +13,20 @@ import pyarrow.compute as pc
 from treeplan.contracts.fingerprints import to_text
 from treeplan.contracts.manifest import ModelInfo, Settings
 from treeplan.contracts.output import output_schema
+from treeplan.editing import block_rulings
 from treeplan.editing.model_view import ModelView
+from treeplan.editing.publishing import published_rows
 from treeplan.errors import TreeplanError
 from treeplan.inference.card import Edits
-from treeplan.inference.rows import ROW_SCHEMA
+from treeplan.inference.rows import column_name
 from treeplan.opening import open_engine
 from treeplan.phrases.source import Source
-from treeplan.pipelines.generate import keep, overrides
+from treeplan.pipelines.generate import keep
 from treeplan.pipelines.generate.commit import OutputFolder
 from treeplan.pipelines.generate.keep import HandoverRange, Keeper
 from treeplan.pipelines.generate.ledger import Mask
 from treeplan.pipelines.generate.scan import ScannedSplit
 from treeplan.pipelines.preflight import check_gpu
-from treeplan.records.batch import Records
 from treeplan.settings import Device
 
 if TYPE_CHECKING:
@@ -41,10 +42,11 @@ class PendingRows:
         wanted: Mask,
         overrides: pa.Table | None = None,
         handovers: Sequence[HandoverRange] | None = None,
+        previous_outputs: Sequence[str] = (),
     ) -> None:
         self._split, self._bits, self.rows = scanned.split, np.packbits(wanted), int(wanted.sum())
         self._fingerprints = scanned.fingerprints if wanted.all() else scanned.fingerprints[wanted]
-        self._overrides, self._handovers = overrides, handovers
+        self._overrides, self._handovers, self._previous_outputs = overrides, handovers, previous_outputs
         self.size = scanned.size * self.rows / len(wanted) + sum(handover.size for handover in handovers or ())
         self.size += 0 if overrides is None else overrides.nbytes
 
@@ -60,10 +62,11 @@ class PendingRows:
 
     def _beside(self, id_type: pa.DataType) -> dict[str, tuple[pa.ChunkedArray, pa.Array]]:
         """For each further column of a block, some ids and their cells."""
-        tables = {} if self._overrides is None else {overrides.COLUMN: self._overrides}
+        tables = {} if self._overrides is None else {block_rulings.COLUMN: self._overrides}
         if self._handovers is not None:  # Even with no rows: all blocks have one schema.
             previous_rows = [handover.read() for handover in self._handovers]
-            tables[keep.COLUMN] = pa.concat_tables([output_schema(id_type).empty_table(), *previous_rows])
+            no_rows = output_schema(id_type, self._previous_outputs).empty_table()
+            tables[keep.COLUMN] = pa.concat_tables([no_rows, *previous_rows])
         return {name: (table["id"], table.to_struct_array().combine_chunks()) for name, table in tables.items()}
 
 
@@ -113,37 +116,10 @@ class PartWriter:
     def write(self, block: pa.Table) -> dict[str, Any]:
         """Stage one part, which is the most work that a crash can cost, and report it."""
         began, config = time.monotonic(), self._config
-        columns = self._rows(block) | {"id": block["id"], "fingerprint": block["fingerprint"]}
-        name = config.folder.stage(
-            pa.table(columns, output_schema(block["id"].type)), carried=False, device=self._device
-        )
+        columns = {"id": block["id"], "fingerprint": block["fingerprint"]}
+        for output, view in self._view.by_output.items():
+            rows = published_rows(block, view, config.folder.run_id, config.keeper.keep if config.keeper else None)
+            columns |= {column_name(output, name): rows[name] for name in rows.column_names}
+        table = pa.table(columns, output_schema(block["id"].type, config.model.outputs))
+        name = config.folder.stage(table, carried=False, device=self._device)
         return {"name": name, "rows": len(block), "seconds": time.monotonic() - began, "device": self._device}
-
-    def _rows(self, block: pa.Table) -> dict[str, pa.ChunkedArray]:
-        """Each row from the first of these that has one for it: an override, the previous night, the model."""
-        config, found, left = self._config, list[tuple[np.ndarray, pa.Table]](), np.ones(len(block), bool)
-        rulings = overrides.BlockRulings(block, self._view, config.model.model_id)
-
-        def take(rows: np.ndarray, table: pa.Table) -> None:
-            if "run_id" not in table.column_names:
-                table = table.append_column("run_id", pa.repeat(config.folder.run_id, len(table)))
-            found.append((rows, table.select([*ROW_SCHEMA.names, "run_id"])))
-            left[rows] = False
-
-        def take_unless_forbidden(rows: np.ndarray, table: pa.Table) -> None:
-            is_forbidden = rulings.forbidden(rows, table)
-            take(rows[~is_forbidden], table.filter(~is_forbidden) if is_forbidden.any() else table)
-
-        take(*rulings.overridden())
-        if config.keeper and keep.COLUMN in block.column_names:
-            for kept in config.keeper.keep(self._view, block, left):
-                take_unless_forbidden(*kept)
-        rest = Records(block if left.all() else Records(block).table.filter(left))
-        take_unless_forbidden(np.flatnonzero(left), self._engine.describe(rest, config.settings.steering))
-        take(np.flatnonzero(left), rulings.withdrawn(left.sum()))
-
-        table = pa.concat_tables(table for _, table in found)
-        if sum(len(rows) > 0 for rows, _ in found) > 1:
-            table = table.take(np.argsort(np.concatenate([rows for rows, _ in found])))
-        columns = dict(zip(table.column_names, table.columns, strict=True))
-        return columns | {"issues": rulings.with_notes(table["issues"])}

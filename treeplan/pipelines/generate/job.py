@@ -2,7 +2,7 @@
 
 import datetime
 import time
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import asdict, replace
 from typing import Any, NamedTuple, Protocol
@@ -13,12 +13,13 @@ import pyarrow as pa
 from treeplan import storage
 from treeplan.contracts.fingerprints import Fingerprinter, fingerprinter_of, from_bytes
 from treeplan.contracts.generate import GenerateJob
-from treeplan.contracts.manifest import InputFile, KeyCounts, Manifest, Settings, TableSnapshot, Timings
+from treeplan.contracts.manifest import InputFile, KeyCounts, Manifest, OutputTally, Settings, TableSnapshot, Timings
 from treeplan.contracts.output import output_schema
 from treeplan.contracts.stored import is_committed, read_manifest
 from treeplan.editing.model_view import ModelView
 from treeplan.errors import TreeplanError, UsageError
 from treeplan.inference.card import PACKAGED, Edits, read_card
+from treeplan.inference.rows import DESCRIPTION
 from treeplan.older.outputs import known_keys
 from treeplan.older.phrasebook import digest_in_format_2
 from treeplan.pipelines import preflight
@@ -32,7 +33,7 @@ from treeplan.pipelines.generate.overrides import Overrides
 from treeplan.pipelines.generate.previous import Previous, carry
 from treeplan.pipelines.generate.scan import KeyCounter, ScannedSplit, scan, sort_fingerprints, split_numbers
 from treeplan.pipelines.generate.splits import make_splits
-from treeplan.pipelines.generate.verify import Report, tally, total, verify_part
+from treeplan.pipelines.generate.verify import Report, rows_by_device, take_changes, tally, total, verify_part
 from treeplan.pipelines.progress import Meter, say
 from treeplan.records.model_keys import ModelKeys
 from treeplan.records.parquet import InputTable, survey
@@ -59,7 +60,8 @@ class Carried(NamedTuple):
 
     names: list[str]
     removed: pa.Table
-    before: Before
+    before: dict[str, Before]
+    """For each of tonight's outputs."""
     handovers: dict[int, list[HandoverRange]]
     """By split."""
 
@@ -75,8 +77,8 @@ def run_night(job: GenerateJob, start_workers: StartWorkers) -> Manifest:
         carried = night.carry(scanned, ledger)
         written = night.describe(scanned, ledger, carried.handovers)
         parts = night.verify([*ledger.names, *written], Ledger(ledger.ordered), carried)
-        changed = changed_table([part.pop("changes") for part in parts])
-        manifest = night.manifest(parts, ledger, len(carried.removed), len(changed), resumed, key_counts)
+        changed = {output: changed_table(take_changes(parts, output)) for output in carried.before}
+        manifest = night.manifest(parts, ledger, len(carried.removed), changed, resumed, key_counts)
         if job.limit is None:
             apply_guards(night.guards, manifest, night.previous.manifest if night.previous else None)
         night.folder.commit(manifest, carried.removed, changed)
@@ -93,7 +95,10 @@ class Night:
         path = job.model if job.model == PACKAGED else storage.absolute(job.model)
         self._edits = Edits.read(job.phrases, job.null_values)
         self._card = card = read_card(path).edited(self._edits)
-        self.guards = replace(job.guards, max_held=card.usual_max_held) if job.guards.max_held is None else job.guards
+        self.guards = {
+            output: replace(job.guards, max_held=own.usual_max_held) if job.guards.max_held is None else job.guards
+            for output, own in {DESCRIPTION: card, **card.outputs}.items()
+        }
         card.check_steering(job.steering)
         self._view = ModelView(card, job.steering, today=job.date)
         self._keys = self._view.keys
@@ -113,7 +118,7 @@ class Night:
             overrides=self._overrides.digest if self._overrides else None,
             keep_text=job.keep_text,
         )
-        self._schema = output_schema(self._input.id_type)
+        self._schema = output_schema(self._input.id_type, self._model.outputs)
 
     def already_committed(self) -> Manifest:
         """Refuses a folder that was committed for another input, model or settings."""
@@ -181,7 +186,7 @@ class Night:
         with self._timing("resume"):
             self.folder.adopt()
             found = {name: url for name, url in commit.find_parts(self.output).items() if self.folder.run_id in name}
-            self._admit(found.values(), ledger)
+            self._admit(found.values(), ledger, {})
             self.folder.keep_only(ledger.names)
         if found:
             dropped = len(found) - len(ledger.names)
@@ -191,8 +196,9 @@ class Night:
 
     def carry(self, scanned: Sequence[ScannedSplit], ledger: Ledger) -> Carried:
         """Stage the unchanged rows."""
+        outputs = self._view.by_output
         if (previous := self.previous) is None:
-            return Carried([], self._schema.empty_table().select(["id"]), Before([]), {})
+            return Carried([], self._schema.empty_table().select(["id"]), dict.fromkeys(outputs, Before([])), {})
         names, removed, texts, handovers, done = [], [], [], dict[int, list[HandoverRange]](), 0
         splits = split_numbers(scanned, ledger.ordered) if self._keeper else None
         with self._timing("carry"), Meter("Carrying", previous.manifest.counts.rows, "rows") as meter:
@@ -201,11 +207,12 @@ class Night:
                     names.append(report["name"])
                 # A trial has not seen the whole input, so it cannot tell what is gone.
                 removed.append(report["removed"] if self._job.limit is None else report["removed"][:0])
-                texts.append(np.frombuffer(report["published"], np.uint64).reshape(-1, 2))
+                texts.append(report["published"])
                 for handover in report["handovers"].to_pylist():
                     handovers.setdefault(handover["split"], []).append(HandoverRange(**handover))
                 meter.update(done := done + report["rows_read"])
-        return Carried(names, pa.table({"id": pa.chunked_array(removed)}), Before(texts), handovers)
+        before = {output: Before([each.get(output, b"") for each in texts]) for output in outputs}
+        return Carried(names, pa.table({"id": pa.chunked_array(removed)}), before, handovers)
 
     def describe(
         self, scanned: Sequence[ScannedSplit], ledger: Ledger, handovers: dict[int, list[HandoverRange]]
@@ -219,6 +226,7 @@ class Night:
                 wanted,
                 self._overrides and self._overrides.of(each.fingerprints[wanted]),
                 handovers.get(each.split.number, []) if handovers else None,
+                self.previous.manifest.model.outputs if self.previous else (),
             )
             for each in scanned
             if (wanted := ledger.lacks(each.fingerprints) if ledger.names else np.ones(each.split.rows, bool)).any()
@@ -263,9 +271,15 @@ class Night:
         return sorted(parts, key=lambda part: part["file"]["name"])
 
     def manifest(
-        self, parts: Sequence[Report], ledger: Ledger, removed: int, changed: int, resumed: int, key_counts: KeyCounts
+        self,
+        parts: Sequence[Report],
+        ledger: Ledger,
+        removed: int,
+        changed: Mapping[str, pa.Table],
+        resumed: int,
+        key_counts: KeyCounts,
     ) -> Manifest:
-        unknown = self._overrides.unknown(ledger.ordered) if self._overrides and self._job.limit is None else []
+        tallies = {output: self._tally(output, parts, ledger, removed, len(feed)) for output, feed in changed.items()}
         seconds = self._seconds | {"total": time.monotonic() - self._began}
         return Manifest(
             run_id=self.folder.run_id,
@@ -282,16 +296,29 @@ class Night:
             unread_columns=list(self._input.unread),
             ignored_columns=list(self._input.ignored),
             override_paths=self._overrides.paths if self._overrides else [],
+            files=[part["file"] for part in parts],
+            devices=rows_by_device(parts),
+            outputs={output: tallies[output] for output in self._model.outputs},
+            **dict(tallies[DESCRIPTION]),
+        )
+
+    def _tally(self, output: str, parts: Sequence[Report], ledger: Ledger, removed: int, changed: int) -> OutputTally:
+        overrides = self._overrides
+        unknown = overrides.unknown(ledger.ordered, output) if overrides and self._job.limit is None else []
+        return OutputTally(
             unknown_overrides=len(unknown),
             unknown_override_ids=unknown[:_NAMED_IDS],
-            **tally(parts, removed=removed, changed=changed, overrides=self._overrides.count if self._overrides else 0),
+            **tally(
+                parts, output, removed=removed, changed=changed, overrides=overrides.count(output) if overrides else 0
+            ),
         )
 
     def _prepare_to_keep(self, previous: Previous) -> Keeper:
         can_recheck = self._view.can_recheck(previous.manifest.model)
         if not can_recheck or KEPT in previous.manifest.sources:
             self._cover_kept_texts(previous.manifest)
-        return Keeper(fingerprinter_of(previous.manifest, self._keys.known), can_recheck, self._job.steering)
+        then = fingerprinter_of(previous.manifest, self._keys.known)
+        return Keeper(then, can_recheck, self._job.steering, previous.manifest.output_names)
 
     def _cover_kept_texts(self, previous: Manifest) -> None:
         """A text that is kept unchecked may state what tonight's model ignores, so the fingerprints cover that too."""
@@ -315,7 +342,7 @@ class Night:
         return input
 
     def _admit(
-        self, urls: Iterable[str], ledger: Ledger, before: Before | None = None, carried: Collection[str] = ()
+        self, urls: Iterable[str], ledger: Ledger, before: Mapping[str, Before], carried: Collection[str] = ()
     ) -> list[Report]:
         return [
             part

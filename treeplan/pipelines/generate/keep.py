@@ -14,12 +14,13 @@ import pyarrow.compute as pc
 
 from treeplan import storage
 from treeplan.contracts.fingerprints import Fingerprinting, from_text, without_overrides
+from treeplan.contracts.output import rows_of
+from treeplan.editing.block_rulings import without_notes
 from treeplan.editing.model_view import ModelView
 from treeplan.errors import TreeplanError
 from treeplan.inference.constraints import Constraints
 from treeplan.pipelines.generate.commit import OutputFolder
 from treeplan.pipelines.generate.ledger import Mask
-from treeplan.pipelines.generate.overrides import without_notes
 from treeplan.records.batch import Records
 from treeplan.records.infobox import Record, Rejection, canonical_key
 from treeplan.settings import Steering
@@ -49,11 +50,9 @@ class HandoverRange(NamedTuple):
             return pa.ipc.open_stream(fs.cat_file(path, self.start, self.end)).read_all()
 
 
-def hand_over(rows: pa.Table, splits: np.ndarray, folder: OutputFolder) -> pa.Array:
+def hand_over(rows: pa.Table, outputs: Sequence[str], splits: np.ndarray, folder: OutputFolder) -> pa.Array:
     """Stage previous rows, of which `splits` has tonight's split, and return the range of each split."""
-    is_text = np.asarray(rows["description"].is_valid()) & np.asarray(
-        pc.not_equal(rows["source"].fill_null(""), "override")
-    )
+    is_text = np.any([_is_a_models_text(rows_of(rows, output)) for output in outputs], axis=0)
     order = np.flatnonzero(is_text)[np.argsort(splits[is_text], kind="stable")]
     rows, sink, found = rows.take(order), pa.BufferOutputStream(), []
     for split, first, count in zip(*np.unique(splits[order], return_index=True, return_counts=True), strict=True):
@@ -65,6 +64,11 @@ def hand_over(rows: pa.Table, splits: np.ndarray, folder: OutputFolder) -> pa.Ar
     return pa.array([(split, url, *rest) for split, *rest in found], _RANGE)
 
 
+def _is_a_models_text(rows: pa.Table) -> Mask:
+    is_override = pc.equal(rows["source"].fill_null(""), "override")
+    return np.asarray(pc.and_not(rows["description"].is_valid(), is_override))
+
+
 @dataclass(frozen=True)
 class Keeper:
     then: Fingerprinting
@@ -72,11 +76,15 @@ class Keeper:
     can_recheck: bool
     """Whether tonight's check can vouch for the previous night's texts."""
     steering: Steering
+    outputs: Sequence[str]
+    """The previous night's."""
 
     def keep(self, model: ModelView, block: pa.Table, wanted: Mask) -> list[tuple[np.ndarray, pa.Table]]:
         """Some of the wanted rows, and their previous rows as they stand tonight."""
-        before = pa.Table.from_struct_array(block[COLUMN])
-        wanted = wanted & np.asarray(block[COLUMN].is_valid())
+        if COLUMN not in block.column_names or model.output not in self.outputs:
+            return []
+        before = rows_of(pa.Table.from_struct_array(block[COLUMN]), model.output)
+        wanted = wanted & _is_a_models_text(before)
         is_checked = np.asarray(pc.not_equal(before["source"].fill_null(""), KEPT)) & self.can_recheck
         ways = (
             (self._checked, np.flatnonzero(wanted & is_checked)),

@@ -1,6 +1,6 @@
-"""Editors' overrides in a night: how they enter the fingerprints, and the rows that they make."""
+"""Editors' overrides in a night: how they enter the fingerprints, and what the manifest says of them."""
 
-from collections.abc import Sequence
+from collections import defaultdict
 from dataclasses import dataclass
 from hashlib import blake2b
 
@@ -18,24 +18,18 @@ from treeplan.contracts.fingerprints import (
     halves,
     id_digests,
     locate,
-    to_text,
 )
 from treeplan.contracts.generate import GenerateJob
-from treeplan.editing import seen
 from treeplan.editing.better_text import intended_key, names_in_braces
+from treeplan.editing.block_rulings import DecisionsById
 from treeplan.editing.model_view import ModelView
 from treeplan.editing.overrides import read_overrides
-from treeplan.editing.ruling import Ruling
-from treeplan.inference.rows import ROW_SCHEMA, Output, Span
 from treeplan.older.sheets import overrides_digest
 from treeplan.pipelines.generate.ledger import has_id
 from treeplan.pipelines.progress import say
 from treeplan.records.batch import Records
-from treeplan.records.infobox import Rejection, canonical_key
+from treeplan.records.infobox import canonical_key
 
-COLUMN = "override"
-"""Of a block: the editors' decisions on the row, or null."""
-STALE, BAD_WORDING = "stale_override:", "bad_wording"
 _NAMED_SLIPS = 5
 
 
@@ -61,125 +55,51 @@ class Overrides:
     """The editors' decisions by id."""
 
     def __init__(self, job: GenerateJob, id_type: pa.DataType, model: ModelView) -> None:
-        self._unfit: list[str] = []
+        self._unfit: dict[str, list[str]] = defaultdict(list)
         self.paths: list[str] = []
         """Those of --overrides that hold a table."""
         rows = read_overrides(
             job.overrides,
             id_type,
             _note,
-            unfit=self._unfit.append,
+            outputs=list(model.by_output),
+            unfit=lambda id, output: self._unfit[output].append(id),
             found=self.paths.append,
             id_column=job.columns.id_column,
         )
         self._wider = Fingerprinter.for_overrides(model.dependencies, _keys_in_braces(rows, model))
-        row_ids = id_digests(rows["id"])
-        order = np.argsort(row_ids, kind="stable")
-        self._rows = rows = rows.take(order)
-        self._ids, starts = np.unique(row_ids[order], return_index=True)
-
-        def by_id(cells: pa.ChunkedArray) -> pa.Array:
-            return pa.ListArray.from_arrays(np.append(starts, len(rows)), cells.combine_chunks())
-
-        self._table = pa.table({"id": rows["id"].take(starts), "decisions": by_id(rows.to_struct_array())})
-        cells = (column.cast(pa.string()).fill_null("") for column in rows.columns)
-        contents = pc.binary_join(by_id(pc.binary_join_element_wise(*cells, "\0")), "\0")
-        self._digests = digests(contents)
-        self.digest = blake2b(self._ids.tobytes() + self._digests.tobytes(), digest_size=8).hexdigest()
-        self.count = len(self._ids) + len(self._unfit)
+        self._by_id = by_id = DecisionsById(rows)
+        cells = (column.cast(pa.string()).fill_null("") for column in by_id.rows.columns)
+        self._digests = digests(pc.binary_join(by_id.grouped(pc.binary_join_element_wise(*cells, "\0")), "\0"))
+        self.digest = blake2b(by_id.ids.tobytes() + self._digests.tobytes(), digest_size=8).hexdigest()
 
     def digest_in_format_2(self) -> str:
-        ids = (id.tobytes() for id in id_digests(self._rows["id"]))
-        return overrides_digest(zip(ids, self._rows.to_pylist(), strict=True))
+        rows = self._by_id.rows
+        return overrides_digest(zip((id.tobytes() for id in id_digests(rows["id"])), rows.to_pylist(), strict=True))
 
     def entered_in(self, usual: Fingerprinter) -> Fingerprinting:
-        return _WithOverrides(usual, self._wider, self._ids, self._digests)
+        return _WithOverrides(usual, self._wider, self._by_id.ids, self._digests)
 
     def of(self, fingerprints: Fingerprints) -> pa.Table:
-        places, found = locate(self._ids, halves(fingerprints)[:, 0])
-        return self._table.take(places[found])
+        return self._by_id.among(halves(fingerprints)[:, 0])
 
-    def unknown(self, ordered: Fingerprints) -> list[str | int]:
-        """The ids that none of the input's fingerprints has."""
-        return sorted(self._table["id"].filter(~has_id(ordered, self._ids.view("S8"))).to_pylist()) + self._unfit
+    def count(self, output: str) -> int:
+        """How many ids have a decision on an output."""
+        return len(self._ids(output)) + len(self._unfit[output])
 
+    def unknown(self, ordered: Fingerprints, output: str) -> list[str | int]:
+        """Those of them that none of the input's fingerprints has."""
+        ids = self._ids(output)
+        return sorted(ids.filter(~has_id(ordered, id_digests(ids).view("S8"))).to_pylist()) + self._unfit[output]
 
-class BlockRulings:
-    """What editors have decided on the rows of one block."""
-
-    def __init__(self, block: pa.Table, model: ModelView, model_id: str) -> None:
-        self._model_id, self._by_row = model_id, dict[int, Ruling]()
-        self._texts: dict[int, str | None] = {}
-        if COLUMN not in block.column_names or block[COLUMN].null_count == len(block):
-            return
-        rows = np.flatnonzero(block[COLUMN].is_valid())
-        own = block.take(rows)
-        decisions = pc.struct_field(own[COLUMN], "decisions").combine_chunks()
-        last = decisions.values.take(decisions.offsets.to_numpy()[1:] - 1)
-        holds = _hold_as_written(last, Fingerprinter.for_overrides(model.dependencies)(own["id"], Records(own)))
-        self._texts.update(zip(rows[holds].tolist(), last.field("description").filter(holds).to_pylist(), strict=True))
-
-        others = rows[~holds].tolist(), decisions.filter(~holds).to_pylist(), Records(own.filter(~holds))
-        for row, each, record in zip(*others, strict=True):
-            self._by_row[row] = ruling = Ruling(each, () if isinstance(record, Rejection) else record, model)
-            if ruling.applies:
-                self._texts[row] = ruling.text
-
-    def overridden(self) -> tuple[np.ndarray, pa.Table]:
-        """The rows that an override decides, and their table."""
-        return np.array(list(self._texts), int), self._table(list(self._texts.values()), [])
-
-    def forbidden(self, rows: np.ndarray, table: pa.Table) -> np.ndarray:
-        """Which of these rows of the block have a text in the table whose wording was marked bad."""
-        found = np.zeros(len(rows), bool)
-        places = np.flatnonzero(np.isin(rows, list(self._by_row)) & np.asarray(table["description"].is_valid()))
-        for place, row in zip(places, table.select(["description", "spans"]).take(places).to_pylist(), strict=True):
-            spans = [Span(**span) for span in row["spans"]]
-            found[place] = self._by_row[rows[place]].forbids(row["description"], spans)
-        return found
-
-    def withdrawn(self, count: int) -> pa.Table:
-        """Rows in place of texts with a bad wording."""
-        return self._table([None] * count, [BAD_WORDING])
-
-    def with_notes(self, issues: pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
-        """The issues of the whole block, with a note for each override that was set aside."""
-        notes = {row: STALE + ruling.stale_key for row, ruling in self._by_row.items() if ruling.stale_key}
-        if not notes:
-            return issues
-        listed = issues.to_pylist()
-        for row, note in notes.items():
-            listed[row].append(note)
-        return pa.array(listed, issues.type)
-
-    def _table(self, texts: Sequence[str | None], issues: list[str]) -> pa.Table:
-        blank = Output("withdrawn", None, None, issues, [], [], [], [], None, self._model_id, "override")
-        rows = pa.Table.from_struct_array(pa.array([blank, blank._replace(status="ok")], pa.struct(ROW_SCHEMA)))
-        descriptions = pa.array(texts, ROW_SCHEMA.field("description").type)
-        rows = rows.take(descriptions.is_valid().cast(pa.int8()))
-        return rows.set_column(ROW_SCHEMA.get_field_index("description"), "description", descriptions)
-
-
-def without_notes(issues: pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
-    """An earlier night's issues, less what `with_notes` added."""
-    if not pc.any(pc.starts_with(pc.list_flatten(issues), STALE)).as_py():
-        return issues
-    return pa.array([[each for each in own if not each.startswith(STALE)] for own in issues.to_pylist()], issues.type)
+    def _ids(self, output: str) -> pa.Array:
+        rows = self._by_id.rows
+        return rows["id"].filter(pc.equal(rows["output"], output)).unique()
 
 
 def _override_bits(hashes: Hashes) -> Hashes:
     """Never zero, so that a decision always changes its row's fingerprint."""
     return hashes & np.uint64(OVERRIDE_BITS) | np.uint64(1)
-
-
-def _hold_as_written(decisions: pa.StructArray, fingerprints: Fingerprints) -> np.ndarray:
-    """Which are overrides with no braces, and are for any record or for the very one that has that fingerprint."""
-    text, good, facts = (decisions.field(name) for name in ("description", "good", "facts"))
-    withdraws = pc.and_not(pc.invert(good), decisions.field("only_this_text")).fill_null(False)
-    is_plain = pc.coalesce(pc.invert(pc.match_substring_regex(text, "[{}]")), withdraws)
-    tonight = pc.binary_join_element_wise(seen.FORMAT, to_text(fingerprints), "")
-    is_same = pc.equal(pc.utf8_slice_codeunits(facts, 0, len(tonight[0].as_py())), tonight).fill_null(True)
-    return np.asarray(pc.and_(is_plain, is_same))
 
 
 def _keys_in_braces(rows: pa.Table, model: ModelView) -> set[str]:

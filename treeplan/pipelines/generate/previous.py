@@ -13,7 +13,7 @@ from treeplan import storage
 from treeplan.contracts.fingerprints import from_text
 from treeplan.contracts.generate import GenerateJob
 from treeplan.contracts.manifest import OutputFile
-from treeplan.contracts.output import output_schema
+from treeplan.contracts.output import output_schema, rows_of
 from treeplan.contracts.stored import StoredOutput, is_committed, read_manifest
 from treeplan.errors import UsageError
 from treeplan.pipelines.generate.changes import published
@@ -63,7 +63,7 @@ class Previous(StoredOutput):
     def read(self, file: OutputFile) -> tuple[pa.Table, np.ndarray]:
         """A file's rows and their fingerprints."""
         table = pa.concat_tables(self.batches_of(file))
-        if table.schema not in (output_schema(pa.string()), output_schema(pa.int64())):
+        if table.schema not in (output_schema(kind, self.manifest.outputs) for kind in (pa.string(), pa.int64())):
             raise self.damaged(file, "it has other columns than an output")
         try:
             return table, from_text(table["fingerprint"])
@@ -121,12 +121,12 @@ def carry(
     others = np.flatnonzero(~wanted)
     places, stays = locate_ids(ledger.ordered, fingerprints[others])
     rest = table.filter(~wanted)
-    changing = rest.filter(stays)
+    changing, outputs = rest.filter(stays), previous.manifest.output_names
     return {
         "name": folder.stage(table.filter(wanted), carried=True) if wanted.any() else "",
         "fingerprints": fingerprints[wanted].tobytes(),
         "removed": rest["id"].filter(~stays).combine_chunks(),
         "rows_read": len(table),
-        "published": published(changing, fingerprints[others[stays]]).tobytes(),
-        "handovers": pa.array([]) if splits is None else hand_over(changing, splits[places[stays]], folder),
+        "published": {output: published(rows_of(changing, output), fingerprints[others[stays]]) for output in outputs},
+        "handovers": pa.array([]) if splits is None else hand_over(changing, outputs, splits[places[stays]], folder),
     }

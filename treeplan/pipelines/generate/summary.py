@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator
 
-from treeplan.contracts.manifest import Manifest
+from treeplan.contracts.manifest import Counts, Manifest
+from treeplan.inference.rows import DESCRIPTION
+from treeplan.pipelines.generate.changes import feed_name
 
 _SHOWN = 5
 _SHOWN_COLUMNS = 50
@@ -12,18 +14,16 @@ def summarise(manifest: Manifest, output: str) -> str:
     counts = manifest.counts
     kept = f"{counts.kept:,} kept, " if counts.kept else ""
     lines = [
-        f"{counts.rows:,} rows: {counts.ok:,} ok, {counts.held:,} held, {counts.rejected:,} rejected"
-        + (f", {counts.withdrawn:,} withdrawn." if counts.withdrawn else "."),
+        f"{counts.rows:,} rows: {_statuses(counts)}.",
         f"{counts.generated - counts.kept:,} generated, {kept}{counts.carried:,} carried, {counts.removed:,} removed, "
         f"in {manifest.timings.total:,.0f} seconds.",
     ]
-    lines += _for_editors(manifest)
+    lines += _for_editors(manifest, DESCRIPTION)
     if manifest.snapshot:
         lines.append(f"Read {manifest.snapshot}.")
     if manifest.devices:
         lines.append(f"Described on {commonest(manifest.devices)}.")
-    if issues := {issue: rows for issue, rows in manifest.issues.items() if not issue.startswith("null:")}:
-        lines.append(f"Commonest issues: {commonest(issues)}.")
+    lines += _issues(manifest)
     if nulls := {issue[5:]: rows for issue, rows in manifest.issues.items() if issue.startswith("null:")}:
         lines.append(f"Placeholders taken for no value: {commonest(nulls)}.")
     if manifest.key_counts.unknown:
@@ -35,6 +35,10 @@ def summarise(manifest: Manifest, output: str) -> str:
             f"Columns ignored beside the column of attributes, though the model knows them: "
             f"{_names(manifest.ignored_columns)}. To read them too, give --other-columns."
         )
+    for name in manifest.outputs:
+        own = manifest.of(name)
+        lines.append(f"{name}: {_statuses(own.counts)}.")
+        lines += [f"  {line}" for line in (*_for_editors(own, name), *_issues(own))]
     if manifest.settings.limit is None:
         lines.append(f"The Parquet is in {output}")
     else:
@@ -42,15 +46,25 @@ def summarise(manifest: Manifest, output: str) -> str:
     return "\n".join(lines)
 
 
-def _for_editors(manifest: Manifest) -> Iterator[str]:
+def _statuses(counts: Counts) -> str:
+    withdrawn = f", {counts.withdrawn:,} withdrawn" if counts.withdrawn else ""
+    return f"{counts.ok:,} ok, {counts.held:,} held, {counts.rejected:,} rejected{withdrawn}"
+
+
+def _issues(manifest: Manifest) -> Iterator[str]:
+    if issues := {issue: rows for issue, rows in manifest.issues.items() if not issue.startswith("null:")}:
+        yield f"Commonest issues: {commonest(issues)}."
+
+
+def _for_editors(manifest: Manifest, output: str) -> Iterator[str]:
     counts, ids = manifest.counts, list(map(repr, manifest.unknown_override_ids))
     if manifest.previous and counts.changed is not None:
-        yield f"Published texts that are new, different or withdrawn: {counts.changed:,}. See _meta/changed.parquet."
+        yield f"Published texts that are new, different or withdrawn: {counts.changed:,}. See {feed_name(output)}."
     if counts.kept:
         yield f"Kept texts that lack something that can now be said (left_out): {counts.kept_incomplete:,}."
     if kept := manifest.sources.get("kept"):
         yield f"Texts of free wording that were kept, and are outside the phrasebook's promise: {kept:,}."
-    if manifest.settings.overrides:
+    if manifest.settings.overrides and (counts.overrides or output == DESCRIPTION):
         yield f"Overrides applied: {manifest.sources.get('override', 0) - counts.bad_wordings:,}."
     if counts.stale_overrides:
         yield f"Overrides set aside, as their facts have changed (stale_override): {counts.stale_overrides:,}."
