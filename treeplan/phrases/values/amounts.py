@@ -171,7 +171,7 @@ class Money(Number):
         super().__init__(key, style, today)
         if key.currency and not numbers.is_currency(key.currency):
             raise Mistake(f'currency is "{key.currency}".', 'Give its code, such as "EUR", "GBP" or "USD".')
-        locales = (self._locale, babel_locale("en")) if key.currency else ()
+        locales = (self._locale, babel_locale("en"), babel_locale("en-001")) if key.currency else ()
         self._signs = {key.currency, *(numbers.get_currency_symbol(key.currency, each) for each in locales)}
         self._cents = numbers.get_currency_precision(key.currency)
 

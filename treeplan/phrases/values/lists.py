@@ -18,6 +18,8 @@ _PRINTED = re.compile(
     r"|\[[-\d.]+\]"
 )
 """As Python, NumPy, JSON and PostgreSQL print one."""
+_GROUPED_DIGITS = re.compile(r"""(?=[^'"]*$)(?:.*\d,0\d\d.*|(?=.*, ).*\d,\d{3}.*)""")
+"""In `[1,000]` and `[1,250, 2,500]` some commas stand inside numbers."""
 _DEPTHS = {"(": 1, ")": -1, LINK: 1, LINK_END: -1}
 
 
@@ -26,6 +28,8 @@ def list_in(cell: str, is_expected: bool) -> list[str] | None:
     if is_expected and re.fullmatch(rf"\{{{_BARE}\}}|\[{_BARE}\]", cell):
         return [cell[1:-1]]
     if cell[0] not in "[{" or not _PRINTED.fullmatch(cell):
+        return None
+    if _GROUPED_DIGITS.fullmatch(cell):
         return None
     return [item for each in _ITEM.findall(cell) if (item := _unquoted(each.strip()))]
 

@@ -13,7 +13,7 @@ CODE = re.compile(r"\w+://\S*|www\.\S+|\S+@\S+\.\w+|[A-Za-z]{0,4}[-_:#]?\d{5,}|(
 POINTS = (".", ",", "·", "٫")
 THOUSANDS = ("", ",", ".", " ", "\xa0", "\u2009", "\u202f", "'", "’", "_", "٬")
 _ASIDE = re.compile(r" ?\([^()]*\)$")
-_WORD = re.compile(r"\b[^\W\d_]{2,}\b")
+_WORD = re.compile(r"(?<!\b[A-Z]['’])\b[^\W\d_]{2,}\b")
 
 
 def without_aside(value: str) -> str:
