@@ -64,5 +64,6 @@ def test_a_night_asks_for_no_gpu_and_counts_each_key_that_goes_unsaid(model, tmp
     rows = published(tmp_path / "out")
     assert [rows[row["id"]]["description"] for row in ROWS] == [row["text"] for row in ROWS]
     summary = summarise(night, "out")
-    assert all(f"{note} (1)" in summary for note in ("unsaid:rooms", "invalid:price", "markup:town"))
+    [unsaid] = (line for line in summary.splitlines() if line.startswith("Keys that go unsaid"))
+    assert all(f"{note} (1)" in unsaid for note in ("unsaid:rooms", "invalid:price", "markup:town"))
     assert "Placeholders taken for no value: rooms (1)." in summary

@@ -147,6 +147,13 @@ def test_each_value_is_said_rightly_or_has_a_note(name):
         ('{ type = "quantity", unit = "°C" }', "-5", "-5°C"),
         ('{ type = "place" }', "4 Mill Lane,\r\nKelby", "4 Mill Lane, Kelby"),
         ('{ split = "\\n" }', "Ann Lee\r\n\r\nBo Yu", "Ann Lee and Bo Yu"),
+        ("{}", "[1,000]", "[1,000]"),
+        ("{}", "[1,250, 2,500]", "[1,250, 2,500]"),
+        ("{}", "[100,200]", "100 and 200"),
+        ('{ type = "words" }', "O'Brien Potatoes", "O'Brien potatoes"),
+        ('{ type = "money", currency = "USD" }', "US$5", "$5.00"),
+        ('{ type = "date" }', "2019/04/03", "April 3, 2019"),
+        ('{ type = "date", skip = true }', "[2020, 'N.V.', 2018]", "2020 and 2018"),
         ("{}", "one\u2028line", "one line"),
     ],
 )

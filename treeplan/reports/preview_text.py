@@ -15,7 +15,7 @@ _TERMINAL_ROWS = 30
 _SHOWN_VALUES = 3
 _FINDING = ("Key", "Rows", "Why", "Such as")
 WHY = {
-    "invalid": "not of its type, range, pattern or list",
+    "invalid": "not of its type, range, pattern or word list; or a list that needs single = false",
     "markup": "markup that is in doubt",
     "truncated": "too long, or some of a list cannot be said",
     "unpaired": "its items could pair wrongly with another key's",

@@ -24,6 +24,7 @@ _UNMISTAKABLE = [
     rf"\+?{_YEAR}(?:\.0|-(?P<month>\d\d?|[^\W\d]+)(?:-(?P<day>\d\d?){_TIME})?)?",
     rf"(?:{_DAY}[ -](?:of |de )?)?{_MONTH},?[ -](?:de )?{_YEAR}",
     rf"{_MONTH} {_DAY}(?: ?, ?| ){_YEAR}",
+    rf"(?P<year>\d{{4}})/(?P<month>\d\d?)/(?P<day>\d\d?){_TIME}",
 ]
 _SPELLING = {"1999": r"(?P<year>\d{4})", "12": r"(?P<month>\d\d?)", "31": r"(?P<day>\d\d?)"}
 _CIRCA = re.compile(r"(?:c\.|ca\.|circa |c |~) ?", re.IGNORECASE)

@@ -80,7 +80,7 @@ class FieldReader:
         self._line_break = key.line_break or usual_break
         self._lists_names = key.type == "name" and self._line_break == "\n"
         self._is_single = self._is_subject or (
-            self.type.is_single and not key.split if key.single is None else key.single
+            self.type.is_single and not (key.split or key.skip) if key.single is None else key.single
         )
         try:
             self._pattern = re.compile(key.pattern, re.DOTALL) if key.pattern else None

@@ -8,6 +8,7 @@ from treeplan.pipelines.generate.changes import feed_name
 
 _SHOWN = 5
 _SHOWN_COLUMNS = 50
+_OF_A_VALUE = ("invalid:", "markup:", "unpaired:", "unsaid:")
 
 
 def summarise(manifest: Manifest, output: str) -> str:
@@ -52,8 +53,14 @@ def _statuses(counts: Counts) -> str:
 
 
 def _issues(manifest: Manifest) -> Iterator[str]:
-    if issues := {issue: rows for issue, rows in manifest.issues.items() if not issue.startswith("null:")}:
+    """Notes on values are often the commonest, and would hide why rows are held."""
+    unsaid = {issue: rows for issue, rows in manifest.issues.items() if issue.startswith(_OF_A_VALUE)}
+    if issues := {
+        issue: rows for issue, rows in manifest.issues.items() if not issue.startswith(("null:", *_OF_A_VALUE))
+    }:
         yield f"Commonest issues: {commonest(issues)}."
+    if unsaid:
+        yield f"Keys that go unsaid for their value: {commonest(unsaid)}."
 
 
 def _for_editors(manifest: Manifest, output: str) -> Iterator[str]:
