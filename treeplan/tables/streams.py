@@ -25,17 +25,21 @@ _CHUNK_BYTES = 1 << 20
 T = TypeVar("T")
 
 
+def is_on_the_web(url: str) -> bool:
+    return url.startswith(("http://", "https://"))
+
+
 @contextmanager
-def _opened(url: str) -> Iterator[IO[bytes]]:
+def opened(url: str) -> Iterator[IO[bytes]]:
     fs, path = storage.resolve(url)
     # A web server need not answer range requests, so read from it in one pass.
-    options = {"block_size": 0} if url.startswith(("http://", "https://")) else {}
+    options = {"block_size": 0} if is_on_the_web(url) else {}
     with storage.reaching(url), fs.open(path, "rb", **options) as stream:
         yield stream
 
 
 def read_chunks(url: str) -> Iterator[bytes]:
-    with _opened(url) as stream:
+    with opened(url) as stream:
         while chunk := stream.read(_CHUNK_BYTES):
             yield chunk
 
@@ -43,7 +47,7 @@ def read_chunks(url: str) -> Iterator[bytes]:
 def read_lines(url: str) -> Iterator[str]:
     """The lines of a UTF-8 file, each with its line feed. No other character ends a line."""
     try:
-        with _opened(url) as stream:
+        with opened(url) as stream:
             yield from io.TextIOWrapper(stream, "utf-8-sig", newline="\n")
     except UnicodeDecodeError:
         raise UsageError(f"{url} is not UTF-8.", "Use the data set's original file.") from None

@@ -13,17 +13,19 @@ from functools import partial
 from typing import IO, Any
 from zipfile import BadZipFile, ZipFile
 
+import indexed_bzip2
 import pyarrow as pa
 
 from treeplan import storage
-from treeplan.errors import UsageError
+from treeplan.errors import TreeplanError, UsageError
 from treeplan.tables.limits import check_unpacked
-from treeplan.tables.streams import read_chunks
+from treeplan.tables.streams import is_on_the_web, opened, read_chunks
 
 ZIP = b"PK\x03\x04"
+_BZIP2 = rb"BZh[1-9](1AY&SY|\x17rE8P)"
 _UNPACKERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     rb"\x1f\x8b": gzip.open,
-    rb"BZh[1-9](1AY&SY|\x17rE8P)": bz2.open,
+    _BZIP2: bz2.open,
     rb"\xfd7zXZ\0": lzma.open,
     rb"\x28\xb5\x2f\xfd": lambda file: pa.CompressedInputStream(file, "zstd"),
     rb"\x04\x22\x4d\x18": lambda file: pa.CompressedInputStream(file, "lz4"),
@@ -50,10 +52,25 @@ def unpacked_chunks(url: str) -> Iterator[bytes]:
     """The content of a file that is read once, and may be too large to copy."""
     file = io.BufferedReader(_Chunks(read_chunks(url)))
     try:
-        stream = _unpacker(file, file.peek(16)) or file
-        yield from iter(partial(stream.read, _CHUNK_BYTES), b"")
-    except (EOFError, OSError, lzma.LZMAError, zlib.error) as error:
+        head = file.peek(16)
+        if re.match(_BZIP2, head) and not is_on_the_web(url):
+            yield from _fast_bzip2_chunks(url)
+        else:
+            yield from iter(partial((_unpacker(file, head) or file).read, _CHUNK_BYTES), b"")
+    except (EOFError, OSError, RuntimeError, lzma.LZMAError, zlib.error) as error:
         raise UsageError(f"{url} is cut off or damaged: {error}.", "Download or write it again.") from None
+
+
+def _fast_bzip2_chunks(url: str) -> Iterator[bytes]:
+    """Several times as fast as `bz2`, but it would hold in memory the whole of a file that cannot seek."""
+    with opened(url) as file:
+        try:
+            with indexed_bzip2.open(file, parallelization=1) as stream:
+                yield from iter(partial(stream.read, _CHUNK_BYTES), b"")
+        except (ValueError, IndexError) as error:
+            if str(error).startswith("Python call failed"):  # How it passes on whatever `file` raised.
+                raise TreeplanError(f"Cannot read {url}: {error}.", "Check the storage, and run again.") from None
+            raise RuntimeError(error) from None
 
 
 class _Chunks(io.RawIOBase):

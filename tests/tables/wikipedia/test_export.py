@@ -1,12 +1,15 @@
 import bz2
+import contextlib
 import gzip
+import io
 import lzma
 import tracemalloc
 
 import pytest
 
 from tests.dumps import HEAD, export, page, revision, village
-from treeplan.errors import UsageError
+from treeplan.errors import TreeplanError, UsageError
+from treeplan.tables import unpack
 from treeplan.tables.wikipedia.export import MAX_TEXT, read_pages
 
 VILLAGES = export(*map(village, range(1, 6)))
@@ -42,6 +45,26 @@ def test_every_packing_gives_the_same_pages_and_no_cut_passes(read, packing):
 def test_a_multistream_file_that_ends_between_streams_is_cut_off(read):
     with pytest.raises(UsageError, match="cut off"):
         read(PACKERS["multistream"](VILLAGES.removesuffix(b"</mediawiki>\n")))
+
+
+def test_no_changed_byte_of_a_bzip2_file_gives_other_pages(read):
+    packed = PACKERS["multistream"](VILLAGES)
+    whole = read(packed)
+    for place in range(0, len(packed), 7):
+        with contextlib.suppress(UsageError):
+            assert read(packed[:place] + bytes([packed[place] ^ 0x55]) + packed[place + 1 :]) == whole
+
+
+def test_a_storage_fault_is_not_taken_for_damage(monkeypatch):
+    class Failing(io.BytesIO):
+        def read(self, size=-1):
+            raise OSError("the line is down")
+
+    packed = bz2.compress(VILLAGES)
+    monkeypatch.setattr(unpack, "read_chunks", lambda url: iter([packed]))
+    monkeypatch.setattr(unpack, "opened", lambda url: Failing(packed))
+    with pytest.raises(TreeplanError, match=r"Cannot read s3://b/dump: .*the line is down"):
+        list(read_pages("s3://b/dump"))
 
 
 def test_the_latest_revision_counts_in_any_order(read):
