@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from treeplan.phrases.book import Kind, Phrasebook, Slot, Test
+from treeplan.phrases.columns import by_size
 from treeplan.phrases.expansion import Condition, Fails, Optional, Phrase, Words, expand, keys_of
 from treeplan.phrases.paragraphs import ANY, paragraph_of
 from treeplan.text.banned import banned_in
@@ -83,6 +84,7 @@ class Automaton:
             self.marks_PF[step, own] = True
             for fact in own:
                 self.stating[fact].append(step)
+        self._stating_by_size = by_size(self.stating)
         self.fact_K = np.array([places.get(key, -1) for key in self.keys])
         """-1 for the subject, and for a key that is only tested."""
         self.follows_PP = self._follows()
@@ -110,8 +112,14 @@ class Automaton:
 
     def sayable(self, entitled_PR: np.ndarray) -> np.ndarray:
         """FR: the facts that some entitled phrase states."""
-        rows = [entitled_PR[steps[0]] if len(steps) == 1 else entitled_PR[steps].any(0) for steps in self.stating]
-        return np.array(rows, bool).reshape(len(self.facts), entitled_PR.shape[1])
+        return self.by_fact(np.logical_or, entitled_PR)
+
+    def by_fact(self, reduction: np.ufunc, values_PR: np.ndarray) -> np.ndarray:
+        """FR: for each fact, the values of the phrases that state it, reduced to one."""
+        values_FR = np.empty((len(self.facts), values_PR.shape[1]), values_PR.dtype)
+        for facts, steps_NF in self._stating_by_size:
+            values_FR[facts] = reduction.reduce(values_PR[steps_NF])
+        return values_FR
 
     def _allowed(self, phrase: Phrase) -> Phrase | None:
         if not self.ban and self.kind.stated is None:

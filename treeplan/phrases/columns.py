@@ -85,6 +85,14 @@ def distinct_rows(matrix: np.ndarray) -> tuple[list[bytes], np.ndarray]:
     return encoded.dictionary.cast(pa.binary()).to_numpy(zero_copy_only=False).tolist(), encoded.indices.to_numpy()
 
 
+def by_size(lists: Sequence[Sequence[int]]) -> list[tuple[list[int], np.ndarray]]:
+    """For each size: which lists have it, and a matrix with a column for each of them."""
+    numbers: dict[int, list[int]] = {}
+    for number, own in enumerate(lists):
+        numbers.setdefault(len(own), []).append(number)
+    return [(own, np.array([lists[number] for number in own], np.int64).T) for own in numbers.values()]
+
+
 def offsets(rows: np.ndarray, count: int) -> np.ndarray:
     """Where the items of each row start, and where the last ends."""
     return np.r_[0, np.bincount(rows, minlength=count).cumsum()].astype(np.int32)

@@ -1,18 +1,20 @@
 """The plain writer, which needs no network: it goes through the facts in order, and takes each one's first phrase.
 
-It works on all rows at once, and what one row takes never depends on another.
+It works on sets of rows, and what one row takes never depends on another.
 """
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from treeplan.phrases.automaton import DOES, MORE, OPTIONAL, START, Steps
-from treeplan.phrases.moves import Moves
+from treeplan.phrases.automaton import DOES, MORE, START, Steps
+from treeplan.phrases.moves import Move, Moves
 from treeplan.phrases.room import Budget, Room
+from treeplan.phrases.row_sets import RowSet, as_flags, row_set, row_sets, union
 
 CLAUSES = 3
 """In a sentence, if another can be opened."""
-_NEVER = np.iinfo(np.int64).max
-_MOST_TIED, _MOST_WASTE = 7, 4095
 _PASSED_OVER = 0.3
 """How often a random writer passes over a wording."""
 
@@ -24,132 +26,177 @@ def write_plainly(
     return _Pass(moves, entitled_PR, budget, rng).run()
 
 
+class _Offer(NamedTuple):
+    """A move that some rows can make. A row takes its least offer."""
+
+    can_wait: bool
+    fact: int
+    tied: int
+    """Less than 0 by each fact that it states, and that no phrase could state alone."""
+    waste: int
+    rank: int
+    move: Move
+    rows: RowSet
+
+
 class _Pass:
     def __init__(
         self, moves: Moves, entitled_PR: np.ndarray, budget: Budget | None, rng: np.random.Generator | None
     ) -> None:
-        automaton, count = moves.automaton, entitled_PR.shape[1]
-        self._moves, self._automaton, self._rng = moves, automaton, rng
-        self._open_PR, self._unsaid_FR = entitled_PR.copy(), automaton.sayable(entitled_PR)
-        self._last_R, self._clauses_R = np.full(count, START), np.zeros(count, np.int64)
-        self._room = Room(automaton, entitled_PR, budget) if budget else None
-        self._taken: list[tuple[int, int, np.ndarray]] = []
+        self._moves, self._automaton, self._rng, self._count = moves, moves.automaton, rng, entitled_PR.shape[1]
+        everyone = (1 << self._count) - 1
+        self._open = row_sets(entitled_PR)
+        """For each step, the rows that may still take it."""
+        self._unsaid = self._sayable(self._automaton.stating)
+        self._places = {moves.places[START]: everyone}
+        """The rows by what may follow their last step."""
+        self._clauses = [everyone, *[0] * CLAUSES]
+        """The rows by the number of clauses in their last sentence. The last has those with more, too."""
+        self._unstarted = everyone
+        self._room = Room(self._automaton, entitled_PR, budget) if budget else None
+        self._too_long: dict[Move, RowSet] = {}
+        self._taken: list[tuple[int, int, RowSet]] = []
         """The number of a clause, a step, and the rows that take it."""
         self._rounds = 0
 
         # A fact that only `more` can state must be taken while its place is open.
-        self._urgent: dict[int, np.ndarray] = {}
-        if len(more := np.flatnonzero(moves.role_M == MORE).tolist()):
-            whole_FR = automaton.sayable(entitled_PR & (automaton.role_P != MORE)[:, None])
-            urgent = {move: entitled_PR[moves.steps[move][0]] & ~whole_FR[moves.marks[move]].any(0) for move in more}
-            if self._room:  # It is also the shortest way to say most facts.
-                urgent = {move: rows | self._room.saves(moves.steps[move][0]) for move, rows in urgent.items()}
-            self._urgent = {move: rows for move, rows in urgent.items() if rows.any()}
+        whole = self._sayable(moves.stating_whole) if moves.more else []
+        urgent = {move: self._urgent_rows(move, whole) for move in moves.more}
+        self._urgent = {move: rows for move, rows in urgent.items() if rows}
         # So must a fact that is only ever stated beside another, before that other is.
-        is_alone_P = (automaton.marks_PF.sum(1) == 1) & ~automaton.opens_P & (automaton.role_P != OPTIONAL)
-        self._tied_FR = self._unsaid_FR & ~automaton.sayable(entitled_PR & is_alone_P[:, None])
-        self._ever_tied = set(np.flatnonzero(self._tied_FR.any(1)).tolist())
+        self._tied = [
+            rows & ~alone for rows, alone in zip(self._unsaid, self._sayable(moves.stating_alone), strict=True)
+        ]
 
     def run(self) -> Steps:
-        waiting, is_sayable = list(self._urgent), np.r_[True, self._unsaid_FR.any(1)].tolist()
-        for turn, due in enumerate(self._moves.turns):
-            if due and is_sayable[turn]:
-                waiting = self._exhaust(np.array(sorted({*waiting, *due})), turn)
-        self._taken.sort(key=lambda each: each[:2])
-        rows = np.concatenate([np.zeros(0, np.int64), *(each[2] for each in self._taken)])
-        steps = np.repeat(np.array([each[1] for each in self._taken], np.int64), [len(each[2]) for each in self._taken])
-        order = np.argsort(rows.astype(np.min_scalar_type(len(self._last_R))), kind="stable")
-        return Steps(rows[order], steps[order])
+        waiting = list(self._urgent)
+        for turn, (due, is_sayable) in enumerate(zip(self._moves.turns, [True, *self._unsaid], strict=True)):
+            if due and is_sayable:
+                waiting = self._exhaust(list(dict.fromkeys([*waiting, *due])), turn)
+        self._taken.sort()
+        is_taken_TR = as_flags([rows for _, _, rows in self._taken], self._count)
+        rows, taken = np.divmod(np.flatnonzero(is_taken_TR.T), max(1, len(self._taken)))
+        return Steps(rows, np.array([step for _, step, _ in self._taken], np.int64).take(taken))
 
-    def _exhaust(self, moves: np.ndarray, turn: int) -> list[int]:
+    def _sayable(self, stating: Sequence[Sequence[int]]) -> list[RowSet]:
+        return [union(map(self._open.__getitem__, steps)) for steps in stating]
+
+    def _urgent_rows(self, more: Move, whole: Sequence[RowSet]) -> RowSet:
+        rows = self._open[more.steps[0]] & ~union(whole[fact] for fact in more.facts)
+        return rows | self._room.saves(more.steps[0]) if self._room else rows  # It is also the shortest way for most.
+
+    def _exhaust(self, moves: list[Move], turn: int) -> list[Move]:
         """Make these moves until no row can. Those that some row still has open may become possible later."""
-        while True:
-            open_MR = np.logical_and.reduce(self._open_PR[self._moves.steps_JM[:, moves]])
-            is_open = open_MR.any(1)
-            if not is_open.any():
-                return []
-            moves, open_MR = moves[is_open], open_MR[is_open]
-            rows = np.flatnonzero(open_MR.any(0))
-            rows, chosen = self._choose(moves, open_MR.take(rows, 1), rows, turn)
-            if not len(rows):
-                return moves.tolist()
-            for move in np.flatnonzero(np.bincount(chosen)).tolist():
-                self._make(move, rows[chosen == move])
+        while open_rows := {move: rows for move in moves if (rows := self._open_rows(move))}:
+            moves, chosen, served = list(open_rows), dict[Move, RowSet](), 0
+            for offer in sorted(each for move, rows in open_rows.items() for each in self._offers(move, rows, turn)):
+                if rows := offer.rows & ~served:
+                    chosen[offer.move], served = chosen.get(offer.move, 0) | rows, served | rows
+            if not chosen:
+                return moves
+            for move, rows in chosen.items():
+                self._make(move, rows)
             self._rounds += 1
+        return []
 
-    def _choose(
-        self, moves: np.ndarray, can_MR: np.ndarray, rows: np.ndarray, turn: int
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The rows that can make one of the moves, and the best for each."""
-        table, numbers, facts = self._moves, moves.tolist(), len(self._automaton.facts)
-        can_MR &= table.follows_PP[:, table.steps_JM[0, moves]].T.take(self._last_R[rows], 1)
-        if table.ordered:
-            can_MR &= ~(table.waits_MO[moves] @ self._unsaid_FR[table.ordered].take(rows, 1))
+    def _open_rows(self, move: Move) -> RowSet:
+        rows = ~self._too_long.get(move, 0)
+        for step in move.steps:
+            rows &= self._open[step]
+        return rows
 
-        # The least cost wins. Its digits are, in turn: not urgent, the fact, few tied facts, waste, and the rank.
-        cost_MR = np.broadcast_to(table.fact_M[moves, None] + facts, can_MR.shape).copy()
-        for place, move in enumerate(numbers) if self._urgent else ():
-            is_urgent = self._urgent[move][rows] if move in self._urgent else False
-            cost_MR[place] -= facts * is_urgent
-            can_MR[place] &= is_urgent | (table.turn_M[move] <= turn)
-        cost_MR *= _MOST_TIED + 1
-        for place, move in enumerate(numbers) if self._ever_tied else ():
-            for fact in [each for each in table.marks[move] if each in self._ever_tied][:_MOST_TIED]:
-                cost_MR[place] -= self._tied_FR[fact, rows]
-        cost_MR *= _MOST_WASTE + 1
-        is_long = self._clauses_R[rows] >= CLAUSES
+    def _offers(self, move: Move, rows: RowSet, turn: int) -> Iterator[_Offer]:
+        rows &= union([own for place, own in self._places.items() if place in move.places])
+        for fact in move.waits_for:
+            rows &= ~self._unsaid[fact]
+        urgent, long = self._urgent.get(move, 0), self._clauses[CLAUSES]
+        if not (rows := rows if move.turn <= turn else rows & urgent):
+            return
+        parts = self._wastes(move, rows)
+        tied_parts = [(0, rows)]
+        for tied in filter(None, map(self._tied.__getitem__, move.facts)):
+            tied_parts = [(count - is_tied, own) for count, all_ in tied_parts for is_tied, own in _split(all_, tied)]
+        for waste, with_waste in parts:
+            for count, with_tied in tied_parts:
+                for is_urgent, own in _split(with_waste & with_tied, urgent):
+                    for is_long, final in _split(own, long):
+                        yield _Offer(not is_urgent, move.fact, count, waste, move.ranks[is_long], move, final)
+
+    def _wastes(self, move: Move, rows: RowSet) -> list[tuple[int, RowSet]]:
+        """The rows that the move fits, by how much there is against it."""
         if self._room:
-            steps = [table.steps[move] for move in numbers]
-            fits_MR, waste_MR = self._room.weigh(steps, rows, self._clauses_R[rows], self._last_R[rows] == START)
-            can_MR &= fits_MR
-            cost_MR += (waste_MR + _MOST_WASTE // 2).clip(0, _MOST_WASTE)
-        elif self._automaton.has_paragraphs:  # A new one names the subject again.
-            is_new_MR = table.paragraph_M[moves, None] > self._automaton.paragraph_P[self._last_R[rows]]
-            cost_MR += is_new_MR & table.has_pronoun_M[moves, None]
-        if self._rng:
-            cost_MR += self._rng.random(can_MR.shape) < _PASSED_OVER
-        cost_MR *= len(table.steps)
-        cost_MR += table.rank_M2[moves].take(is_long.view(np.uint8), 1)
+            joints = self._joints(move.role, rows)
+            parts = [each for joint, own in joints for each in self._room.wastes(move.steps, joint, own)]
+            self._too_long[move] = self._too_long.get(move, 0) | rows & ~union(own for _, own in parts)
+            return parts
+        # A new paragraph names the subject again.
+        against = union([self._places.get(place, 0) for place in move.places_to_name])
+        against |= row_set(self._rng.random(self._count) < _PASSED_OVER) if self._rng else 0
+        return [*_split(rows, against)]
 
-        least = np.where(can_MR, cost_MR, _NEVER).min(0)
-        can = least < _NEVER
-        return rows[can], table.by_rank_2M[is_long[can].view(np.uint8), least[can] % len(table.steps)]
+    def _joints(self, role: int, rows: RowSet) -> list[tuple[int, RowSet]]:
+        """The rows by the characters that join a line of this role to their text."""
+        style = self._automaton.book.style
+        if role < DOES:
+            return [(len(style.ending if first else style.stop), own) for first, own in _split(rows, self._unstarted)]
+        if role == MORE:
+            return [(len(style.space), rows)]
+        return [
+            (joint, rows & own) for joint, own in zip(style.joint_lengths, self._clauses, strict=True) if rows & own
+        ]
 
-    def _make(self, move: int, rows: np.ndarray) -> None:
-        automaton, steps = self._automaton, self._moves.steps[move]
-        if self._room:
-            self._room.spend(steps, rows, self._clauses_R[rows], self._last_R[rows] == START)
-        lines = [step for step in steps if automaton.parents[step] == step]
-        for step in steps:
-            self._take(step, rows, lines.index(automaton.line_P[step]))
-        is_does = automaton.role_P[lines[-1]] == DOES
-        self._clauses_R[rows] = is_does if automaton.role_P[lines[0]] < DOES else self._clauses_R[rows] + is_does
-        for place, line in enumerate(lines):
-            self._last_R[rows] = self._with_optional_parts(move, line, rows, place)
+    def _make(self, move: Move, rows: RowSet) -> None:
+        for joint, own in self._joints(move.role, rows) if self._room else ():
+            self._room.spend(move.steps, joint, own)  # type: ignore[union-attr]
+        for step in move.steps:
+            self._take(step, rows, int(step not in self._moves.trees[move.lines[0]]))
+        self._count_clauses(move, rows)
+        self._places = {place: rest for place, own in self._places.items() if (rest := own & ~rows)}
+        lasts = [self._with_optional_parts(move, line, rows, clause) for clause, line in enumerate(move.lines)][-1]
+        for last, own in lasts.items():
+            place = self._moves.places[last]
+            self._places[place] = self._places.get(place, 0) | own
 
-    def _with_optional_parts(self, move: int, line: int, rows: np.ndarray, place: int) -> np.ndarray | int:
-        """Take each that fits and has something new to say. Returns the last step of the clause."""
-        automaton, table = self._automaton, self._moves
-        if line + 1 == len(automaton.parents) or automaton.parents[line + 1] != line:
-            return line
-        last = np.full(len(rows), line)
-        is_free = ~self._unsaid_FR[table.ordered].take(rows, 1).any(0)
-        for step in automaton.tree(line)[1:]:
-            if step in table.steps[move]:
-                last[:] = step
-            elif table.can_add(move, step):
-                takes = self._open_PR[step, rows] & table.follows_PP[last, step] & is_free
-                if self._room:
-                    takes &= self._room.weigh([(step,)], rows)[0][0]
-                    self._room.spend((step,), rows[takes])
-                if takes.any():
-                    self._take(step, rows[takes], place)
-                    last[takes] = step
-        return last
+    def _count_clauses(self, move: Move, rows: RowSet) -> None:
+        self._unstarted &= ~rows
+        if move.role != MORE:
+            before, self._clauses = self._clauses, [own & ~rows for own in self._clauses]
+            if move.role == DOES:
+                for count, own in enumerate(before):
+                    self._clauses[min(count + 1, CLAUSES)] |= own & rows
+            else:
+                self._clauses[len(move.lines) - 1] |= rows
 
-    def _take(self, step: int, rows: np.ndarray, place: int) -> None:
-        self._taken.append((2 * self._rounds + place, step, rows))
+    def _with_optional_parts(self, move: Move, line: int, rows: RowSet, clause: int) -> dict[int, RowSet]:
+        """Take each that fits and has something new to say. Returns the rows by the last step of the clause."""
+        lasts, table = {line: rows}, self._moves
+        free = rows & ~union([self._unsaid[fact] for fact in table.ordered])
+        for step in table.trees[line][1:]:
+            if step in move.steps:
+                lasts = {step: rows}
+            elif (takes := self._open[step] & free) and table.can_add(move, step):
+                takes &= union([own for last, own in lasts.items() if table.follows_PP[last, step]])
+                if self._room and takes:
+                    takes = self._room.fitting((step,), 0, takes)
+                    self._room.spend((step,), 0, takes)
+                if takes:
+                    self._take(step, takes, clause)
+                    lasts = {last: rest for last, own in lasts.items() if (rest := own & ~takes)} | {step: takes}
+        return lasts
+
+    def _take(self, step: int, rows: RowSet, clause: int) -> None:
+        self._taken.append((2 * self._rounds + clause, step, rows))
+        others = ~rows
         for fact in self._automaton.marks[step]:
-            self._unsaid_FR[fact, rows] = False
+            self._unsaid[fact] &= others
         for rival in self._moves.rivals[step]:
-            self._open_PR[rival, rows] = False
+            self._open[rival] &= others
+
+
+def _split(rows: RowSet, by: RowSet) -> Iterator[tuple[bool, RowSet]]:
+    """Those that are in the other set and those that are not, if there are any."""
+    inside = rows & by
+    if inside:
+        yield True, inside
+    if inside != rows:
+        yield False, rows ^ inside

@@ -1,16 +1,18 @@
 """The room that a length limit leaves each row, while the plain writer fills it. Nothing is ever cut off."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
 
-from treeplan.phrases.automaton import DOES, MORE, OPTIONAL, Automaton
+from treeplan.phrases.automaton import MORE, OPTIONAL, Automaton
 from treeplan.phrases.book import Slot
 from treeplan.phrases.cells import Cells
 from treeplan.phrases.columns import distinct
 from treeplan.phrases.expansion import Words
+from treeplan.phrases.row_sets import RowSet, as_flags, first_row, row_set
 
 _UNSAYABLE = 1 << 20
 
@@ -58,57 +60,49 @@ class Room:
 
     def __init__(self, automaton: Automaton, entitled_PR: np.ndarray, budget: Budget) -> None:
         self._automaton, self._budget, style = automaton, budget, automaton.book.style
-        joint_P = np.select(
-            [automaton.role_P == OPTIONAL, automaton.role_P == MORE], [0, len(style.space)], len(style.comma)
-        )
-        shares_PR = (budget.lengths_PR + joint_P[:, None]) // automaton.marks_PF.sum(1).clip(1)[:, None]
-        shares_PR[~entitled_PR] = _UNSAYABLE
-        self._least_FR = np.array([shares_PR[steps].min(0) for steps in automaton.stating]) % _UNSAYABLE
-        shares_PR[(automaton.marks_PF.sum(1) > 1) | (automaton.role_P == MORE)] = _UNSAYABLE
-        alone_FR = np.array([shares_PR[steps].min(0) for steps in automaton.stating])
-        self._alone_FR = np.where(alone_FR < _UNSAYABLE, alone_FR, self._least_FR)
-        """What each fact takes in a clause of its own."""
-        self._free_R = budget.chars_R - self._least_FR[budget.required_F].sum(0)
-        self._joints = np.array(style.joint_lengths)
+        is_more_P, facts_P = automaton.role_P == MORE, automaton.marks_PF.sum(1, dtype=np.int32)
+        joint_P = np.select([automaton.role_P == OPTIONAL, is_more_P], [0, len(style.space)], len(style.comma))
+        shares_PR = budget.lengths_PR + joint_P[:, None].astype(np.int32)
+        shares_PR[facts_P > 1] //= facts_P[facts_P > 1, None]
+        shares_PR += ~entitled_PR * np.int32(_UNSAYABLE)
+        least_FR = automaton.by_fact(np.minimum, shares_PR)
+        least_FR *= least_FR < _UNSAYABLE
+        shares_PR[(facts_P > 1) | is_more_P] = _UNSAYABLE
+        alone_FR = automaton.by_fact(np.minimum, shares_PR)
+        self._least_FR, self._alone_FR = least_FR, np.where(alone_FR < _UNSAYABLE, alone_FR, least_FR)
+        """What each fact takes at the least, and in a clause of its own."""
+        self._free_R = (budget.chars_R - least_FR[budget.required_F].sum(0)).astype(np.int32)
 
-    def weigh(
-        self,
-        moves: Sequence[Sequence[int]],
-        rows: np.ndarray,
-        clauses: np.ndarray | int = 0,
-        is_first: np.ndarray | bool = False,
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """MR: whether each move fits, and how many characters it takes beyond clauses of its facts' own."""
-        fits, wastes = [], []
-        for steps in moves:
-            facts = [fact for step in steps for fact in self._automaton.marks[step]]
-            cost = self._cost(steps, rows, clauses, is_first)
-            fits.append(
-                self._budget.required_F[facts].all() | (cost - self._reserved(steps, rows) <= self._free_R[rows])
-            )
-            wastes.append(cost - sum(self._alone_FR[fact, rows] for fact in facts))
-        return np.array(fits), np.array(wastes)
+    def fitting(self, steps: Sequence[int], joint: int, rows: RowSet) -> RowSet:
+        if self._budget.required_F[self._facts(steps)].all():
+            return rows
+        return rows & row_set(self._unreserved(steps) + joint <= self._free_R)
 
-    def saves(self, more: int) -> np.ndarray:
-        """R: whether a phrase of `more` is shorter than clauses for its facts, and they are required."""
-        facts = list(self._automaton.marks[more])
-        return (self._budget.lengths_PR[more] < self._alone_FR[facts].sum(0)) & self._budget.required_F[facts].all()
+    def wastes(self, steps: Sequence[int], joint: int, rows: RowSet) -> Iterator[tuple[int, RowSet]]:
+        """The rows that the steps fit, by the characters that they take beyond clauses of their facts' own."""
+        if rows := self.fitting(steps, joint, rows):
+            wastes_R = self._lengths(steps) - sum(self._alone_FR[fact] for fact in self._facts(steps))
+            while rows:
+                waste = wastes_R[first_row(rows)]
+                yield int(waste) + joint, (alike := rows & row_set(wastes_R == waste))
+                rows ^= alike
 
-    def spend(
-        self, steps: Sequence[int], rows: np.ndarray, clauses: np.ndarray | int = 0, is_first: np.ndarray | bool = False
-    ) -> None:
-        self._free_R[rows] -= self._cost(steps, rows, clauses, is_first) - self._reserved(steps, rows)
+    def saves(self, more: int) -> RowSet:
+        """Where a phrase of `more` is shorter than clauses for its facts, and they are required."""
+        if not self._budget.required_F[facts := self._facts([more])].all():
+            return 0
+        return row_set(self._budget.lengths_PR[more] < self._alone_FR[facts].sum(0))
 
-    def _cost(
-        self, steps: Sequence[int], rows: np.ndarray, clauses: np.ndarray | int, is_first: np.ndarray | bool
-    ) -> np.ndarray:
-        style, role = self._automaton.book.style, self._automaton.role_P[steps[0]]
-        if role < DOES:
-            joint = np.where(is_first, len(style.ending), len(style.stop))
-        else:
-            joint = self._joints[np.minimum(clauses, 3)] if role == DOES else len(style.space) * (role == MORE)
-        return joint + sum(self._budget.lengths_PR[step, rows] for step in steps)
+    def spend(self, steps: Sequence[int], joint: int, rows: RowSet) -> None:
+        self._free_R -= (self._unreserved(steps) + joint) * as_flags([rows], len(self._free_R))[0]
 
-    def _reserved(self, steps: Sequence[int], rows: np.ndarray) -> np.ndarray | int:
-        facts = (fact for step in steps for fact in self._automaton.marks[step])
-        return sum(self._least_FR[fact, rows] for fact in facts if self._budget.required_F[fact])
+    def _facts(self, steps: Sequence[int]) -> list[int]:
+        return [fact for step in steps for fact in self._automaton.marks[step]]
+
+    def _lengths(self, steps: Sequence[int]) -> np.ndarray:
+        return reduce(np.add, (self._budget.lengths_PR[step] for step in steps))
+
+    def _unreserved(self, steps: Sequence[int]) -> np.ndarray:
+        """R: their length, less what was kept free for the required facts among them."""
+        reserved = (self._least_FR[fact] for fact in self._facts(steps) if self._budget.required_F[fact])
+        return reduce(np.subtract, reserved, self._lengths(steps))

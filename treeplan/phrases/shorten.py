@@ -1,6 +1,6 @@
 """Make texts fit a length: with the shortest wordings, and then with fewer optional facts. Nothing is cut off.
 
-A record with few facts gets an exact search, which all rows of its shape share. Any other gets one pass of the plain
+A kind with few facts gets an exact search, which all rows of one shape share. Any other gets one pass of the plain
 writer. Both know a length only roughly until the writer has suited the words to each other, so they try again.
 """
 
@@ -29,11 +29,9 @@ def shortened(grammar: Grammar, cells: Cells, max_chars: int) -> Texts:
     """A row whose required facts cannot fit gets a text of just those, and the fault `too_long`."""
     automaton, steps = grammar.automaton, Steps.of([])
     required_F = np.isin(np.arange(len(automaton.facts)), automaton.fact_K[grammar.check.required_K])
-    sayable_FR = automaton.sayable(cells.entitled_PR)
     has_choice = any(len(own) > 1 for own in (*automaton.stating, *automaton.marks))
-    is_small_R = (sayable_FR.sum(0) <= MOST_FACTS) & has_choice
-    if len(rows := np.flatnonzero(is_small_R)):
-        steps = steps.replaced(rows, _by_search(grammar, cells.take(rows), required_F, max_chars))
+    if has_choice and len(automaton.facts) <= MOST_FACTS:
+        steps = _by_search(grammar, cells, required_F, max_chars)
     if len(rows := _without_text(steps, cells)):
         steps = steps.replaced(rows, _by_passes(grammar, cells.take(rows), required_F, max_chars))
     if len(rows := _without_text(steps, cells)):  # Nothing is required, and nothing fits.

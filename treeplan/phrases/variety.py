@@ -1,6 +1,7 @@
 """Like rows take different wordings. A row's subject chooses one of a few variants, and a variant chooses the wordings.
 
-So a text is the same in every batch and night, and rows of one shape still share a few searches. V counts variants.
+So a text is the same in every batch and night, and rows of one shape still share a few searches.
+V counts variants, C choices, and W the wordings of one.
 """
 
 import hashlib
@@ -15,6 +16,7 @@ import pyarrow as pa
 from treeplan.phrases.automaton import OPTIONAL, Automaton
 from treeplan.phrases.book import Line
 from treeplan.phrases.cells import Cells
+from treeplan.phrases.columns import by_size
 from treeplan.phrases.expansion import Optional
 
 VARIANTS = 32
@@ -25,14 +27,16 @@ class Variety:
         self._automaton, self._subject = automaton, automaton.keys.index(automaton.book.subject)
         lines = [line for line in automaton.kind.all_lines() if line.on]
         chosen = {line: is_V for own in _grouped(lines, map(_choice, lines)) for line, is_V in _shared_out(own)}
-        self._choices = [(steps, self._ranks(steps, chosen)) for steps in _alternatives(automaton) if len(steps) > 1]
+        choices = [steps for steps in _alternatives(automaton) if len(steps) > 1]
+        ranks = [self._ranks(steps, chosen) for steps in choices]
+        self._choices = [(steps_WC, np.stack([ranks[each] for each in own], 1)) for own, steps_WC in by_size(choices)]
 
     def __call__(self, cells: Cells) -> Cells:
         """Of each choice of wordings, a row stays entitled to one. No row loses a fact by it."""
         automaton, entitled_PR, variant_R = self._automaton, cells.entitled_PR.copy(), self._variants(cells)
-        for steps, rank_WV in self._choices:
-            rank_WR = np.where(entitled_PR[steps], rank_WV.take(variant_R, 1), len(steps))
-            entitled_PR[steps] &= rank_WR == rank_WR.min(0)
+        for steps_WC, rank_WCV in self._choices:
+            rank_WCR = rank_WCV.take(variant_R, 2) * entitled_PR[steps_WC]
+            entitled_PR[steps_WC] &= rank_WCR == rank_WCR.max(0)
         for step in np.flatnonzero(automaton.role_P == OPTIONAL).tolist():
             entitled_PR[step] &= entitled_PR[automaton.parents[step]]
         if len(
@@ -51,10 +55,10 @@ class Variety:
         return np.where(places < 0, 0, (mixed >> 16) % VARIANTS)
 
     def _ranks(self, steps: Sequence[int], chosen: dict[Line, np.ndarray]) -> np.ndarray:
-        """WV: a phrase with fewer wordings that the variant did not choose comes first, and then an earlier one."""
+        """WV, from 1 up. The highest has the fewest wordings that the variant did not choose, and then comes first."""
         phrases = map(self._automaton.phrases.__getitem__, steps)
         misses_WV = np.array([sum(~chosen[line] for line in (each.line, *each.wordings)) for each in phrases])
-        return misses_WV.argsort(0, kind="stable").argsort(0).astype(np.int16)
+        return (len(steps) - misses_WV.argsort(0, kind="stable").argsort(0)).astype(np.min_scalar_type(len(steps)))
 
 
 def _choice(line: Line) -> Hashable:
