@@ -165,7 +165,7 @@ def test_the_command_takes_a_csv_and_writes_a_page_of_inert_text(tmp_path, capsy
     page = Page(report)
     page.assert_inert()
     sofa = " ".join(page.text.split()).partition("Matches sofa.")[2].partition("Matches lamp.")[0]
-    assert "costs {price} from the top of the file" in sofa and "After: has {seats} seats" in sofa
+    assert "costs {price} from the top" in sofa and "After: has {seats} seats" in sofa
     assert HOSTILE[:30] in page.text
 
 

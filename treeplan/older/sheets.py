@@ -10,7 +10,7 @@ from collections.abc import Iterable, Mapping
 from hashlib import blake2b
 from typing import Any
 
-from treeplan.records.infobox import Attribute, Record, canonical_key
+from treeplan.records.infobox import Attribute, Record, canonical_key, flat
 
 FACTS, TICKET = "m1-", "t1-"
 _WELL_FORMED = re.compile(rf"{FACTS}([0-9a-f]{{16}})+")
@@ -45,7 +45,8 @@ def read_facts(
         fitting = (source[key] for source in sources if key in source and _values_digest(source[key]) == expected)
         record += next(fitting, [(name, unknown)])
     has_the_same_keys = first >> 32 == _digest("\0".join(sorted(key_names)))
-    return tuple(record), absent if has_the_same_keys else []
+    as_read_now = {flat(attribute): attribute for attribute in tonight}  # Such a sheet has no line breaks.
+    return tuple(as_read_now.get(each, each) for each in record), absent if has_the_same_keys else []
 
 
 def overrides_digest(rows: Iterable[tuple[bytes, Mapping[str, Any]]]) -> str:

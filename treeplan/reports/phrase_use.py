@@ -46,7 +46,7 @@ class PhraseUse:
             self._reachable.update(phrases_at(automaton, step) if is_reachable else ())
 
     def add_rows(self, automaton: Automaton, cells: Cells) -> None:
-        for step, fits in enumerate(cells.entitled_PR.any(1).tolist()):
+        for step, fits in enumerate(map(np.any, cells.entitled_PR)):
             own = phrases_at(automaton, step)
             self._fitting.update(own if fits else ())
             for phrase in () if fits else own:

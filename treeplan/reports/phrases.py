@@ -24,7 +24,7 @@ class ShownLine(NamedTuple):
     say: str
     tests: str
     on: bool
-    count: int | None
+    texts: int | None
     example: str
     parent: str
     """The kind that it is taken from, if it is not the kind's own."""
@@ -108,11 +108,13 @@ def _kind(book: Phrasebook, kind: Kind, facts: Mapping[Line, Sequence]) -> Shown
 
     def shown(line: Line) -> ShownLine:
         owner = line.place[1] if line.place[0] == "kinds" else EVERY_RECORD
-        parent = "" if owner == kind.name else owner or "the top of the file"
+        parent = "" if owner == kind.name else owner or "the top"
         count, example = facts[line]
         return ShownLine(line.say, _tests(book, line), line.on, count, example, parent, hosts.get(line, []))
 
-    lists = {section: [shown(line) for line in kind.lines if line.section == section] for section in SECTIONS}
+    lists: dict[str, list[ShownLine]] = {
+        section: [shown(line) for line in kind.lines if line.section == section] for section in SECTIONS
+    }
     parts = {f"<{name}>": list(map(shown, wordings)) for name, wordings in kind.parts.items()}
     outputs = {
         f"outputs.{name}": [shown(line) for line in own.kinds[kind.name].all_lines() if "outputs" in line.place]
