@@ -7,7 +7,7 @@ from treeplan.inference.engine import for_output
 from treeplan.inference.rows import DESCRIPTION
 from treeplan.records.infobox import Rejection, canonical_key
 from treeplan.records.python import read_values
-from treeplan.reports.terminal import note, printable
+from treeplan.reports.terminal import note, printable_lines
 
 
 def describe(
@@ -48,7 +48,7 @@ def describe(
         for row in others or writer.describe_values([record], own_steering):
             if row.description:
                 label = f"{name}: " if names[1:] else ""
-                print(label + "\n".join(map(printable, row.description.split("\n"))))
+                print(label + printable_lines(row.description))
             elif row.status == "rejected" and name == names[-1]:
                 raise UsageError("The record has no attribute that the model can use.", "Use the model's keys.")
             else:

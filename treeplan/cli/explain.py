@@ -10,6 +10,8 @@ from treeplan import storage
 from treeplan.cli.flags import ColumnFlags, EditFlags, SteeringFlags, parse_assignments
 from treeplan.errors import UsageError
 from treeplan.inference.card import model_keys, read_card
+from treeplan.inference.engine import for_output
+from treeplan.inference.rows import DESCRIPTION
 from treeplan.records.infobox import Record, Rejection
 from treeplan.records.model_keys import ModelKeys
 from treeplan.records.parquet import survey
@@ -25,6 +27,7 @@ def explain(
     model: str,
     input: str | None = None,
     id: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None,
+    only: str = DESCRIPTION,
     report: str | None = None,
     flags: SteeringFlags = SteeringFlags(),
     edit: EditFlags = EditFlags(),
@@ -37,6 +40,7 @@ def explain(
         model: A phrasebook, a training run's folder, or "restaurants".
         input: Instead of KEY=VALUE: the Parquet input that holds the record.
         id: The id of the record in --input.
+        only: The output to explain, such as title.
         report: Also write an HTML page, with the merging attention of each layer, to this path.
     """
     page = None if report is None else page_url(report)
@@ -46,7 +50,7 @@ def explain(
 
     from treeplan.opening import open_engine
 
-    engine = open_engine(storage.expand(model), edits=edit.read())
+    engine, steering = for_output(open_engine(storage.expand(model), edits=edit.read()), steering, only)
     account = Account(record, engine.explain(read_values([record]), steering))
     show(*account.for_terminal())
     if page:

@@ -9,7 +9,7 @@ from rich.console import Console, RenderableType
 from rich.progress import BarColumn, Progress, TextColumn
 from rich.text import Text
 
-from treeplan.reports.terminal import printable
+from treeplan.reports.terminal import printable, printable_lines
 
 _LOG_SECONDS = 15
 
@@ -19,7 +19,7 @@ _console = Console(stderr=True, markup=False, emoji=False, highlight=False)
 def say(message: RenderableType) -> None:
     """Print a line or a table. A string is never markup, and its control characters are spelled out."""
     if isinstance(message, str):
-        _console.print("\n".join(map(printable, message.split("\n"))), soft_wrap=True)
+        _console.print(printable_lines(message), soft_wrap=True)
     else:
         _console.print(message, soft_wrap=isinstance(message, Text))
 

@@ -12,7 +12,7 @@ from treeplan.records.infobox import Record
 from treeplan.reports import highlights, tree
 from treeplan.reports.pages import render
 from treeplan.reports.predictions import Prediction
-from treeplan.reports.terminal import plain, printable, table
+from treeplan.reports.terminal import plain, printable, printable_lines, table
 
 _VALUE_WIDTH = 200
 
@@ -50,7 +50,7 @@ class Account:
             parts.append(_section("Plan", Text(" → ").join(map(self._key, self.plan))))
         if self.root:
             parts.append(_section("Tree", self._branch(self.root)))
-        text = Text.assemble(*(plain(piece, self._style(key)) for piece, key in self.pieces))
+        text = Text.assemble(*(Text(printable_lines(piece), self._style(key)) for piece, key in self.pieces))
         quotes = [(self._key(key), f'"{piece}"') for piece, key in self.pieces if key]
         issues = f": {', '.join(self.row.issues)}" if self.row.issues else ""
         parts.append(_section(f"Text ({self.row.status}{issues})", text))

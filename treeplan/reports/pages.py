@@ -4,7 +4,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from treeplan import storage
 from treeplan.errors import UsageError
-from treeplan.reports.terminal import printable, shorten
+from treeplan.reports.terminal import printable_lines, shorten
 
 
 def page_url(report: str) -> str:
@@ -21,7 +21,7 @@ def render(template: str, **context: object) -> str:
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
-        finalize=lambda value: printable(value) if type(value) is str else value,
+        finalize=lambda value: printable_lines(value) if type(value) is str else value,
     )
     environment.filters |= {
         "percent": lambda share: f"{share:.1%}",

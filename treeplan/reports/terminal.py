@@ -16,6 +16,11 @@ def printable(text: str) -> str:
     return "".join(char if char.isprintable() or char in "\u200c\u200d" else ascii(char)[1:-1] for char in text)
 
 
+def printable_lines(text: str) -> str:
+    """The same, but line breaks stay, as between a text's paragraphs."""
+    return "\n".join(map(printable, text.split("\n")))
+
+
 def note(message: str) -> None:
     print("note:", printable(message), file=sys.stderr)
 
