@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import treeplan
+from tests.pipelines.generate.nights import write
 from tests.pipelines.generate.pages import EXAMPLE, example_records
 from treeplan.cli.app import main
 from treeplan.errors import UsageError
@@ -90,3 +91,14 @@ def test_a_back_end_loads_neither_ray_nor_torch(edits):
     code += f"assert model.describe([{RECORDS[0]}], ids=[7])[0].texts['title'] == 'At €49.90'\n"
     code += "assert not {'ray', 'torch'} & sys.modules.keys()"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_explain_and_inspect_know_outputs_paragraphs_and_tested_keys(tmp_path, capsys):
+    record = ["name=Ada", "category=lamp", "colour=red", "stock=2"]
+    main(["explain", "--model", str(ENGLISH), *record])
+    printed = capsys.readouterr().out
+    assert "\n\nThe Ada is in stock." in printed and "sentence" in printed and "not given" not in printed
+    main(["explain", "--model", str(ENGLISH), *record, "--only", "title"])
+    assert "Ada lamp, red" in capsys.readouterr().out
+    main(["inspect", str(write(tmp_path / "in.parquet", RECORDS[:3])), "--model", str(ENGLISH)])
+    assert re.search(r"category .* the kind.*\nstock .* tested", capsys.readouterr().out, re.DOTALL)

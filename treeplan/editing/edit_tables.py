@@ -94,7 +94,8 @@ def _names(schema: pa.Schema, url: str, id_column: str, outputs: Collection[str]
     found["id"] = found["id"] or [name for name in schema.names if canonical_key(name) == canonical_key(id_column)]
     if not found["ticket"]:
         del found["text"], found["record"]
-    needed = ("id",) if any(found.get(name) for name in outputs) else ("id", "description")
+    has_named_columns = any(found[name] for name in outputs) and not (found["output"] or found["ticket"])
+    needed = ("id",) if has_named_columns else ("id", "description")
     for role, names in found.items():
         if not names and role in needed:
             raise UsageError(

@@ -54,9 +54,9 @@ def read_filled(
 def _by_text_column(url: str, cells: dict[str, pa.Array], outputs: Sequence[str]) -> Iterator[dict[str, pa.Array]]:
     """In a table of the user's own, a column with an output's name is like a further table for that output."""
     is_sheet = "ticket" in cells and pc.any(pc.match_substring_regex(cells["ticket"], _TICKET)).as_py()
-    named = [name for name in outputs if name in cells and not (is_sheet and DESCRIPTION in cells)]
+    named = [] if is_sheet or "output" in cells else [name for name in outputs if name in cells]
     shared = ["id", "facts"]
-    if DESCRIPTION in cells or "output" in cells:
+    if DESCRIPTION in cells:
         yield cells
     elif "verdict" in cells and named[1:]:
         raise UsageError(

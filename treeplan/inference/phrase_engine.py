@@ -25,7 +25,7 @@ from treeplan.phrases.plain import write_plainly
 from treeplan.phrases.reading import TextReader
 from treeplan.phrases.shorten import shortened
 from treeplan.records.batch import Records
-from treeplan.records.infobox import Record
+from treeplan.records.infobox import Record, canonical_key
 from treeplan.records.python import read_values
 from treeplan.settings import Steering
 
@@ -147,9 +147,13 @@ class PhraseEngine(Engine):
     def treatment(self, key: str) -> str:
         if self.book.subject in self.book.keys_from(key):
             return "the subject"
-        lines = {line for kind in self.book.kinds.values() for line in kind.all_lines() if line.on}
-        count = sum(not self.book.keys_from(key).isdisjoint(line.keys) for line in lines)
-        return f"{count or 'no'} phrase{'s' * (count != 1)}"
+        own = self.book.keys_from(key)
+        lines = {line for kind in self.book.all_kinds for line in kind.all_lines() if line.on}
+        if count := sum(not own.isdisjoint(line.keys) for line in lines):
+            return f"{count} phrase{'s' * (count != 1)}"
+        if self.book.kind_key and canonical_key(self.book.kind_key.name) in own:
+            return "the kind"
+        return "tested" if any(test.key in own for line in lines for test in line.tests) else "no phrases"
 
     def stated_keys(self, record: Record, texts: Sequence[str]) -> list[list[str]]:
         """A reference seldom parses, so this goes by the values that it quotes."""

@@ -49,7 +49,7 @@ def _of_one_output(comparison: Comparison) -> list[RenderableType]:
         rows = []
         for change in changes:
             example = change["examples"][0]
-            old, new = (shorten(example[side]["description"], 300) for side in ("old", "new"))
+            old, new = (_in_one_line(example[side]["description"], 300) for side in ("old", "new"))
             rows += [(shorten(_change(change), 120), f"{change['rows']:,}", f"- {old}"), ("", "", f"+ {new}")]
         parts.append(table(("Commonest changes of wording", "Rows", "Example"), rows, [1]))
     return parts + [plain(remark) for remark in _remarks(comparison)]
@@ -60,7 +60,14 @@ def page(comparison: Comparison, marked: Callable[[str, str], object]) -> str:
     outputs = {"description": comparison, **comparison.get("outputs", {})}
     outputs = {name: own | {"kinds": _kinds(own), "remarks": _remarks(own)} for name, own in outputs.items()}
     shared = {"changed": _settings(comparison), "trials": _trials(comparison)}
-    return render("comparison.html", outputs=outputs, **shared, names=KINDS, marked=marked, sums=_counts)
+    return render(
+        "comparison.html", outputs=outputs, **shared, names=KINDS, marked=marked, sums=_counts, shown=_in_one_line
+    )
+
+
+def _in_one_line(text: str, most: int) -> str:
+    """So that a blank line cannot be taken for the gap between an old text and a new one."""
+    return shorten(text.replace("\n\n", " ¶ "), most)
 
 
 def _kinds(comparison: Comparison) -> dict[str, int]:

@@ -7,8 +7,9 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 from rich.tree import Tree
 
+from treeplan.inference.card import ModelCard
 from treeplan.inference.engine import Explanation
-from treeplan.records.infobox import Record
+from treeplan.records.infobox import Record, canonical_key
 from treeplan.reports import highlights, tree
 from treeplan.reports.pages import render
 from treeplan.reports.predictions import Prediction
@@ -20,8 +21,8 @@ _VALUE_WIDTH = 200
 class Account:
     """An explanation, arranged for reading: planned keys first, and a colour for each that is planned or stated."""
 
-    def __init__(self, record: Record, explanation: Explanation) -> None:
-        self.explanation, self.row = explanation, explanation.row
+    def __init__(self, record: Record, explanation: Explanation, card: ModelCard) -> None:
+        self.explanation, self.row, self._card = explanation, explanation.row, card
         self.values: dict[str, list[str]] = {}
         for key, value in record:
             self.values.setdefault(key, []).append(value)
@@ -30,15 +31,18 @@ class Account:
         self.keys = list(dict.fromkeys([*given, *self.values]))
         self.hues = highlights.hues([*self.plan, *(span.key for span in self.row.spans)])
         self.pieces = highlights.segments(Prediction.of(self.row).text, self.row.spans)
-        self.layers = len(explanation.ties)
-        self.root = tree.nest(self.row.tree, given, self.layers)
+        self.has_phrases = card.book is not None
+        self.levels = ["sentence"] if card.book else [f"layer {n + 1}" for n in range(len(explanation.ties))]
+        """What the tree's groups are, from the leaves up."""
+        self.root = tree.nest(self.row.tree, given, len(self.levels))
 
     def fate(self, key: str) -> str:
         if key in self.row.mentioned:
             return "stated"
         if key in self.plan:
             return "planned, not stated"
-        return "not stated" if key in self.explanation.keys else "not given to the model"
+        is_read = key in self.explanation.keys or (self.has_phrases and canonical_key(key) in self._card.keys)
+        return "not stated" if is_read else "not given to the model"
 
     def value(self, key: str) -> str:
         return ", ".join(self.values.get(key, ()))
@@ -64,7 +68,7 @@ class Account:
             account=self,
             row=self.row,
             model=model,
-            drawing=self.root and tree.draw(self.root, self.layers),
+            drawing=self.root and tree.draw(self.root, len(self.levels)),
             heat_keys=[attributes[i] for i in order],
             heat_maps=[[[ties[i][j] for j in order] for i in order] for ties in self.explanation.ties],
         )
@@ -81,7 +85,7 @@ class Account:
     def _branch(self, node: tree.Node) -> Tree:
         if not node.children:
             return Tree(self._key(node.keys[0]))
-        branch = Tree(Text(f"layer {node.layer}" if node.layer else "root", "dim"), guide_style="dim")
+        branch = Tree(Text(self.levels[node.layer - 1] if node.layer else "root", "dim"), guide_style="dim")
         branch.children = [self._branch(child) for child in node.children]
         return branch
 

@@ -45,7 +45,9 @@ def _on_the_rows(guards: Guards, night: Manifest, before: Manifest | None) -> Tr
         gone = f"Keys that half of the previous rows had are gone or nearly gone: {commonest(missing)}."
         yield "--allow-missing-keys", f"{gone} New keys: {commonest(new)}." if new else gone
     if not guards.allow_missing_outputs and (lost := [name for name in before.outputs if name not in night.outputs]):
-        yield "--allow-missing-outputs", f"Outputs of the previous night that the phrasebook lacks: {', '.join(lost)}."
+        why = f"Outputs of the previous night that the phrasebook lacks: {', '.join(lost)}."
+        had_overrides = any(before.outputs[name].counts.overrides for name in lost)
+        yield "--allow-missing-outputs", why + " After a renaming, rename them in the overrides too." * had_overrides
 
 
 def _on_one_output(guards: Guards, night: Manifest, before: Manifest | None) -> Tripped:
