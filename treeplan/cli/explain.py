@@ -51,7 +51,7 @@ def explain(
     from treeplan.opening import open_engine
 
     engine, steering = for_output(open_engine(storage.expand(model), edits=edit.read()), steering, only)
-    account = Account(record, engine.explain(read_values([record]), steering), card)
+    account = Account(record, engine.explain(read_values([record]), steering), card, steering)
     show(*account.for_terminal())
     if page:
         storage.write_bytes(page, account.page(model).encode())

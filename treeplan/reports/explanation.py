@@ -7,13 +7,14 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 from rich.tree import Tree
 
-from treeplan.inference.card import ModelCard
+from treeplan.inference.card import ModelCard, model_keys
 from treeplan.inference.engine import Explanation
 from treeplan.records.infobox import Record, canonical_key
 from treeplan.reports import highlights, tree
 from treeplan.reports.pages import render
 from treeplan.reports.predictions import Prediction
 from treeplan.reports.terminal import plain, printable, printable_lines, table
+from treeplan.settings import Steering
 
 _VALUE_WIDTH = 200
 
@@ -21,8 +22,9 @@ _VALUE_WIDTH = 200
 class Account:
     """An explanation, arranged for reading: planned keys first, and a colour for each that is planned or stated."""
 
-    def __init__(self, record: Record, explanation: Explanation, card: ModelCard) -> None:
-        self.explanation, self.row, self._card = explanation, explanation.row, card
+    def __init__(self, record: Record, explanation: Explanation, card: ModelCard, steering: Steering) -> None:
+        self.explanation, self.row = explanation, explanation.row
+        self._read = model_keys(card, steering).used if card.book else frozenset()
         self.values: dict[str, list[str]] = {}
         for key, value in record:
             self.values.setdefault(key, []).append(value)
@@ -41,7 +43,7 @@ class Account:
             return "stated"
         if key in self.plan:
             return "planned, not stated"
-        is_read = key in self.explanation.keys or (self.has_phrases and canonical_key(key) in self._card.keys)
+        is_read = key in self.explanation.keys or canonical_key(key) in self._read
         return "not stated" if is_read else "not given to the model"
 
     def value(self, key: str) -> str:
