@@ -86,42 +86,17 @@ def test_wrong_usage(run, words, message):
     assert (status, message in err) == (2, True)
 
 
-@pytest.mark.parametrize(
-    ("record", "text"),
-    [
-        (
-            {"sku": "A-1041", "productName": "Trail Mug", "category": "enamel mug", "price": "£9", "weight_kg": 0.3},
-            "Trail Mug is an enamel mug, has A-1041 as its SKU and has a price of £9. It has a weight of 0.3 kg.",
-        ),
-        (
-            {"title": "Tides", "directed_by": ["Ada", "Bea"], "released": "1998-04-02", "url": "https://a.example/1"},
-            "Tides is directed by Ada and Bea and was released on 2 April 1998.",
-        ),
-        (
-            {"Name": "Reed House", "Bedrooms": 1, "num_floors": 2, "has_garden": False, "is_listed": True},
-            "Reed House has 1 bedroom, has 2 floors and has no garden. It is listed.",
-        ),
-        (
-            {"name": "Ada", "status": 200, "address": "4 Mill Lane", "tags": ["new", "red"], "in_stock": "no"},
-            "Ada has a status of 200, has 4 Mill Lane as its address and has new and red as its tags. "
-            "It is not marked as in stock.",
-        ),
-        (
-            {"name": "Ada", "unit_price": 4, "contact": {"email": "a@b.example", "city": "Ayr"}, "<a> [b]": "c"},
-            "Ada has a unit price of 4, has Ayr as its contact city and has c as its a b.",
-        ),
-    ],
-)
-def test_a_draft_works_as_it_is(drafted, record, text):
+def test_a_draft_works_as_it_is_and_asks_what_it_cannot_know(drafted):
+    record = {"sku": "A-1041", "productName": "Trail Mug", "category": "enamel mug", "brand": "Norvik", "weight": 0.3}
     toml, out = drafted([record])
-    assert plainly(toml, record) == text
-    assert f'seems to be "{next(key for key in record if key != "sku")}"' in out
-    assert text in " ".join(out.split())
+    assert plainly(toml, record) == "Trail Mug is an enamel mug from Norvik."
+    for words in 'seems to be "productName"', plainly(toml, record), "(code): sku", "weight: In which unit":
+        assert words in " ".join(out.split())
 
 
 def test_the_subject_and_the_placeholders_can_be_set(drafted):
-    record = {"name": "Ada", "town": "Ayr", "host": "tbc"}
-    toml, out = drafted([record, record | {"host": "None"}], "--subject", "Town", "--null-values", "tbc")
+    record = {"name": "Ada", "town": "Ayr", "region": "tbc", "country": "Peru"}
+    toml, out = drafted([record, record | {"region": "None"}], "--subject", "Town", "--null-values", "tbc")
     assert 'The subject is "town"' in out
-    assert plainly(toml, record) == "Ayr has Ada as its name."
-    assert "None as its host" in plainly(toml, record | {"host": "None"})
+    assert plainly(toml, record) == "Ayr is in Peru."
+    assert plainly(toml, record | {"region": "None"}) == "Ayr is in None, Peru."

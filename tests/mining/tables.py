@@ -2,19 +2,17 @@
 
 from pathlib import Path
 
-import pyarrow.parquet as pq
-
+from treeplan.cli.phrases.table import as_parquet
+from treeplan.records.parquet import survey
 from treeplan.records.python import read_values
-from treeplan.tables.table import open_table
+from treeplan.settings import Columns
 
-VALUES = Path(__file__).parents[1] / "cases" / "values"
+CASES = Path(__file__).parents[1] / "cases"
 
 
-def rows_of(path):
-    if path.suffix == ".parquet":
-        return pq.read_table(path).to_pylist()
-    with open_table(str(path)) as table:
-        return list(table.rows())
+def records_in(path):
+    with as_parquet(str(path), Columns()) as url:
+        return [record for _, record in survey(url, Columns(), ids=False).records()]
 
 
 def records_of(rows):

@@ -42,7 +42,7 @@ def test_a_draft_leaves_a_partition_key_off(say, pubs, tmp_path):
     said = say("phrases", "--input", pubs, "--output", tmp_path / "a.toml")
     book = parse_phrasebook(Source.read(str(tmp_path / "a.toml")))
     assert {key for phrase in book.kinds[""].lines if phrase.on for key in phrase.keys} == {"name", "food"}
-    assert "switched off: dt." in said and "2026" not in said and "dt" in book.names
+    assert "Left off (partition): dt." in said and "2026" not in said and "dt" in book.names
 
 
 def test_inspect_names_the_columns_beside_the_attributes(say, tmp_path):

@@ -49,8 +49,7 @@ def study_phrases(
     elif mined and not is_drafted:
         toml = to_toml(mined.book.table({phrase: str(use) for phrase, use in mined.uses.items()}))
     else:  # The verdict will say so.
-        drafted, notes = draft(records, subject, nulls)
-        toml = to_toml(drafted.table(notes))
+        toml = draft(records, subject, null_values).toml
     examples_of = {phrase.say: (use.texts, use.example) for phrase, use in mined.uses.items()} if mined else {}
     summary: dict[str, float] = {"given": bool(given), "drafted": is_drafted}
     return study_with(

@@ -3,11 +3,9 @@
 from treeplan.cli.phrases.outcome import Outcome
 from treeplan.cli.phrases.table import as_parquet
 from treeplan.mining.draft import draft
-from treeplan.mining.mined import NULL_VALUES
 from treeplan.opening import open_engine
 from treeplan.phrases.source import Source
-from treeplan.phrases.writing import to_toml
-from treeplan.records.infobox import Rejection, canonical_key
+from treeplan.records.infobox import Rejection
 from treeplan.records.parquet import survey
 from treeplan.reports.terminal import plain
 from treeplan.settings import Columns
@@ -19,15 +17,12 @@ def drafted(input: str, columns: Columns, subject: str | None, null_values: list
     with as_parquet(input, columns) as url:
         table = survey(url, columns, ids=False)
         records = [record for record in table.sample(_SAMPLE_ROWS) if not isinstance(record, Rejection)]
-    book, notes = draft(records, subject, NULL_VALUES if null_values is None else tuple(null_values), table.partitions)
-    name, toml = book.names[book.subject], to_toml(book.table(notes))
-    said = (
-        f'The subject is "{name}".' if subject else f'The subject seems to be "{name}". If not, name it with --subject.'
-    )
-    left_out = list(table.notes())
-    if off := [key for key in table.partitions if canonical_key(key) != book.subject]:
-        left_out.append(
-            f"Partition keys are left switched off: {', '.join(off)}. Switch on those that texts may state."
-        )
-    samples = (row.description for row in open_engine(Source.of(toml)).describe_values(records[:3]))
-    return Outcome(toml, [*map(plain, (*left_out, said)), *(plain(f"  {text}", limit=600) for text in samples if text)])
+    found = draft(records, subject, null_values, table.partitions)
+    said = f'The subject is "{found.subject}".'
+    if not subject:
+        said = f'The subject seems to be "{found.subject}". If not, name it with --subject.'
+    questions = ["These questions also stand at the top of the file:"] * bool(found.questions)
+    questions += [f"  {each}" for each in found.questions]
+    samples = (row.description for row in open_engine(Source.of(found.toml)).describe_values(records[:3]))
+    lines = [*table.notes(), said, *(f"  {text}" for text in samples if text), *found.left_off, *questions]
+    return Outcome(found.toml, [plain(line, limit=600) for line in lines])
