@@ -177,7 +177,7 @@ def test_the_data_is_well_formed():
 
 CELLS = [
     ["3", "12", "40"], ["2.5", "0", "-1"], ["yes", "no", ""], ["Oak", "Red Wine", "tent"], ["1999", "2004-05", "?"],
-    ["$4", "$9.50", "N/A"], ["4 kg", "2 GB", "9 cm (3 in)"], ["Ada Brenk, Ivo Lee", "a|b", "female"], ["DE", "NA", "US"],
+    ["$4", "$9.50", "N/A"], ["4 kg", "2 GB", "9 cm (3 in)"], ["Ada Lee, Ivo Lee", "a|b", "female"], ["DE", "NA", "US"],
     ['{x} "y" [z]', "<does>", "a = b or c"], ["1.250", "03/04/2019", "retired"],
 ]  # fmt: skip
 
