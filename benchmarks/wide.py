@@ -90,11 +90,18 @@ def compare(title, works, tables):
 
 
 def jinja(tables):
-    """Jinja2 is handed Python dictionaries, and writes only the text."""
-    clauses = (f"{{% if key{key} %}} It has the feature{key} {{{{ key{key} }}}}.{{% endif %}}" for key in range(50))
-    template, own = jinja2.Template("This is {{ name }}." + "".join(clauses)), tables(50)
-    contexts = {id(rows): rows.to_pylist() for rows in own}
-    works = {"Tree-PLAN": night(phrasebook(50)), "Jinja2": lambda rows: list(map(template.render, contexts[id(rows)]))}
+    """Jinja2 is handed Python dictionaries, and writes only the text: a sentence for each key, in one wording."""
+    sentences = (f"{{% if key{key} %}} It has the feature{key} {{{{ key{key} }}}}.{{% endif %}}" for key in range(50))
+    template, own = jinja2.Template("This is {{ name }}." + "".join(sentences)), tables(50)
+    contexts, book = {id(rows): rows.to_pylist() for rows in own}, phrasebook(50)
+    whole = [{"say": [f"It {say}" for say in entry["say"]]} for entry in book["does"]]
+    works = {
+        "Jinja2": lambda rows: list(map(template.render, contexts[id(rows)])),
+        "The same sentences, in two wordings": night(
+            book | {"openings": ["This is {name}"], "sentences": whole, "does": []}
+        ),
+        "Clauses, three to a sentence": night(book),
+    }
     compare("50 keys", works, own)
 
 

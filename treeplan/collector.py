@@ -1,8 +1,18 @@
-"""Python's cycle collector."""
+"""How memory is given back: by Python's cycle collector, and by the C library."""
 
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+import numpy as np
+
+
+def keep_freed_memory() -> None:
+    """glibc hands a batch's memory back to the system, and faulting it in again takes a tenth of the time.
+
+    Once a block of up to 32 MiB has been freed, it keeps twice that much: see M_MMAP_THRESHOLD in mallopt(3).
+    """
+    np.empty(31 << 20, np.uint8)
 
 
 @contextmanager

@@ -4,9 +4,9 @@ from collections import OrderedDict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import Any, TypeVar
 
-import numpy as np
 import torch
 
+from treeplan.collector import keep_freed_memory
 from treeplan.inference.engine import Search
 from treeplan.model.linear import standard_rows
 from treeplan.records.batch import Records
@@ -55,9 +55,7 @@ class InBatches:
 
     def __init__(self, device: torch.device, free_memory: Callable[[], None] = lambda: None) -> None:
         self.slots, self._free_memory = _BATCH_SLOTS.get(device.type, _BATCH_SLOTS["cpu"]), free_memory
-        # glibc hands a batch's memory back to the system, and faulting it in again takes a tenth of the time. Once a
-        # block of up to 32 MiB has been freed, it keeps twice that much: see M_MMAP_THRESHOLD in mallopt(3).
-        np.empty(31 << 20, np.uint8)
+        keep_freed_memory()
 
     def __call__(
         self, work: Callable[[list[R]], list[T]], requests: Sequence[R], sizes: Sequence[int], beams: int = 1

@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from treeplan import storage
-from treeplan.collector import collector_paused
+from treeplan.collector import collector_paused, keep_freed_memory
 from treeplan.inference.card import ModelCard
 from treeplan.inference.engine import Engine, Explanation, Search, SeenValue
 from treeplan.inference.phrase_rows import Gathered, Proposal, rows_of, textless_rows, with_first_issue
@@ -53,6 +53,7 @@ class PhraseEngine(Engine):
     def __init__(self, card: ModelCard, network: Network | None = None, today: date | None = None) -> None:
         assert card.book
         self.card, self.book, self._network, self._today = card, card.book, network, today
+        keep_freed_memory()
         self._grammars = lru_cache(maxsize=4)(self._new_grammars)
         self._reader = lru_cache(maxsize=1 << 10)(TextReader)
 

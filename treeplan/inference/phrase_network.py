@@ -16,7 +16,7 @@ from treeplan.inference.phrase_runner import PhraseRunner, Written
 from treeplan.model.network import TreePlan
 from treeplan.phrases.automaton import Steps
 from treeplan.phrases.cells import Cells
-from treeplan.phrases.columns import distinct_rows, spread
+from treeplan.phrases.columns import distinct_rows, spread_lists
 from treeplan.phrases.grammar import Grammar
 from treeplan.phrases.language import PhraseLanguage
 
@@ -95,4 +95,4 @@ def _choice(keys: Sequence[int], written: Written) -> Choice:
 def _expand(lists: Sequence[bytes], codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The size of each list that the codes name, and those lists end to end."""
     sizes, flat = np.fromiter(map(len, lists), np.int64, len(lists)) // 2, np.frombuffer(b"".join(lists), np.int16)
-    return sizes[codes], flat[spread((sizes.cumsum() - sizes)[codes], sizes[codes])].astype(np.int64)
+    return sizes[codes], flat[spread_lists(sizes, codes)[0]].astype(np.int64)

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from treeplan.inference.rows import ROW_SCHEMA
 from treeplan.phrases.automaton import Steps
-from treeplan.phrases.columns import offsets
+from treeplan.phrases.columns import offsets, running_sum, starts_run
 from treeplan.phrases.grammar import Texts
 from treeplan.records.batch import explode
 
@@ -32,16 +32,16 @@ def rows_of(texts: Texts, model_id: str, proposal: Proposal | None = None) -> pa
     labels = pa.array(cells.labels, pa.string())
 
     def names(rows: np.ndarray, keys: np.ndarray) -> pa.Array:
-        return labels.take(cells.label_C[cells.cell_KR.ravel()[keys * count + rows]])
+        return labels.take(cells.label_C.take(cells.cell_KR.take(keys * count + rows)))
 
     def lists(sizes: np.ndarray, items: pa.Array) -> pa.Array:
-        return pa.ListArray.from_arrays(np.r_[0, sizes.cumsum()].astype(np.int32), items)
+        return pa.ListArray.from_arrays(running_sum(sizes), items)
 
     is_first = written.is_first_mention()
     rows, all_names = written.rows[is_first], names(written.rows, written.keys)
     mentioned = pa.ListArray.from_arrays(offsets(rows, count), all_names.filter(is_first))
-    starts, plan = np.flatnonzero(np.diff(written.sentences[is_first], prepend=-1)), mentioned
-    groups = pa.ListArray.from_arrays(np.r_[starts, len(rows)].astype(np.int32), mentioned.values)
+    starts, plan = np.flatnonzero(starts_run(written.sentences[is_first])), mentioned
+    groups = pa.ListArray.from_arrays(np.append(starts, len(rows)).astype(np.int32), mentioned.values)
     owners, layers = rows[starts], np.ones(len(starts))
     if proposal:
         plan = lists(proposal.plan_sizes, names(np.repeat(np.arange(count), proposal.plan_sizes), proposal.plans))

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from treeplan.phrases.automaton import START, Automaton, Steps
 from treeplan.phrases.cells import Cells
-from treeplan.phrases.columns import distinct, offsets, spread
+from treeplan.phrases.columns import distinct, offsets, spread_lists, starts_run
 from treeplan.phrases.writer import Written
 from treeplan.text.banned import banned_in
 
@@ -24,6 +24,7 @@ FAULTS = (
 )
 _NOTES = ("invalid", "markup", "truncated", "unpaired", "null", "unsaid", "left_out")
 _CODES = ("", *FAULTS, *_NOTES)
+_NUMBERS = {code: number for number, code in enumerate(_CODES)}
 
 
 class Issues:
@@ -36,7 +37,7 @@ class Issues:
         """A code, or a number among the codes for each row."""
         if len(rows):
             labels = -1 if keys is None else self._cells.label_C[self._cells.cell_KR[keys, rows]]
-            numbers = _CODES.index(code) if isinstance(code, str) else code
+            numbers = _NUMBERS[code] if isinstance(code, str) else code
             self._found.append(np.stack(np.broadcast_arrays(rows, numbers, labels)))
 
     def add_where(self, code: str, is_so_KR: np.ndarray) -> None:
@@ -80,10 +81,10 @@ class Check:
     def __call__(self, cells: Cells, steps: Steps, written: Written) -> Issues:
         issues = Issues(cells)
         said_KR = np.zeros(cells.cell_KR.shape, bool)
-        said_KR[written.keys, written.rows] = True
-        issue_C = np.array([_CODES.index(cell.field.issue) for cell in cells.distinct], np.int8)
+        said_KR.ravel()[written.keys * len(cells) + written.rows] = True
+        issue_C = np.array([_NUMBERS[cell.field.issue] for cell in cells.distinct], np.int8)
         is_present_C = np.array([bool(cell.field.values) for cell in cells.distinct])
-        issue_KR, is_present_KR = issue_C[cells.cell_KR], is_present_C[cells.cell_KR]
+        issue_KR, is_present_KR = issue_C.take(cells.cell_KR), is_present_C.take(cells.cell_KR)
 
         says_something_R = self._check_steps(cells, steps, issues)
         has_subject_R = is_present_KR[self._subject]
@@ -91,12 +92,12 @@ class Check:
             "missing", np.flatnonzero(~has_subject_R | (says_something_R & ~said_KR[self._subject])), self._subject
         )
         issues.add("missing", np.flatnonzero(has_subject_R & ~says_something_R))
-        is_filled_KR = is_present_KR | ((issue_KR > 0) & (issue_KR != _CODES.index("null")))
+        is_filled_KR = is_present_KR | ((issue_KR > 0) & (issue_KR != _NUMBERS["null"]))
         is_unsaid_KR = ~said_KR
         is_unsaid_KR[self._subject] = False
         is_missing_KR = is_unsaid_KR & is_filled_KR & self.required_K[:, None]
         issues.add_where("missing", is_missing_KR)
-        issues.add_where("contradicted", issue_KR == _CODES.index("contradicted"))
+        issues.add_where("contradicted", issue_KR == _NUMBERS["contradicted"])
         issues.add_where("wrong_kind", cells.unfit_KR)
         if self._has_order:
             self._check_order(written, issues)
@@ -118,23 +119,21 @@ class Check:
     def _check_steps(self, cells: Cells, steps: Steps, issues: Issues) -> np.ndarray:
         """Returns whether each text states a fact."""
         automaton, (rows, taken), count = self._automaton, steps, len(cells)
-        is_first = np.diff(rows, prepend=-1) != 0
+        is_first = starts_run(rows)
         last = np.where(is_first, START, np.roll(taken, 1))
-        is_allowed = cells.entitled_PR[taken, rows] & automaton.follows_PP[last, taken]
+        is_allowed = cells.entitled_PR.take(taken * count + rows)
+        is_allowed &= automaton.follows_PP.take(last * len(automaton.phrases) + taken)
         issues.add("unsupported", np.unique(rows[~is_allowed]))
-        sizes = self._sizes_P[taken]
-        facts, fact_rows = (
-            self._marks[spread((self._sizes_P.cumsum() - self._sizes_P)[taken], sizes)],
-            np.repeat(rows, sizes),
-        )
+        marks, owners = spread_lists(self._sizes_P, taken)
+        stated = self._marks.take(marks) * count + rows.take(owners)
         is_stated_FR = np.zeros((len(automaton.facts), count), bool)
-        is_stated_FR[facts, fact_rows] = True
-        if np.count_nonzero(is_stated_FR) < len(facts):
-            facts, again = np.divmod(np.flatnonzero(np.bincount(facts * count + fact_rows) > 1), count)
+        is_stated_FR.ravel()[stated] = True
+        if np.count_nonzero(is_stated_FR) < len(stated):
+            facts, again = np.divmod(np.flatnonzero(np.bincount(stated) > 1), count)
             is_key = self._key_F[facts] >= 0
             issues.add("repeated", again[is_key], self._key_F[facts[is_key]])
             issues.add("repeated", np.unique(again[~is_key]))
-        issues.add("unfinished", rows[np.roll(is_first, -1) & automaton.opens_P[taken]])
+        issues.add("unfinished", rows[np.roll(is_first, -1) & automaton.opens_P.take(taken)])
         return np.asarray(is_stated_FR.any(0))
 
     def _check_order(self, written: Written, issues: Issues) -> None:

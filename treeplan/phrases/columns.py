@@ -65,10 +65,26 @@ class Column(NamedTuple):
     number_R: np.ndarray
 
 
-def spread(starts: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """The numbers from each start on, so many of each, end to end."""
-    ends = counts.cumsum()
-    return np.arange(ends[-1] if len(ends) else 0) + np.repeat(starts - ends + counts, counts)
+def spread_lists(sizes: np.ndarray, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Of lists that stand end to end, the codes name some. For each of their items: its place, and that of its code."""
+    own_sizes = sizes.take(codes)
+    owners = np.repeat(np.arange(len(codes)), own_sizes)
+    shifts = running_sum(sizes).take(codes) - running_sum(own_sizes)[:-1]
+    return np.arange(len(owners)) + shifts.take(owners), owners
+
+
+def running_sum(sizes: np.ndarray) -> np.ndarray:
+    """Where each starts, and where the last ends."""
+    sums = np.zeros(len(sizes) + 1, np.int32)
+    np.cumsum(sizes, out=sums[1:])
+    return sums
+
+
+def starts_run(numbers: np.ndarray) -> np.ndarray:
+    """Whether each differs from the one before."""
+    differs = np.ones(len(numbers), bool)
+    np.not_equal(numbers[1:], numbers[:-1], out=differs[1:])
+    return differs
 
 
 def distinct(numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -95,4 +111,4 @@ def by_size(lists: Sequence[Sequence[int]]) -> list[tuple[list[int], np.ndarray]
 
 def offsets(rows: np.ndarray, count: int) -> np.ndarray:
     """Where the items of each row start, and where the last ends."""
-    return np.r_[0, np.bincount(rows, minlength=count).cumsum()].astype(np.int32)
+    return running_sum(np.bincount(rows, minlength=count))

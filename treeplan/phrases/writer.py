@@ -1,11 +1,14 @@
 """The one writer: the steps of a batch as texts and spans, on columns.
 
-A clause is a line with the optional parts that a row takes. Python lays out each distinct clause once, and suits each
-distinct stretch of words to its neighbours once. Arrow joins the pieces, and spans are running sums of their lengths.
+A clause is a line with the optional parts that a row takes. Python lays out each distinct one once, and suits each
+distinct stretch of words to its neighbours once. Arrow joins the pieces of each clause once for its distinct values,
+and then the clauses of each row. Spans are running sums of the lengths.
 """
 
 from collections.abc import Hashable, Sequence
 from functools import lru_cache
+from itertools import zip_longest
+from math import prod
 from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
@@ -14,7 +17,7 @@ import pyarrow.compute as pc
 
 from treeplan.phrases.automaton import DOES, MORE, OPTIONAL, Steps
 from treeplan.phrases.cells import Cell, CellReader, Cells
-from treeplan.phrases.columns import distinct, offsets, spread
+from treeplan.phrases.columns import distinct, offsets, running_sum, spread_lists, starts_run
 from treeplan.phrases.expansion import Words
 from treeplan.phrases.paragraphs import arranged
 from treeplan.phrases.style import PARAGRAPH_BREAK
@@ -47,7 +50,7 @@ class Written(NamedTuple):
         cells, order = self.keys * len(self.texts) + self.rows, np.arange(len(self.rows), dtype=np.int32)
         firsts = np.full(cells.max(initial=0) + 1, len(order), np.int32)
         np.minimum.at(firsts, cells, order)
-        return firsts[cells] == order
+        return firsts.take(cells) == order
 
 
 class _Layout(NamedTuple):
@@ -56,6 +59,18 @@ class _Layout(NamedTuple):
     places: list[int]
     """Of the piece that each span covers."""
     keys: list[int]
+
+
+class _Filled(NamedTuple):
+    """Clauses with their values in them. Their spans stand end to end, each counted from the start of its clause."""
+
+    texts: pa.Array
+    lengths: np.ndarray
+    span_counts: np.ndarray
+    starts: np.ndarray
+    ends: np.ndarray
+    keys: np.ndarray
+    own_words: pa.Array | None
 
 
 class _Numbered(dict[T, int], Generic[T]):
@@ -89,61 +104,97 @@ class Writer:
         self._layout, self._suited = lru_cache(1 << 13)(self._lay_out), lru_cache(1 << 13)(self._suit)
 
     def write(self, cells: Cells, steps: Steps) -> Written:
-        clause_rows, sentences, layouts, codes = self._clauses(cells, steps)
-        pieces, sizes = _expand([each.pieces for each in layouts], codes)
-        rows, is_value = np.repeat(clause_rows, sizes), pieces < 0
+        rows, sentences, layouts, codes = self._clauses(cells, steps)
+        firsts, alike = self._alike(cells, rows, layouts, codes)
+        filled = self._fill(cells, rows.take(firsts), layouts, codes.take(firsts))
+
+        bounds, origins = offsets(rows, len(cells)), running_sum(filled.lengths.take(alike))
+        spans, clauses = spread_lists(filled.span_counts, alike)
+        span_rows = rows.take(clauses)
+        span_origins = origins.take(clauses) - origins.take(bounds).take(span_rows)
+        return Written(
+            _joined(filled.texts, alike, bounds).cast(pa.string()),
+            span_rows,
+            filled.starts.take(spans) + span_origins,
+            filled.ends.take(spans) + span_origins,
+            filled.keys.take(spans),
+            sentences.take(clauses),
+            None if filled.own_words is None else _joined(filled.own_words, alike, bounds),
+        )
+
+    def _alike(
+        self, cells: Cells, rows: np.ndarray, layouts: Sequence[_Layout], codes: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """A clause for each distinct layout with its values, and which of those each clause is."""
+        gaps = ([self._gaps.things[~piece] for piece in layout.pieces if piece < 0] for layout in layouts)
+        keys = [[self._places[gap.slot.key] for gap in own] for own in gaps]
+        is_ordinary_C = np.array([cell.words is None for cell in cells.distinct])
+        contents_KR = np.where(is_ordinary_C.take(cells.cell_KR), len(is_ordinary_C) + cells.value_KR, cells.cell_KR)
+        alike, count, sizes = codes.astype(np.int64), len(layouts), np.array(list(map(len, keys)), np.int16).take(codes)
+        for place, column in enumerate(zip_longest(*keys, fillvalue=0)):
+            clauses = np.flatnonzero(sizes > place)
+            contents = contents_KR.take(np.take(column, codes.take(clauses)) * len(cells) + rows.take(clauses))
+            found, own = distinct(alike.take(clauses) << 32 | contents)
+            alike[clauses], count = count + own, count + len(found)
+        firsts = np.full(count, -1)
+        firsts[alike] = np.arange(len(alike))
+        return firsts[firsts >= 0], ((firsts >= 0).cumsum() - 1).take(alike)
+
+    def _fill(self, cells: Cells, rows: np.ndarray, layouts: Sequence[_Layout], codes: np.ndarray) -> _Filled:
+        pieces, clauses = _expand([each.pieces for each in layouts], codes)
+        is_value = pieces < 0
         values, literals = np.flatnonzero(is_value), np.flatnonzero(~is_value)
 
         # The pool has the batch's own values, then the words for the others, then the words of the file.
         chosen, edges = np.empty(len(pieces), np.int64), np.zeros(len(pieces) + 1, np.int64)
-        words, chosen[values], edges[values] = self._values(cells, ~pieces[values], rows[values])
-        count = len(self._edges)
-        cases, case_codes = distinct((pieces[literals] * count + edges[literals - 1]) * count + edges[literals + 1])
+        words, chosen[values], edges[values] = self._values(cells, ~pieces[values], rows[clauses[values]])
+        bounds, count, left = offsets(clauses, len(rows)), len(self._edges), np.roll(edges, 1)
+        left[bounds] = self._no_edge
+        cases, case_codes = distinct((pieces[literals] * count + left[literals]) * count + edges[literals + 1])
         suited = [self._suited(case // count**2, case // count % count, case % count) for case in cases.tolist()]
         first_literal = len(cells.values) + len(words)
         chosen[literals] = first_literal + case_codes
-        pool = pa.concat_arrays([cells.values, pa.array([*words, *(each[0] for each in suited)], pa.large_string())])
-        bounds = offsets(rows, len(cells))
+        added = pa.array([*words, *(each[0] for each in suited), "\n"], pa.large_string())
+        pool = pa.concat_arrays([cells.values, added])
 
-        ends = np.r_[0, np.r_[cells.value_lengths, pc.utf8_length(pool[len(cells.values) :])][chosen].cumsum()]
-        (places, counts), (keys, _) = (
-            _expand(each, codes) for each in ([each.places for each in layouts], [each.keys for each in layouts])
+        starts = running_sum(np.concatenate([cells.value_lengths, pc.utf8_length(added)]).take(chosen))
+        places, span_clauses = _expand([each.places for each in layouts], codes)
+        origins = bounds.take(span_clauses)
+        places, origins = places + origins, starts.take(origins)
+        margins = np.array([(0, 0), *(each[1:] for each in suited)], np.int32).T
+        before, after = margins.take(np.maximum(chosen.take(places) - first_literal + 1, 0), 1)
+        span_starts = starts.take(places) - origins + before
+        return _Filled(
+            _joined(pool, chosen, bounds),
+            np.diff(starts.take(bounds)),
+            np.bincount(span_clauses, minlength=len(rows)),
+            span_starts,
+            np.maximum(span_starts, starts.take(places + 1) - origins - after),
+            _expand([each.keys for each in layouts], codes)[0],
+            _joined(pool, np.where(is_value, len(pool) - 1, chosen), bounds) if self._automaton.ban else None,
         )
-        places += np.repeat(sizes.cumsum() - sizes, counts)
-        margins = np.array([(0, 0), *(each[1:] for each in suited)])[np.maximum(chosen[places] - first_literal + 1, 0)]
-        span_rows = rows[places]
-        origins = ends[bounds[span_rows]]
-        starts = ends[places] - origins + margins[:, 0]
-        own_words = None
-        if self._automaton.ban:
-            own_words = _joined(
-                pa.concat_arrays([pool, pa.array(["\n"], pool.type)]), np.where(is_value, len(pool), chosen), bounds
-            )
-        span_ends = np.maximum(starts, ends[places + 1] - origins - margins[:, 1])
-        texts = _joined(pool, chosen, bounds)
-        return Written(texts, span_rows, starts, span_ends, keys, np.repeat(sentences, counts), own_words)
 
     def _clauses(self, cells: Cells, steps: Steps) -> tuple[np.ndarray, np.ndarray, list[_Layout], np.ndarray]:
         """The row and the sentence of each clause, the distinct layouts, and which of them each clause has."""
         automaton = self._automaton
-        starts = np.flatnonzero(automaton.role_P[steps.steps] != OPTIONAL)
-        if not len(starts):
-            return starts, starts, [], starts
-        rows, lines = steps.rows[starts], steps.steps[starts]
-        taken = np.bitwise_or.reduceat(1 << (steps.steps - automaton.line_P[steps.steps]), starts)
-        ends_text = np.r_[rows[1:] != rows[:-1], True]
-        opens_sentence = (automaton.role_P[lines] < DOES) | np.r_[True, ends_text[:-1]]
-        begins = opens_sentence * _STOP
+        if not len(steps.rows):
+            return steps.rows, steps.rows, [], steps.rows
+        (rows, lines), subsets, taken = steps, np.ones(1, np.int64), np.zeros(len(steps.rows), np.int8)
+        if len(starts := np.flatnonzero((automaton.role_P != OPTIONAL).take(lines))) < len(lines):
+            subsets, taken = distinct(np.bitwise_or.reduceat(1 << (lines - automaton.line_P.take(lines)), starts))
+            rows, lines = rows.take(starts), lines.take(starts)
+        opens_text = starts_run(rows)
+        opens_sentence = (automaton.role_P < DOES).take(lines) | opens_text
+        begins = opens_sentence * np.int8(_STOP)
         if automaton.has_paragraphs:
             order, breaks = arranged(rows, opens_sentence, automaton.paragraph_P[lines], sort=not self._keeps_order)
             lines, taken, begins = lines[order], taken[order], np.where(breaks, _PARAGRAPH, begins[order])
-        stops, sentences = np.where(ends_text, _ENDING, np.roll(begins, -1)), (begins > 0).cumsum()
+        sentences, begins[opens_text] = (begins > 0).cumsum(dtype=np.int32), _ENDING
         joints, is_merged = self._joints(lines, sentences, self._says_none(cells, rows, lines))
-        subsets, subset_codes = distinct(taken)
-        shape = len(subsets), len(automaton.phrases), 4, 4, 2
-        clauses, codes = distinct(np.ravel_multi_index((subset_codes, lines, joints, stops, is_merged), shape))
-        subset_codes, *others = np.unravel_index(clauses, shape)
-        layouts = map(self._layout, *(each.tolist() for each in (subsets[subset_codes], *others)))
+        shape, settings = (len(subsets), len(automaton.phrases), 4, 4, 2), (joints * 4 + np.roll(begins, -1)) * 2
+        clauses, codes = distinct((taken * np.int64(shape[1]) + lines) * prod(shape[2:]) + (settings + is_merged))
+        taken, *others = np.unravel_index(clauses, shape)
+        layouts = map(self._layout, *(each.tolist() for each in (subsets[taken], *others)))
         return rows, sentences, list(layouts), codes
 
     def _says_none(self, cells: Cells, rows: np.ndarray, lines: np.ndarray) -> np.ndarray:
@@ -160,10 +211,10 @@ class Writer:
 
         Clauses that share a verb are one item in the list of their sentence, and a list of their own.
         """
-        does = np.flatnonzero(self._automaton.role_P[lines] == DOES)
-        joints, is_merged = np.zeros(len(lines), np.int64), np.zeros(len(lines), bool)
+        does = np.flatnonzero((self._automaton.role_P == DOES).take(lines))
+        joints, is_merged = np.zeros(len(lines), np.int8), np.zeros(len(lines), bool)
         if not self._style.verbs:
-            joints[does] = _list_joints(sentences[does])
+            joints[does] = _list_joints(sentences.take(does))
             return joints, is_merged
         verbs = self._verb_P[lines]
         is_merged[1:] = (verbs[1:] >= 0) & (verbs[1:] == verbs[:-1]) & ~says_none[:-1]
@@ -236,19 +287,17 @@ def without_verb(pieces: Sequence[T], verb: str) -> list[T]:
 
 def _list_joints(lists: np.ndarray) -> np.ndarray:
     """For items that each have the number of their list."""
-    is_first = np.diff(lists, prepend=-1) != 0
-    is_last, is_second = np.r_[is_first[1:], True][: len(lists)], np.r_[False, is_first[:-1]][: len(lists)]
-    return np.select([is_first, ~is_last, is_second], [_NO_JOINT, _COMMA, _CONJUNCTION], _LAST_CONJUNCTION)
+    is_first = starts_run(lists)
+    is_last, is_second = np.roll(is_first, -1), np.roll(is_first, 1)
+    last = np.where(is_second, np.int8(_CONJUNCTION), np.int8(_LAST_CONJUNCTION))
+    return np.where(is_last, last, np.int8(_COMMA)) * ~is_first
 
 
 def _expand(lists: Sequence[Sequence[int]], codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The lists that the codes name, end to end; and the length of each."""
-    sizes = np.array(list(map(len, lists)), np.int64)
-    flat = np.array([item for each in lists for item in each], np.int64)
-    return flat[spread((sizes.cumsum() - sizes)[codes], sizes[codes])], sizes[codes]
+    """The lists that the codes name, end to end; and for each item, the place of its code."""
+    places, owners = spread_lists(np.array(list(map(len, lists)), np.int64), codes)
+    return np.array([item for each in lists for item in each], np.int64).take(places), owners
 
 
 def _joined(pool: pa.Array, chosen: np.ndarray, bounds: np.ndarray) -> pa.Array:
-    return pc.binary_join(pa.ListArray.from_arrays(bounds, pool.take(chosen)), pa.scalar("", pool.type)).cast(
-        pa.string()
-    )
+    return pc.binary_join(pa.ListArray.from_arrays(bounds, pool.take(chosen)), pa.scalar("", pool.type))
