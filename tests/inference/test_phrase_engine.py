@@ -185,6 +185,7 @@ def test_the_shortcuts_of_a_search_score_a_text_as_the_full_pass_does(folders):
         collate(runner.coded(requests), runner.language, runner.device),
         torch.nn.functional.pad(tokens[:, :-1], (1, 0), value=vocabulary.START),
     )
+    batch = batch._replace(real_BN=batch.real_BN.clone())
     assert not batch.is_flat
     memory, _ = network.tune(batch, network.represent(batch), plan.clone())
     allowance = runner.allowance(requests, plan.clone(), joined.clone())

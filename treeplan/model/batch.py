@@ -32,11 +32,8 @@ class Batch(NamedTuple):
 
     @property
     def is_flat(self) -> bool:
-        """Whether each attribute is one slot, as with a phrasebook, so that work within a value can be skipped.
-
-        Training never skips it, since every weight must get a gradient.
-        """
-        return self.real_BN is self.real_BA and not torch.is_grad_enabled()
+        """Whether each attribute is one slot, as with a phrasebook, so that work within a value can be skipped."""
+        return self.real_BN is self.real_BA
 
     def members(self) -> Tensor:
         """Mask BAN: the slots of each attribute."""
