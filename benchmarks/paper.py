@@ -1,8 +1,8 @@
 """The paper's experiments: the ablations, and the test on ten orders of the input.
 
-    python -m benchmarks.paper data/wikibio [--seeds 0 1 2] [--variants ...] [--runs runs/paper]
+    python -m benchmarks.paper data/wikibio [--seeds 0 1 2] [--variants ...] [--wording phrases] [--runs runs/paper]
 
-The folder is one that `treeplan prepare` wrote. Models of free wording are trained in this process and kept under
+The folder is one that `treeplan prepare` wrote. Models are trained in this process and kept under
 --runs, so the same command goes on where it stopped, and several can share the work by --seeds or --variants.
 """
 
@@ -18,13 +18,11 @@ import torch
 
 from treeplan.metrics.scores import score
 from treeplan.opening import open_engine
-from treeplan.paper.dataset import code_pairs
-from treeplan.paper.study import study
-from treeplan.paper.wording import FreeWording
 from treeplan.records.examples import load_examples
 from treeplan.records.infobox import canonical_key
 from treeplan.settings import PRESETS, Columns
 from treeplan.training.trainer import Trainer
+from treeplan.wordings import study
 
 VARIANTS = {
     "whole": {},
@@ -67,6 +65,7 @@ def main():
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
     parser.add_argument("--variants", choices=VARIANTS, nargs="+", default=list(VARIANTS))
     parser.add_argument("--epochs", type=int, help="joint epochs, in place of the default")
+    parser.add_argument("--wording", choices=("free", "phrases"), default="free")
     parser.add_argument("--runs", type=Path, default=Path("runs/paper"))
     parser.add_argument("--no-orders", action="store_true", help="skip the ten orders")
     args = parser.parse_args()
@@ -77,11 +76,11 @@ def main():
 
     @functools.cache
     def prepared():
-        language = study(train, model)
-        return FreeWording(language), code_pairs(language, model, train)
+        wording, pairs = study(args.wording, train, model)
+        return wording, pairs(train) if callable(pairs) else pairs
 
     def trained(variant, seed):
-        run = args.runs / args.data.name / f"{variant}-{seed}"
+        run = args.runs / args.data.name / f"{args.wording}-{variant}-{seed}"
         if not (run / "model/model.json").exists():
             wording, pairs = prepared()
             shape, schedule = replace(model, **VARIANTS[variant]), replace(settings, seed=seed, epochs=args.epochs)

@@ -35,6 +35,8 @@ def verdict(engine: Engine, wording: Wording, valid: Sequence[Example], run: str
         )
     ]
 
+    if wording.advice.chooses:  # What it chose to leave out needs no remedy.
+        unsaid -= Counter(issue.partition(":")[2] for _, row in passed for issue in row.issues if "left_out:" in issue)
     unsaid.update(
         issue.partition(":")[2]
         for row in rows
@@ -50,11 +52,12 @@ def verdict(engine: Engine, wording: Wording, valid: Sequence[Example], run: str
         parts.append(plain(f"  -> {row.description or f'{row.status} (' + ', '.join(row.issues) + ')'}", limit=600))
 
     pairs, least = int(data["studied_pairs"]), wording.advice.least_pairs
+    least_stated = 0 if wording.advice.chooses else _LEAST_STATED
     faults = {
         "no wording of the texts comes often enough to make a phrase, so the file is only a draft": data.get("drafted"),
         f"{pairs} pairs are too few, and about {least} are the least": pairs < least and not data.get("given"),
         f"it holds {1 - ok:.0%} of the rows": ok < _LEAST_OK,
-        f"it states only {stated:.0%} of the attributes": ok > 0 and stated < _LEAST_STATED,
+        f"it states only {stated:.0%} of the attributes": ok > 0 and stated < least_stated,
     }
     if found := [fault for fault, applies in faults.items() if applies]:
         parts.append(plain(f"The model is written, but is not fit to publish from: {'; '.join(found)}.", "bold"))

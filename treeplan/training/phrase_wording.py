@@ -25,11 +25,6 @@ class PhraseWording:
     language: PhraseLanguage
 
     model_format = FORMAT_VERSION
-    advice = Advice(
-        least_pairs=30,
-        if_unfit="add the missing phrases to {run}/phrases.toml and train again with --phrases",
-        if_fit="Read {run}/phrases.toml once: texts hold no other words.",
-    )
 
     @classmethod
     def read(cls, files: dict[str, bytes], book: Phrasebook | None = None) -> "PhraseWording":
@@ -37,6 +32,15 @@ class PhraseWording:
         stored = json.loads(files[LANGUAGE])
         language = PhraseLanguage(files[PHRASES].decode(), TokenTable.from_json(stored.pop("tokens")), **stored)
         return cls(language.with_book(book) if book else language)
+
+    @property
+    def advice(self) -> Advice:
+        return Advice(
+            least_pairs=30,
+            if_unfit="add the missing phrases to {run}/phrases.toml and train again with --phrases",
+            if_fit="Read {run}/phrases.toml once: texts hold no other words.",
+            chooses=self.language.chooses,
+        )
 
     @property
     def pace(self) -> Pace:

@@ -39,13 +39,17 @@ class Advice(NamedTuple):
     least_pairs: int
     if_unfit: str
     if_fit: str
+    chooses: bool = False
+    """Whether the texts leave out much of their records, so that the model's may too."""
 
 
 class Wording(Protocol):
     """What was learnt from the pairs before the network, and how to train and use a network with it."""
 
     model_format: int
-    advice: Advice
+
+    @property
+    def advice(self) -> Advice: ...
 
     @property
     def pace(self) -> Pace: ...
