@@ -67,7 +67,8 @@ def test_each_paragraph_has_its_keys_and_names_the_subject():
     )
     assert row.description == f"{first}\n\n{second}"
     assert [row.description[start:end] for start, end, key in row.spans if key == "price"] == ["$5.00"]
-    assert row.tree == [Group(1, ["name", "brand"]), Group(1, ["wood", "colour"]), Group(1, ["price"])]
+    sentences = [Group(1, ["name", "brand"]), Group(1, ["wood", "colour"]), Group(1, ["price"])]
+    assert row.tree == [*sentences, Group(2, row.mentioned)]
 
 
 def test_no_paragraph_is_empty_and_a_value_keeps_its_own_stop():

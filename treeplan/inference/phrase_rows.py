@@ -42,10 +42,9 @@ def rows_of(texts: Texts, model_id: str, proposal: Proposal | None = None) -> pa
     mentioned = pa.ListArray.from_arrays(offsets(rows, count), all_names.filter(is_first))
     starts, plan = np.flatnonzero(starts_run(written.sentences[is_first])), mentioned
     groups = pa.ListArray.from_arrays(np.append(starts, len(rows)).astype(np.int32), mentioned.values)
-    owners, layers = rows[starts], np.ones(len(starts))
+    owners, layers, groups = _with_roots(rows[starts], groups, mentioned)
     if proposal:
         plan = lists(proposal.plan_sizes, names(np.repeat(np.arange(count), proposal.plan_sizes), proposal.plans))
-        owners, layers, groups = _with_roots(owners, groups, mentioned)
     bounds = written.starts.astype(np.int32), written.ends.astype(np.int32)
     is_held = issues.faults() > 0
     columns = {
@@ -66,13 +65,12 @@ def rows_of(texts: Texts, model_id: str, proposal: Proposal | None = None) -> pa
 
 def _with_roots(owners: np.ndarray, groups: pa.Array, mentioned: pa.Array) -> tuple[np.ndarray, np.ndarray, pa.Array]:
     """The row, layer and keys of each group, with a second layer over each text that has several sentences."""
-    several = np.flatnonzero(np.bincount(owners) > 1)
-    order = np.argsort(np.r_[owners, several], kind="stable")
-    return (
-        np.r_[owners, several][order],
-        1 + (order >= len(owners)),
-        pa.concat_arrays([groups, mentioned.take(several)]).take(order),
-    )
+    if not len(several := np.flatnonzero(np.bincount(owners) > 1)):
+        return owners, np.ones(len(owners)), groups
+    all_owners = np.concatenate([owners, several])
+    order = np.argsort(all_owners, kind="stable")
+    roots = mentioned if len(several) == len(mentioned) else mentioned.take(several)
+    return all_owners[order], 1 + (order >= len(owners)), pa.concat_arrays([groups, roots]).take(order)
 
 
 def textless_rows(status: str, issues: Sequence[str], model_id: str) -> pa.Table:

@@ -122,9 +122,11 @@ class Grammars:
             found += map(self.kind_of, columns.contents[contents].tolist())
             is_open_R = np.array([each == found[0] for each in found])[found_R]
             found_R = np.where(is_open_R, found_of[number_R], found_R)
-        kinds, codes = np.unique([kind for kind, _ in found], return_inverse=True)
-        for code in np.unique(codes[found_R[rows]]):
-            own, kind = rows[codes[found_R[rows]] == code], str(kinds[code])
+        numbers = {kind: number for number, kind in enumerate(dict.fromkeys(kind for kind, _ in found))}
+        kinds = np.array([numbers[kind] for kind, _ in found])[found_R[rows]]
+        for kind, number in numbers.items():
+            if not len(own := rows[kinds == number]):
+                continue
             yield kind, own, [found[each][1] for each in found_R[own].tolist()] if kind == EVERY_RECORD else None
 
     def _match(self, content: Content) -> tuple[str, str]:

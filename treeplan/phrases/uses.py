@@ -1,5 +1,6 @@
 """Which keys of the input a phrasebook's texts can depend on."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 from treeplan.phrases.book import Phrasebook
@@ -18,6 +19,7 @@ class Uses(NamedTuple):
     """Those that, even if they are dropped, can rule a phrase out by being there."""
 
 
+@lru_cache(maxsize=64)
 def column_uses(book: Phrasebook, steering: Steering) -> Uses:
     uses = Uses({*map(canonical_key, book.kind_key.columns)} if book.kind_key else set(), set(), set())
     for kind in book.kinds.values():
