@@ -78,6 +78,19 @@ def test_a_draft_reads_well_with_no_edit(table, text):
     assert texts(table)[0] == text
 
 
+def test_a_spec_sheet_has_headings_in_its_names_and_asides_in_its_values():
+    table = """
+name;Body Weight;Body Build;Platform OS;Platform CPU;Misc Colors;Misc SAR;RAM size;Display Type
+Juna;190 g (6.70 oz);Glass;Tarn 4, upgradable;Octa-core (8x2 GHz);Black, Red;0.4;4GB RAM;OLED, 90Hz
+Teal;90 g, 95 g;Tin;;;;;512MB RAM;TFT
+"""
+    assert texts(table) == [
+        "Juna has 4 GB of memory and an octa-core processor, and runs Tarn 4. It comes in black and red and weighs "
+        "190 g. Its display type is OLED.",
+        "Teal has 512 MB of memory. Its display type is TFT.",
+    ]
+
+
 def test_what_no_text_should_state_is_off_with_its_reason():
     table = rows(
         "index;sku;name;brand;unit_cost;gross_margin;seller;tel;photo;link;description;updated_at;x1;weight;price;day\n"
@@ -156,6 +169,9 @@ def test_a_column_that_only_one_kind_has_is_read_for_that_kind():
         ("title;isbn;author.birth_date;books_count\nTides;1;1961-04-09;272", "1961|272"),
         ("name;occupation;cause_of_death;city\nAda;poet;fever;Ayr", r"\bis\b"),
         ("name;occupation;born\nAda;poet;1790", r"\bis\b"),
+        ("title;medium;artist;artist_role;date\nBed;oak;Ada Lee;after;1901\nCup;tin;Ivo Lee;painter;1902", "Ada"),
+        ("title;medium;artist;date\nBed;oak;unknown Italian;1901\nCup;tin;Ivo Lee;1902", "unknown"),
+        ("name;brand;sku;lens_type\nMoss;A;1;Zoom lens", "lens.*lens"),
     ],
 )
 def test_a_column_that_only_looks_familiar_is_not_said(table, unsaid):

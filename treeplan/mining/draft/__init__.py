@@ -140,8 +140,8 @@ def _kinds(
 
 
 def _unanswered(wanted: Sequence[str], statements: Mapping[str, Statement]) -> dict[str, Off]:
-    """A column that gives another's unit is stated with it."""
-    units = {canonical_key(each.unit_key[1]["from"]) for each in statements.values() if each.unit_key}
+    """A column that gives another's unit, or qualifies it, is no question."""
+    units = {canonical_key(name) for each in statements.values() for name in each.helpers}
     found = {key: statements[key].off if key in statements else _NOT_UNDERSTOOD for key in wanted if key not in units}
     return {key: off for key, off in found.items() if off}
 

@@ -58,6 +58,8 @@ class Attribute(Struct, frozen=True, eq=False, forbid_unknown_fields=True):
     excluded: str = field(name="except", default="")
     pattern: str = ""
     brackets: bool = True
+    is_label: bool = False
+    """Whether it is known only by the last word of its name."""
     institution: bool = False
     """Whether a value such as "University of Kelby" takes "the"."""
 

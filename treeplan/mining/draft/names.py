@@ -123,7 +123,7 @@ def _by_pattern(words: Words, domain: Domain) -> Iterator[Match]:
         yield Match(Attribute((label,), label, "name", f"is {label} {{}}", is_list=True), label)
     for type, heads in ("words", "lower_case_labels"), ("name", "labels"):
         if words[-1] in listed(data("english")[heads]) and (rest or type == "words"):
-            yield Match(Attribute((label,), label, type, f"Its {label} is {{}}"), label)
+            yield Match(Attribute((label,), label, type, f"Its {label} is {{}}", is_label=True), label)
 
 
 def _label(words: Sequence[str]) -> str:

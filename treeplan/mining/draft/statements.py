@@ -4,8 +4,9 @@ import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import permutations
+from typing import Any
 
-from treeplan.mining.draft.knowledge import Attribute, Domain
+from treeplan.mining.draft.knowledge import Attribute, Domain, data, english, listed
 from treeplan.mining.draft.names import MONEY, Match, joined, matches, measure_of, units_of, words_of
 from treeplan.mining.draft.screening import Off
 from treeplan.mining.draft.topic import nouns_in
@@ -28,6 +29,8 @@ class Statement:
     settings: Settings
     doubt: str = ""
     tests: list[str] = field(default_factory=list)
+    qualifier: tuple[str, Settings] | None = None
+    """The name and settings of a key that may take back what it says."""
     unit_key: tuple[str, Settings] | None = None
     """The name and settings of the key that gives its unit, row by row."""
     off: Off | None = None
@@ -37,14 +40,25 @@ class Statement:
         return self.match.attribute
 
     @property
+    def helpers(self) -> list[str]:
+        """The other columns that it reads."""
+        return [settings["from"] for _, settings in filter(None, [self.unit_key, self.qualifier])]
+
+    @property
     def has_nouns(self) -> bool:
         """Whether some of its values can follow "is a"."""
         return "noun" in self.settings.get("forms", ())
 
+    def conditions(self, *tests: str) -> dict[str, Any]:
+        """For a line that states it, with that line's own `tests`."""
+        tests = (*self.tests, *tests)
+        found: dict[str, Any] = {"if": tests[0] if len(tests) == 1 else list(tests)} if tests else {}
+        return found | ({"unless": {self.qualifier[0]: "after"}} if self.qualifier else {})
+
     @property
     def keys(self) -> dict[str, Settings]:
         source = {"from": self.column.name} if self.name != self.column.name else {}
-        return {self.name: self.settings | source} | dict([self.unit_key] if self.unit_key else [])
+        return {self.name: self.settings | source} | dict(filter(None, [self.unit_key, self.qualifier]))
 
 
 def key_name(column: ColumnProfile, columns: Mapping[str, ColumnProfile]) -> str:
@@ -108,11 +122,24 @@ def _candidates(
             statement.settings |= {} if "split" in statement.settings else {"single": False}
         if attribute.type == "kind" and (nouns := nouns_in(column, domain)):
             statement.settings["forms"] = {"noun": {value: in_lower_case(value) for value in nouns}}
+        if attribute.type == "name" and attribute.is_list:
+            statement.qualifier = _qualifier(column, columns)
         if lacks_unit(reading, column):
             _take_unit_from_another(statement, columns)
         yield statement
         if not statement.off:
             return
+
+
+def _qualifier(column: ColumnProfile, columns: Mapping[str, ColumnProfile]) -> tuple[str, Settings] | None:
+    """Any value but a maker's role is unknown, so that no test passes on it."""
+    owner = re.sub(r"(?i)[\W_]*((full|display)[\W_]*)?names?$", "", column.name)
+    names = {joined(f"{owner} {word}") for word in listed(data("names")["qualifiers"])} | {"attribution"}
+    other = next((each for each in columns.values() if joined(each.name) in names and each.rows), None)
+    if not other:
+        return None
+    roles = {role: role for role in english("makers")}
+    return f"{joined(owner)} as", {"from": other.name, "type": "words", "listed": True, "say": roles}
 
 
 def _take_unit_from_another(statement: Statement, columns: Mapping[str, ColumnProfile]) -> None:

@@ -34,7 +34,8 @@ class Topic(NamedTuple):
 def find_topic(columns: Columns, subject: str | None = None, partitions: Collection[str] = ()) -> Topic:
     naming = _naming(columns, subject, set(map(canonical_key, partitions)))
     named = next(iter(words_of(columns[naming[-1]].name)), "")
-    readings = [words for column in columns.values() for words in shortenings(column.name)]
+    sections = _sections(columns)
+    readings = [words for column in columns.values() for words in shortenings(column.name, sections)]
     readings += [words[:-1] for words in readings if words[-1] in ("name", "value", "amount")]
     names = set(map("".join, readings))
     own = {domain: _evidence(domain, names, named, columns) for domain in domains().values()}
@@ -54,7 +55,7 @@ def find_topic(columns: Columns, subject: str | None = None, partitions: Collect
     is_named &= 2 * columns[naming[-1]].distinct > columns[naming[-1]].rows
     noun = domain.family_nouns[named].nouns[named] if is_named else domain.table.noun * is_proven
     is_thing = total(domain) >= _ENOUGH and not of_people and all(each.table.pronoun for each in domain.lineage)
-    prefixes = tuple(filter(None, {named * is_named, domain.table.noun, domain.name}))
+    prefixes = tuple(filter(None, {named * is_named, domain.table.noun, domain.name, *sections}))
     return Topic(naming, domain, "" if domain.is_a("person") and noun == "person" else noun, prefixes, is_thing)
 
 
@@ -82,6 +83,13 @@ def domains_of_kinds(columns: Columns, domain: Domain) -> Counter[Domain]:
                 found[own] += column.values[value]
             best = max(best, found, key=Counter.total)
     return best
+
+
+def _sections(columns: Columns) -> list[str]:
+    """Of a flattened sheet, whose names start with their heading: `Body Weight`, `Misc Colors`."""
+    firsts = Counter(words[0] for column in columns.values() if len(words := words_of(column.name)) > 1)
+    found = [word for word in listed(data("names")["containers"]) if firsts[word] > 1]
+    return found if len(found) >= 3 else []
 
 
 def _broadest(domain: Domain) -> Domain:

@@ -1,7 +1,6 @@
 """Whether a column's values suit an attribute, and the settings with which they are then read."""
 
 import re
-from collections import Counter
 from collections.abc import Callable, Collection
 from functools import cache
 from statistics import median
@@ -95,23 +94,31 @@ def _amounts(match: Match, column: ColumnProfile) -> Reading | None:
 
 
 def _with_own_units(column: ColumnProfile, measure: str) -> Reading | None:
-    """Of cells such as "2.4 kg" or "171 g (6.03 oz)". What follows the unit may not be a second value in it."""
+    """Of cells such as "2.4 kg", "4GB RAM" or "171 g (6.03 oz)". What follows may not be a second value."""
     units = units_of(measure)
-    spellings = "|".join(map(re.escape, sorted(units, key=len, reverse=True)))
-    cell = re.compile(rf"({_NUMBER}) ?({spellings})( \(.*\)|, .*)?", re.IGNORECASE)
+    label = "".join(rf"| (?i:{word})" for word in words_of(column.name) if word.isalpha())
+    cell = re.compile(rf"({_NUMBER}) ?((?i:{_one_of(units)}))( \(.*\)|, .*{label})?")
     found = [parts for value in column.values if (parts := cell.fullmatch(value))]
-    if len(found) < _HALF * len(column.values) or not found:
+    if not found or _share(column, cell.fullmatch) < _HALF:
         return None
-    seen = Counter(parts[2] for parts in found)
+    seen = {parts[2] for parts in found}
     if not any(parts[3] for parts in found) and (reading := column.as_type("quantity", _HALF)):
         return reading if len(seen) == 1 else Reading(_without(reading.settings, "unit", "max"), reading.doubt)
-    spelling = seen.most_common(1)[0][0]
-    [numbers] = profile((("value", parts[1]),) for parts in found if parts[2] == spelling).values()
+    [numbers] = profile((("value", parts[1]),) for parts in found).values()
     if not (reading := numbers.as_type("number")) or reading.doubt:
         return None
-    unit = re.escape(spelling).replace("\\ ", " ")
-    pattern = rf"({_NUMBER}) ?{unit}(?: \([^()]*\)|, (?!.*\d ?{unit}\b).*)?"
-    return _with(reading, {"type": "quantity", "unit": units[spelling.lower()], "pattern": pattern})
+    unit = f"(?:{_one_of(seen)})"
+    asides = {parts[3] for parts in found if parts[3] and parts[3][1:].isalpha()}
+    aside = rf"(?: \([^()]*\)|, (?!.*\d ?{unit}\b).*{''.join(f'|{each}' for each in sorted(asides))})?"
+    if len(written := {units[each.lower()] for each in seen}) > 1:
+        return _with(reading, {"type": "quantity", "pattern": f"({_NUMBER} ?{unit}){aside}"})
+    return _with(reading, {"type": "quantity", "unit": written.pop(), "pattern": f"({_NUMBER}) ?{unit}{aside}"})
+
+
+def _one_of(spellings: Collection[str]) -> str:
+    return "|".join(
+        re.escape(each).replace("\\ ", " ") for each in sorted(spellings, key=lambda each: (-len(each), each))
+    )
 
 
 def _texts(attribute: Attribute, column: ColumnProfile) -> Settings | None:
@@ -130,20 +137,28 @@ def _texts(attribute: Attribute, column: ColumnProfile) -> Settings | None:
         return settings | {"listed": True, "say": known} if fits >= _HALF else None
 
     vague = {*english("vague"), *wordings(attribute.excluded)}
-    unfit = {value for value in values if value.casefold() in vague or re.match(r"(?i)(yes|no)[,( ]| ?\d+$", value)}
+    unfit = {
+        value for value in values if value.casefold() in vague or re.match(r"(?i)(yes|no)[,( ]| ?\d+$|.*[,;:]$", value)
+    }
     unfit |= {value for value in values if attribute.type == "role" and not _is_role(value)}
     unfit |= {value for value in values if type == "words" and re.search(r"[_>=]", value)}
-    pattern = re.compile(attribute.pattern or ".*")
-    fit = {value for value in values - unfit if len(value) <= _LONGEST[type] and pattern.fullmatch(value)}
+    named = re.match(r"Its ([\w ]+) is ", str(attribute.say))  # Not "Its GPU is Apple GPU".
+    label = set(words_of(named[1]) if named else ())
+    unfit |= {value for value in values if label.intersection(words_of(value))}
+    pattern = re.compile(attribute.pattern or f".{{,{_LONGEST[type]}}}")
+    fit = {value for value in values - unfit if pattern.fullmatch(value)}
     if _share(column, lambda value: _parted(value, settings)[0].strip() in fit) < _HALF:
         return None
 
     settings |= {"unknown_values": [*settings.get("unknown_values", ()), *sorted(unfit)]} if unfit else {}
     settings |= {"pattern": attribute.pattern} if attribute.pattern else {"longest": _LONGEST[type]}
+    hedged = rf"(?i:{'|'.join(english('hedges'))})\b"
+    if type == "name" and attribute.is_list and any(re.match(hedged, value) for value in values):
+        settings["pattern"] = f"(?!{hedged}){settings.get('pattern', '.*')}"
     settings |= {} if attribute.brackets else {"brackets": False}
     if type == "place":
         return settings | {"words": PLACES}
-    if type == "words":
+    if type == "words" and not attribute.pattern:
         lowered = {value: in_lower_case(value) for value in sorted(fit)}
         say = {value: words for value, words in lowered.items() if words != re.sub(r"\w{2,}", _engines_case, value)}
         say |= {value: words for value, words in wordings(attribute.reword).items() if value != words}

@@ -40,7 +40,7 @@ class Wording:
         for name, wordings in (part for table in tables for part in table.parts.items()):
             template = template.replace(f"<{name}>", next(filter(self._fill, wordings), ""))
         words = self._fill(template).replace("<noun>", "<noun>" if "noun" in self.parts else nouns[0]["say"])
-        return f"{'<is>' if self._tense else 'is'} {_with_articles('a ' + words)}"
+        return words and f"{'<is>' if self._tense else 'is'} {_with_articles('a ' + words)}"
 
     def lines(self, statements: Sequence[Statement], has_pronoun: bool) -> dict[str, list[Noted]]:
         """By section. A sentence that starts with "Its" is off unless the records are surely no people."""
@@ -91,8 +91,7 @@ class Wording:
             says = ["<is>" + each.removeprefix("is") for each in says]
         elif self._tense and verb.endswith("s") and verb != "was":
             more |= self._tense.while_lasting
-        tests = (*statement.tests, *tests)
-        yield {"say": _one_or_all(says)} | ({"if": _one_or_all(tests)} if tests else {}) | more
+        yield {"say": says[0] if len(says) == 1 else says} | statement.conditions(*tests) | more
 
     def _fill(self, template: str, own: Statement | None = None) -> str:
         """With the table's own keys, and without the optional parts for which it has none."""
@@ -116,19 +115,23 @@ class Wording:
         """In another's line, a statement keeps its tests by standing in a named part."""
         options = ["plain" if each == "bare" and "forms" in statement.settings else each for each in slot.options]
         options += [f"first {most}"] if (most := slot.first or statement.attribute.most) else []
+        is_detailed = statement.attribute.is_label and statement.attribute.type == "name"
+        options += ["short"] if is_detailed and any(", " in value for value in statement.column.values) else []
         words = "{" + "|".join([statement.name, *options]) + "}"
         words += f" {{{statement.unit_key[0]}}}" if statement.unit_key else ""
-        if is_own or not statement.tests:
+        if is_own or not statement.conditions():
             return words
         part = "-".join(re.findall(r"\w+", " ".join([statement.attribute.id, *options])))
-        self.parts[part] = [{"say": words, "if": _one_or_all(statement.tests)}]
+        self.parts[part] = [{"say": words} | statement.conditions()]
         return f"<{part}>"
 
 
 def merged_verbs(statements: Sequence[Statement]) -> list[str]:
     """It "is vegan and organic". But "is an analyst and based in York" needs its second verb."""
-    qualities = [each for each in statements if each.attribute.type == "flag" and each.attribute.say[:3] == "is "]
-    return list(_VERBS if len(qualities) > 1 else _VERBS[1:])
+    said = [each.attribute for each in statements if not each.off]
+    qualities = [each for each in said if each.type == "flag" and each.say[:3] == "is "]
+    events = [each for each in said if each.say[:4] == "was "]
+    return ["is"] * (len(qualities) > 1) + ["was"] * (len(events) > 2) + ["has"]
 
 
 def examples(column: ColumnProfile) -> str:
@@ -147,7 +150,3 @@ def _rank(statement: Statement, entry: Entry) -> tuple[int, ...]:
     verb = say.partition(" ")[0].strip("<>")
     by_verb = _VERBS.index(verb) if verb in _VERBS else len(_VERBS)
     return bool(statement.off), attribute.last, by_verb, attribute.type != "kind", verb == "has" and " of {" in say
-
-
-def _one_or_all(items: Sequence[str]) -> str | list[str]:
-    return items[0] if len(items) == 1 else list(items)
