@@ -3,7 +3,7 @@
 from datetime import date
 
 from treeplan.errors import UsageError
-from treeplan.inference.card import Edits, ModelCard, is_phrasebook
+from treeplan.inference.card import Edits, ModelCard, is_phrasebook, place_of
 from treeplan.inference.engine import Engine
 from treeplan.inference.phrase_engine import PhraseEngine
 from treeplan.phrases.source import Source
@@ -26,5 +26,5 @@ def open_engine(
         from treeplan.wordings import open_trained
 
         return open_trained(model, edits, device, reuse, search, today)
-    source = Source.read(model) if isinstance(model, str) else model
+    source = Source.read(place_of(model)) if isinstance(model, str) else model
     return PhraseEngine(ModelCard.of_phrasebook(source).edited(edits), today=today)

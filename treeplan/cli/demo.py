@@ -3,6 +3,7 @@
 from treeplan import storage
 from treeplan.errors import UsageError
 
+_MODEL = "restaurants"
 _RECORDS = 10_000
 _SHOWN = 5
 
@@ -19,12 +20,12 @@ def demo(*, output: str | None = None) -> None:
     from treeplan.contracts.generate import GenerateJob
     from treeplan.contracts.stored import is_committed
     from treeplan.demo.catalogue import write_catalogue
-    from treeplan.inference.card import PACKAGED, read_card
+    from treeplan.inference.card import read_card
     from treeplan.inference.rows import BEHAVIOUR_VERSION
     from treeplan.pipelines.generate.commit import find_parts, refuse_other_data
 
     # A committed folder never changes, so a release that writes other texts gets another.
-    default = f"{{storage}}/demo/{read_card(PACKAGED).model_id}-{BEHAVIOUR_VERSION}"
+    default = f"{{storage}}/demo/{read_card(_MODEL).model_id}-{BEHAVIOUR_VERSION}"
     folder = storage.absolute(storage.expand(default if output is None else output))
     records = storage.join(folder, "_input", "records.parquet")
     if not storage.exists(records):
@@ -32,7 +33,7 @@ def demo(*, output: str | None = None) -> None:
             raise UsageError(f"{folder} holds another job's output.", "Give --output a new folder.")
         refuse_other_data(folder)
         write_catalogue(records, _RECORDS)
-    summary = run(GenerateJob(model=PACKAGED, input=records, output=folder))
+    summary = run(GenerateJob(model=_MODEL, input=records, output=folder))
     print(*_samples(folder), summary, sep="\n\n")
 
 

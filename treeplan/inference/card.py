@@ -23,7 +23,8 @@ FORMAT_VERSION = 3
 """Of a model with a phrasebook. One of free wording is written in format 1."""
 PHRASES = "phrases.toml"
 CARD, LANGUAGE, CUES, WEIGHTS = "model.json", "language.json", "language.safetensors", "weights.safetensors"
-PACKAGED = "restaurants"
+PACKAGED = {"restaurants": "model", "wikipedia": "phrases"}
+"""Each model in the package, and the folder under its own that is used: a trained model, or a phrasebook alone."""
 
 
 @dataclass(frozen=True)
@@ -166,13 +167,18 @@ def identify(settings: dict[str, Any], checksums: dict[str, str]) -> str:
 
 
 def read_card(model: str) -> ModelCard:
-    return ModelCard.of_phrasebook(Source.read(model)) if is_phrasebook(model) else read_files(model)[0]
+    return ModelCard.of_phrasebook(Source.read(place_of(model))) if is_phrasebook(model) else read_files(model)[0]
+
+
+def place_of(model: str) -> str:
+    """Its path or URL, if it is the name of a packaged model."""
+    return str(files("treeplan") / "models" / model / PACKAGED[model]) if model in PACKAGED else model
 
 
 def is_phrasebook(model: str) -> bool:
     """Whether it names a phrasebook's file or folder. A run's folder has a phrasebook too, even before its model."""
-    if model == PACKAGED or model.lower().endswith(".toml"):
-        return model != PACKAGED
+    if model in PACKAGED or model.lower().endswith(".toml"):
+        return PACKAGED.get(model) != "model"
     is_run = any(
         storage.exists(storage.join(model, *path)) for path in ((CARD,), ("model", CARD), ("run.json",), ("model",))
     )
@@ -217,12 +223,12 @@ def read_files(model: str) -> tuple[ModelCard, dict[str, bytes]]:
 
 
 def _find(model: str) -> str:
-    if model == PACKAGED:
-        return str(files("treeplan") / "models" / PACKAGED / "model")
+    if model in PACKAGED:
+        return place_of(model)
     for folder in (storage.join(model, "model"), model):
         if storage.exists(storage.join(folder, CARD)):
             return folder
     raise UsageError(
         f"There is no model in {model}: model/{CARD} is missing.",
-        f'Give the --output of a finished training run, a phrasebook, or "{PACKAGED}".',
+        f"Give the --output of a finished training run, a phrasebook, or one of {', '.join(PACKAGED)}.",
     )

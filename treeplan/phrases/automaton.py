@@ -58,10 +58,9 @@ class Automaton:
         self.numbers = {phrase: step for step, phrase in enumerate(self.phrases)}
         self.line_P = np.array([self.path(step)[0] for step in range(len(self.phrases))], np.int64)
         is_line_P = self.line_P == np.arange(len(self.phrases))
-        self.role_P = np.where(is_line_P, [_ROLES[phrase.line.section] for phrase in self.phrases], OPTIONAL).astype(
-            int
-        )
-        self.opens_P = np.array([phrase.line.opens for phrase in self.phrases], bool)
+        lines = [self.phrases[step].line for step in self.line_P]
+        self.role_P = np.where(is_line_P, [_ROLES[line.section] for line in lines], OPTIONAL).astype(int)
+        self.opens_P = np.array([line.opens for line in lines], bool)
         self.paragraph_P = np.array([paragraph_of(self.phrases[line], kind, book.subject) for line in self.line_P], int)
         self.has_paragraphs = bool(self.paragraph_P.max(initial=0))
 

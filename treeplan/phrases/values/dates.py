@@ -197,6 +197,8 @@ class Periods(ValueType):
             return self.style.period[1].format(start)
         if start != end:
             return self.style.period[0].format(_without_shared_end(str(start), end), end)
+        if value.start.is_about:
+            return start
         prepositions = dict(zip(PRECISIONS, self.style.date_prepositions, strict=False))
         preposition = prepositions.get(self._dates.precision(value.start, options))
         return f"{preposition} {start}" if preposition else None

@@ -41,6 +41,8 @@ _ABSENT, _UNKNOWN = "absent", "unknown"
 _LINE_END = re.compile(f"[\n{markup.BREAK}]")
 _BEFORE_ASIDE = re.compile(rf"[\n{markup.BREAK}]\s*(?=\()")
 """A line that is in brackets belongs to the one before it."""
+_WITHIN_NAME = re.compile(rf"{markup.BREAK}(?=\s*[a-z]{{2,4}} )|(?:(?<= of)|(?<= the)|(?<= for)) ?{markup.BREAK}")
+"""A break beside a small word, as in "Member of the<br>Senate<br>from Ohio"."""
 _TWO_LINKS = re.compile(f"(?<={markup.LINK_END}) (?={markup.LINK})")
 
 
@@ -170,6 +172,8 @@ class FieldReader:
             text = _BEFORE_ASIDE.sub(" ", self._markup.shown(each))
             if self._lists_names:  # They may be one name, or two whose line end was lost.
                 text = _TWO_LINKS.sub(markup.DOUBT, text)
+            elif self.key.type == "name":
+                text = _WITHIN_NAME.sub(" ", text)
             items = [text.replace(markup.ITEM, markup.BREAK)] if self.key.pick else text.split(markup.ITEM)
             for line in (line for item in items for line in self._lines(item)):
                 for piece in split_outside_brackets(line, self.separators):

@@ -35,7 +35,7 @@ _DIRECTION = re.compile("[\u202a-\u202e\u2066-\u2069]")
 _CLOSED_DIRECTION = re.compile("[\u202a\u202b][^\u202a-\u202e]*\u202c|[\u2066-\u2068][^\u2066-\u2069]*\u2069")
 _NOT_SHOWN = re.compile(r"\s*(?:file|image|category)\s*:", re.IGNORECASE)
 _PARAMETER = re.compile(r"\{([^{}]+)\}")
-_ASIDE = re.compile(r"<!--.*?-->|<ref\b[^<>]*/ ?>|<ref\b[^<>]*>.*?</ref ?>", re.IGNORECASE)
+_ASIDE = re.compile(r"<!--.*?-->|<ref\b[^<>]*/ ?>|<ref\b[^<>]*>.*?</ref ?>", re.IGNORECASE | re.DOTALL)
 """As in MediaWiki, these go before anything in them is parsed."""
 _ORDINAL_ENDING = re.compile("st|nd|rd|th")
 
@@ -44,8 +44,8 @@ _EDGES = dict.fromkeys(_INLINE_TAGS, _TAG_EDGE) | dict.fromkeys(("br", "center",
 _EDGES |= dict.fromkeys(("li", "ol", "ul"), ITEM)
 
 # What a wiki shows without complaint. In any other text it would be a guess.
-_BULLET = re.compile(f"(?<![^ {BREAK}{ITEM}{_TAG_EDGE}])\\*+")
-"""It stood at the start of a line, before the cell's line ends became spaces."""
+_BULLET = re.compile(f"(?<![^\\s{BREAK}{ITEM}{_TAG_EDGE}])\\*+")
+"""It starts a line, or did before an export made spaces of the line ends."""
 _STRAY_BREAK = re.compile(r"< ?/? ?br ?[/\\.]? ?>|</?(?:center|div|p)>", re.IGNORECASE)
 _STRAY_STYLE = re.compile(r"</?(?:b|big|i|small|span) ?/?>|'{5}|'{2,3}(?!')", re.IGNORECASE)
 

@@ -92,7 +92,7 @@ class Night:
         self._job, self._began, self._seconds = job, time.monotonic(), dict[str, float]()
         self.output, url = preflight.lasting_output(job.output), storage.absolute(job.input)
         preflight.refuse_output_in_input(self.output, url, "part.parquet")
-        path = job.model if job.model == PACKAGED else storage.absolute(job.model)
+        path = job.model if job.model in PACKAGED else storage.absolute(job.model)
         self._edits = Edits.read(job.phrases, job.null_values)
         self._card = card = read_card(path).edited(self._edits)
         self.guards = {
@@ -104,7 +104,7 @@ class Night:
         self._keys = self._view.keys
         self._input = self._survey(self._keys)
         others = [
-            url for url in (path, job.previous, job.phrases, *job.overrides) if url and url not in (PACKAGED, "latest")
+            url for url in (path, job.previous, job.phrases, *job.overrides) if url and url not in (*PACKAGED, "latest")
         ]
         preflight.refuse_reading_from(commit.overwritten(self.output), [*(f.path for f in self._files), *others])
         self._model = self._view.info(path)
@@ -156,7 +156,7 @@ class Night:
         # Workers are sent a phrasebook, and need no GPU for one.
         job, model = (self._job, self._model.path) if self._card.has_network else (self._job.without_gpu(), None)
         places = self._input.location, model, self.previous.url if self.previous else None
-        reads = [url for url in places if url and url != PACKAGED]
+        reads = [url for url in places if url and url not in PACKAGED]
         try:
             with ExitStack() as stack:
                 with self._timing("start_cluster"):
