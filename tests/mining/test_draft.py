@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.mining.tables import records_in, records_of
+from treeplan.errors import UsageError
 from treeplan.mining.draft import draft
 from treeplan.mining.draft.knowledge import domains, listed
 from treeplan.opening import open_engine
@@ -115,6 +116,12 @@ def test_what_no_text_should_state_is_off_with_its_reason():
     assert [each.partition(":")[0] for each in found.questions] == ["x1", "weight", "price"]
     assert all(each in found.toml.partition("format = 2")[0] for each in found.questions)
     assert texts(table, partitions=["day"]) == ["Lina is sold under the Oakline brand."]
+
+
+def test_a_table_with_no_names_asks_for_its_subject():
+    with pytest.raises(UsageError, match="seems to name its records"):
+        texts("type;colour;pockets\ntent;red;1\nTENT;blue;2")
+    assert texts("type;sku;pockets\ntent;A-1;1\nTENT;A-2;2")[1] == "A-2 is a tent. It has 2 pockets."
 
 
 PEOPLE = """

@@ -170,8 +170,7 @@ def _own_attributes(table: _DomainTable) -> Iterator[Attribute]:
     for form in "sorts", "events", "counts", "amounts", "features", "qualities":
         for item in listed(getattr(table, form)):
             words, *others = item.split("|")
-            names = (words.removeprefix("a ").removeprefix("an "), *others)
-            yield short_form(form, words, names)
+            yield short_form(form, words, (words.removeprefix("a ").removeprefix("an "), *others))
 
 
 def short_form(form: str, words: str, names: str | tuple[str, ...]) -> Attribute:

@@ -108,21 +108,21 @@ def _by_pattern(words: Words, domain: Domain) -> Iterator[Match]:
                 yield Match(Attribute((label,), label, say=f"has a {label} of {{}}", measure=measure), label, unit)
     if not (label := _label(words)):
         return
-    first, _, rest = label.partition(" ")
+    first, _, tail = label.partition(" ")
     is_plural = re.search(r"[^sui]s$", label) and "per" not in words
     if first == "number" and is_plural:
-        things = rest.removeprefix("of ")
+        things = tail.removeprefix("of ")
         noun = re.sub("(?<=[sx])es$|(?<=[cs]h)es$|s$", "", re.sub("ies$", "ys", things))
-        if plural(noun) == things and noun not in domain.nouns and things != rest:
+        if plural(noun) == things and noun not in domain.nouns and things != tail:
             yield Match(short_form("amounts", noun, noun), label)
     if first == "has" and is_plural:
-        yield Match(short_form("features", rest, rest), label)
+        yield Match(short_form("features", tail, tail), label)
     if _ADJECTIVE.fullmatch(quality := label.removeprefix("is ")) and quality != "available":
         yield Match(short_form("qualities", quality, quality), label)
-    if rest == "by" and first.endswith("ed") and first not in _NOT_BY:
+    if tail == "by" and first.endswith("ed") and first not in _NOT_BY:
         yield Match(Attribute((label,), label, "name", f"is {label} {{}}", is_list=True), label)
     for type, heads in ("words", "lower_case_labels"), ("name", "labels"):
-        if words[-1] in listed(data("english")[heads]) and (rest or type == "words"):
+        if words[-1] in listed(data("english")[heads]) and (tail or type == "words"):
             yield Match(Attribute((label,), label, type, f"Its {label} is {{}}", is_label=True), label)
 
 

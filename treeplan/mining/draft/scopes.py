@@ -31,7 +31,7 @@ def top_scope(topic: Topic, columns: Columns, statements: Sequence[Statement], u
         pronouns = people.pronouns(statements)
         starts = [{"say": f"{pronoun} {DOES}", "if": test} for pronoun, test in pronouns.items()]
         openings = [{"say": f"{name} {identity}", "if": test} for test in pronouns.values() if identity]
-        lines["does"][:0] = [identity] if identity else []
+        lines["does"][:0] = [Noted(identity, "")] if identity else []
     openings.append({"say": f"{name} {DOES}", "neutral": True} if openings else f"{name} {DOES}")
 
     keys: dict[str, Settings] = {}

@@ -121,7 +121,8 @@ def _candidates(
             statement.tests.append(f"{statement.name} is one")
             statement.settings |= {} if "split" in statement.settings else {"single": False}
         if attribute.type == "kind" and (nouns := nouns_in(column, domain)):
-            statement.settings["forms"] = {"noun": {value: in_lower_case(value) for value in nouns}}
+            forms = {value: own.nouns.get(value.casefold()) or in_lower_case(value) for value, own in nouns.items()}
+            statement.settings["forms"] = {"noun": forms}
         if attribute.type == "name" and attribute.is_list:
             statement.qualifier = _qualifier(column, columns)
         if lacks_unit(reading, column):

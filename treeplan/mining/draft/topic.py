@@ -121,22 +121,27 @@ def _naming(columns: Columns, subject: str | None, partitions: set[str]) -> tupl
             "The table needs a key to be the subject, and one more to say something of it.",
             "Check its columns with `treeplan inspect`.",
         )
+    names = ", ".join(column.name for column in list(columns.values())[:20])
     if subject and canonical_key(subject) not in columns:
-        names = ", ".join(column.name for column in list(columns.values())[:20])
         raise UsageError(f'--subject is "{subject}", and the table has no such key.', f"Name one of {names}.")
     if subject:
         return (canonical_key(subject),)
 
     usable = {key: each for key, each in columns.items() if each.filled >= 0.5 and key not in partitions} or columns
 
-    def called(names: Iterable[str]) -> list[str]:
+    def called(wanted: Iterable[str]) -> list[str]:
         spelled = {key: ["".join(words) for words in shortenings(each.name)] for key, each in usable.items()}
-        return [key for name in names for key in usable if joined(name) in spelled[key]]
+        return [key for name in wanted for key in usable if joined(name) in spelled[key]]
 
     best, first, last = (listed(data("names")[each]) for each in ("subjects", "first_names", "last_names"))
     if called(first) and called(last) and not called(("name", "full name")):
         return called(first)[0], called(last)[0]
-    return (next(iter(called(best)), None) or max(usable, key=lambda key: _as_subject(usable[key], columns)),)
+    if found := called(best):
+        return (found[0],)
+    fitness = {key: _as_subject(column, columns) for key, column in usable.items()}
+    if not any(fitness.values()):
+        raise UsageError("No key of the table seems to name its records.", f"Give --subject, as one of {names}.")
+    return (max(fitness, key=fitness.__getitem__),)
 
 
 def _as_subject(column: ColumnProfile, columns: Columns) -> float:
@@ -147,5 +152,7 @@ def _as_subject(column: ColumnProfile, columns: Columns) -> float:
     has_id = is_noun and words_of(next(iter(columns.values())).name) == (words[0], "id")
     fitness = column.filled * (column.distinct / max(1, column.rows)) ** 0.5
     if column.type not in ("name", "words") or column.is_list:
-        return fitness * (0.01 if column.look == "code" else 0.001)
+        return fitness * (0.01 if column.look == "code" else 0)
+    if not (is_name or is_noun) and any(any(matches(column.name, domain)) for domain in domains().values()):
+        return 0  # A colour or a brand names no record.
     return fitness * (1 + is_name + 1.5 * is_noun + has_id)
