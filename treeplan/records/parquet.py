@@ -88,7 +88,7 @@ class InputTable:
         found, done = [read_values([]).plain()], 0
         for table in self.batches():
             start, end = np.searchsorted(chosen, [done, done + len(table)])
-            found.append(read_records(table.take(chosen[start:end] - done), self.columns, self.used).plain())
+            found.append(read_records(table, self.columns, self.used).plain().take(chosen[start:end] - done))
             done += len(table)
         return Records(pa.concat_tables(found))
 

@@ -138,7 +138,7 @@ def _texts(attribute: Attribute, column: ColumnProfile) -> Settings | None:
 
     vague = {*english("vague"), *wordings(attribute.excluded)}
     unfit = {
-        value for value in values if value.casefold() in vague or re.match(r"(?i)(yes|no)[,( ]| ?\d+$|.*[,;:]$", value)
+        value for value in values if value.casefold() in vague or re.match(r"(?i)(yes|no)[,( ]|\d+( -.*)?$|.*[,;:]$", value)
     }
     unfit |= {value for value in values if attribute.type == "role" and not _is_role(value)}
     unfit |= {value for value in values if type == "words" and re.search(r"[_>=]", value)}
