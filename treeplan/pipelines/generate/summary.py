@@ -71,7 +71,7 @@ def _for_editors(manifest: Manifest, output: str) -> Iterator[str]:
         yield f"Kept texts that lack something that can now be said (left_out): {counts.kept_incomplete:,}."
     if kept := manifest.sources.get("kept"):
         yield f"Texts of free wording that were kept, and are outside the phrasebook's promise: {kept:,}."
-    if manifest.settings.overrides and (counts.overrides or output == DESCRIPTION):
+    if manifest.settings.overrides and (counts.overrides or not manifest.model.outputs):
         yield f"Overrides applied: {manifest.sources.get('override', 0) - counts.bad_wordings:,}."
     if counts.stale_overrides:
         yield f"Overrides set aside, as their facts have changed (stale_override): {counts.stale_overrides:,}."
