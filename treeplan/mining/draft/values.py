@@ -18,6 +18,8 @@ _HALF = 0.5
 _LONGEST = {"name": 80, "place": 80, "words": 60, "text": 60}
 _NO_SUFFIX = r"(?!(?:Jr|Sr|II|III|Inc|Ltd|LLC|Ph\.?D|M\.?D)\b).*"
 """A comma before one of these parts no list."""
+_NO_NAME = re.compile(r"(?i)(yes|no)[,( ]|\d+( -.*)?$|.*[,;:]$")
+"""An answer, a number, or a value that was cut off."""
 _NUMBER = r"\d[\d.,]*"
 
 
@@ -137,9 +139,7 @@ def _texts(attribute: Attribute, column: ColumnProfile) -> Settings | None:
         return settings | {"listed": True, "say": known} if fits >= _HALF else None
 
     vague = {*english("vague"), *wordings(attribute.excluded)}
-    unfit = {
-        value for value in values if value.casefold() in vague or re.match(r"(?i)(yes|no)[,( ]|\d+( -.*)?$|.*[,;:]$", value)
-    }
+    unfit = {value for value in values if value.casefold() in vague or _NO_NAME.match(value)}
     unfit |= {value for value in values if attribute.type == "role" and not _is_role(value)}
     unfit |= {value for value in values if type == "words" and re.search(r"[_>=]", value)}
     named = re.match(r"Its ([\w ]+) is ", str(attribute.say))  # Not "Its GPU is Apple GPU".
