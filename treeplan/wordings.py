@@ -56,13 +56,14 @@ def study(
     given: Source | None = None,
     subject: str | None = None,
     null_values: Sequence[str] | None = None,
+    kind: str | None = None,
     *,
     share: float = 1.0,
 ) -> Study:
     """`given` is the user's phrasebook. The examples are this share of the training input."""
     if wording == "free":
         return FreeWording.study(examples, model)
-    language, pairs = study_phrases(examples, model.max_attributes, given, subject, null_values)
+    language, pairs = study_phrases(examples, model.max_attributes, given, subject, null_values, kind)
     if share < 1 and language.summary["retold_pairs"] >= LEAST_PAIRS:
         return Study(PhraseWording(language), PairCoder(language, keep_every=math.ceil(1 / share)))
     return Study(PhraseWording(language), pairs)

@@ -131,7 +131,7 @@ FILM = {"name": "Tides", "year": 1950, "genre": "drama", "director": "Ada"}
 def test_a_claim_about_the_whole_table_is_off_until_one_edit(films):
     assert plainly(films, FILM) == "Tides is a 1950 drama film directed by Ada."
     assert "a 1950 American drama film" in plainly(films.replace("American = false", "American = true"), FILM)
-    assert automaton_of(films).book.claims == {"American": False, "film": True}
+    assert automaton_of(films).book.claims == {"American": False}
 
 
 def test_brackets_go_only_where_texts_drop_them_and_never_after_a_number(films):
@@ -163,7 +163,7 @@ def test_a_placeholder_is_a_value_where_texts_state_it():
     toml = mined(row)
     assert plainly(toml, {"name": "Ada", "risk": "None", "town": "None"}) == "Ada has the risk level None."
     assert plainly(toml, {"name": "Unknown", "risk": "Low"}) == ""
-    assert plainly(toml + "\n[keys.name]\nnull_values = []\n", {"name": "Unknown", "risk": "Low"})
+    assert plainly(toml.replace("name = { ", "name = { null_values = [], "), {"name": "Unknown", "risk": "Low"})
 
 
 def test_a_value_is_told_from_the_same_common_word():
@@ -176,7 +176,7 @@ def test_a_value_is_told_from_the_same_common_word():
     toml = mined(row)
     for grade, state in ("a", "IN"), ("a+", "OR"), ("b", "TX"):
         text = plainly(toml, {"name": "Ada", "kind": "oven", "grade": grade, "state": state})
-        assert text == f"Ada is an oven, has an eco rating of {grade} and is made in {state}."
+        assert text == f"Ada is an oven, has an eco rating of {grade}, and is made in {state}."
 
 
 def test_a_table_in_german():
@@ -267,7 +267,8 @@ def test_praise_in_a_few_texts_stays_off_though_none_does_without_it():
         name, town, kind = word(rng), word(rng), rng.choice(("hotel", "cabin", "hostel"))
         text = f"{name} is a lovely {kind}." if place < 5 else f"{name} lies in {town}."
         rows.append({"name": name, "town": town, "kind": kind, "text": text})
-    assert plainly(study(rows).toml, {"name": "Ada", "town": "Ayr", "kind": "hotel"}) == "Ada lies in Ayr."
+    text = plainly(study(rows).toml, {"name": "Ada", "town": "Ayr", "kind": "hotel"})
+    assert text == "Ada lies in Ayr and is a hotel."
 
 
 def test_the_plain_writer_strands_no_key():

@@ -105,7 +105,7 @@ def test_units_and_singulars():
     toml = study(read("homes-train.jsonl")).toml
     size, photo, feet, hours, garden = (plainly(toml, record) for record in read("homes-records.jsonl"))
     assert "covers 85 m²" in size
-    assert feet == hours == ""  # Held: the value has a unit of its own.
+    assert "covers 900 sq ft" in feet and "hour" not in hours
     assert photo == garden == "Reed House is a house in Kelby with 2 bedrooms."
     assert re.search(r"\b1 bedroom\b", plainly(toml, read("homes-records.jsonl")[0] | {"bedrooms": 1}))
 

@@ -31,6 +31,8 @@ class TrainJob(Job):
     """A phrasebook to train with, in place of a mined one. The records then need no texts."""
     subject: str | None = None
     """The key that the texts are about. By default, the one that they state first."""
+    kind: str | None = None
+    """The key that says what a record is. By default, the one that tells which other keys it has, if any does."""
     null_values: tuple[str, ...] | None = None
     """The placeholders that count as no value."""
 
@@ -39,7 +41,7 @@ class TrainJob(Job):
         """Any setting of a phrasebook asks for one, whatever the preset."""
         mining = [
             flag
-            for flag, value in (("--subject", self.subject), ("--null-values", self.null_values))
+            for flag, value in (("--subject", self.subject), ("--kind", self.kind), ("--null-values", self.null_values))
             if value is not None
         ]
         given = ["--phrases"] * (self.phrases is not None) + mining
@@ -47,7 +49,7 @@ class TrainJob(Job):
             raise UsageError(f"{given[0]} does not go with --wording free, which has no phrasebook.", "Leave one out.")
         if self.phrases and mining:
             raise UsageError(
-                f"{mining[0]} does not go with --phrases: the file has its own subject and null_values.",
+                f"{mining[0]} does not go with --phrases: the file has its own subject, kind and null_values.",
                 f"Set it in {self.phrases}, and leave the flag out.",
             )
         self.wording = "phrases" if given else self.wording

@@ -9,6 +9,7 @@ from treeplan.settings import Columns
 _MODES = {
     "check": ("input", "report"),
     "model": ("output", "report"),
+    "train": ("output", "subject", "kind", "null_values"),
     "input": ("output", "subject", "null_values"),
 }
 
@@ -18,21 +19,25 @@ def phrases(
     model: str | None = None,
     check: str | None = None,
     input: str | None = None,
+    train: str | None = None,
     output: str | None = None,
     subject: str | None = None,
+    kind: str | None = None,
     null_values: Words = None,
     report: str | None = None,
     columns: ColumnFlags = Columns(),
 ) -> None:
-    """Draft a phrasebook for a table, check one against a table, or write out a model's.
+    """Draft or mine a phrasebook, check one against a table, or write out a model's.
 
     Args:
         model: A phrasebook, a training run's folder, or "restaurants".
         check: A phrasebook's file or folder. Lists its mistakes, and with --input what it makes of those rows.
         input: The table to draft a phrasebook for, or to check one against. It may also be CSV, JSON or a workbook.
+        train: The table of records and texts to mine a phrasebook from, in any format that --input takes.
         output: The TOML file to write. One that is there and differs is never replaced.
-        subject: With --input: the key that the texts are about. By default it is guessed.
-        null_values: With --input: the placeholders that count as no value.
+        subject: With --input or --train: the key that the texts are about. By default it is guessed.
+        kind: With --train: the key that says what a record is. By default it is found.
+        null_values: With --input or --train: the placeholders that count as no value.
         report: With --check or --model: also write an HTML page of the phrases to this path.
     """
     _check_flags([flag for flag, value in locals().items() if value is not None and flag != "columns"])
@@ -45,6 +50,10 @@ def phrases(
         from treeplan.cli.phrases.model import of_model
 
         of_model(model, report).deliver(output)
+    elif train is not None:
+        from treeplan.cli.phrases.mine import mined
+
+        mined(train, columns, subject, kind, null_values).deliver(output)
     elif input is not None:
         from treeplan.cli.phrases.draft import drafted
 

@@ -51,7 +51,7 @@ class RunFolder:
             found["settings"] = {"wording": "free", "phrases": None} | found["settings"]
         usual = found["settings"]["wording"] if found else "free" if job.preset == "paper" else "phrases"
         settings |= {"wording": job.wording or usual, "phrases": phrases and checksum(phrases.encode())[:16]}
-        settings |= job.model_dump(mode="json", include={"subject", "null_values"})
+        settings |= job.model_dump(mode="json", include={"subject", "kind", "null_values"})
         if found and settings["wording"] == "phrases" and found["settings"]["phrases"] != settings["phrases"]:
             raise UsageError(  # The folder may hold the user's edits, so deleting it is no way out.
                 f"{url} holds a run that began with {'another' if found['settings']['phrases'] else 'no'} --phrases.",

@@ -56,7 +56,7 @@ def _learn(
 ) -> Study:
     if left.wording and left.pairs:
         return Study(left.wording, pa.table({}))  # Its pairs are coded already.
-    return study(wording, examples, job.model, given, job.subject, job.null_values, share=share)
+    return study(wording, examples, job.model, given, job.subject, job.null_values, job.kind, share=share)
 
 
 def _train(job: TrainJob, corpus: Corpus, left: Leftovers, folder: RunFolder, launcher: Launcher) -> None:

@@ -1,0 +1,73 @@
+"""How the texts are laid out: the order of their keys, their paragraphs, and the keys that they never leave out."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from itertools import combinations
+from statistics import fmean, mode
+
+import numpy as np
+
+from treeplan.mining.select.lines import Line
+from treeplan.mining.select.scope import Scope
+from treeplan.mining.thresholds import ALWAYS, ENOUGH, MOST, NOISE
+from treeplan.mining.verify.evidence import Evidence
+
+
+class Layout:
+    def __init__(self, scope: Scope, lines: Sequence[Line]) -> None:
+        self._scope = scope
+        self._wordings = list(dict.fromkeys(wording for line in lines for wording in line.wordings()))
+        facts = list(dict.fromkeys(fact for wording in self._wordings for fact in wording.facts))
+        places, self._paragraphs = defaultdict[int, dict[str, int]](dict), defaultdict[str, list[int]](list)
+        for wording in scope.wordings:
+            for use in (each for each in wording.uses if scope.rows[each.row]):
+                for fact in wording.facts:
+                    places[use.row].setdefault(fact, use.position)
+                    self._paragraphs[fact].append(use.paragraph)
+        before = Counter(two for own in places.values() for two in combinations(sorted(own, key=own.__getitem__), 2))
+
+        def lateness(fact: str) -> float:
+            met = [other for other in facts if before[other, fact] + before[fact, other]]
+            return fmean([before[each, fact] / (before[each, fact] + before[fact, each]) for each in met] or [1])
+
+        self.order = sorted(facts, key=lateness)
+
+    def paragraphs(self) -> list[list[str]]:
+        """Empty where texts mostly have one."""
+        usual = defaultdict[int, list[str]](list)
+        for fact in self.order:
+            usual[mode(self._paragraphs[fact] or [0])].append(fact)
+        return [usual[each] for each in sorted(usual)] if len(usual) > 1 else []
+
+    def required(self) -> list[str]:
+        """Those that texts hardly leave out, and that the lines can say of every record."""
+        scope, evidence, shares = self._scope, self._scope.evidence, {}
+        for fact in self.order:
+            present = evidence.present(fact) & scope.rows
+            heads = [each for each in self._wordings if fact in each.facts and each.role in ("clause", "sentence")]
+            sayable = np.logical_or.reduce([~present, *map(scope.fits, heads)])
+            stated = np.logical_or.reduce(
+                [evidence.quoting(fact), *(each.said for each in scope.wordings if fact in each.implies)]
+            )
+            if evidence.count(present) >= ENOUGH and sayable.all():
+                shares[fact] = evidence.share(stated, present)
+        states_all = sum(share >= MOST for share in shares.values()) >= MOST * len(evidence.keys)
+        return [fact for fact, share in shares.items() if states_all and share >= NOISE]
+
+
+def companies(evidence: Evidence) -> dict[str, list[str]]:
+    """Where records are of many kinds and no key tells which: for each key, those that its records have had."""
+    present_KN = np.array([evidence.present(key) for key in evidence.keys], np.float32).reshape(
+        -1, len(evidence.weight_N)
+    )
+    together_KK = (present_KN * evidence.weight_N) @ present_KN.T
+    count_K = together_KK.diagonal()
+    expected_KK = np.outer(count_K, count_K) / evidence.weight_N.sum()
+    apart_KK = (together_KK == 0) & (expected_KK > 0)
+    if evidence.kind or expected_KK[apart_KK].sum() <= max(ENOUGH**2, NOISE * expected_KK.sum()):
+        return {}
+    return {
+        key: [other for other, count in zip(evidence.keys, own, strict=True) if count > 1 and other != key]
+        for key, own, total in zip(evidence.keys, together_KK, count_K, strict=True)
+        if total < ALWAYS * evidence.weight_N.sum()
+    }

@@ -1,0 +1,14 @@
+"""The third stage: of the wordings that are on, take those that a person would write down, and put them into lines."""
+
+from treeplan.mining.select.lines import Line, LineBuilder
+from treeplan.mining.select.scope import Scope
+from treeplan.mining.verify.evidence import Evidence
+from treeplan.mining.verify.wording import Wording
+
+
+def select(evidence: Evidence, wordings: list[Wording]) -> dict[Scope, list[Line]]:
+    """The lines of every record first, and then those of each kind."""
+    sound = [wording for wording in wordings if not wording.doubt]
+    kinds = evidence.labels[evidence.kind] if evidence.kind else []
+    scopes = [Scope(evidence, sound, kind) for kind in (None, *kinds)]
+    return {scope: LineBuilder(scope).lines() for scope in scopes}

@@ -1,0 +1,34 @@
+"""Every threshold of the miner. Counts are of records, however many texts each has."""
+
+LEAST = 3
+"""Fewer uses make no phrase."""
+ENOUGH = 8
+"""From this many uses on, a condition that a phrase had would show."""
+
+NOISE = 0.15
+"""A share below this is put down to loose writing."""
+MOST = 0.6
+"""From this share on, a thing is what texts usually do."""
+ALWAYS = 0.9
+"""From this share on, it is their rule."""
+RIVALS = 0.07
+"""Of words that exclude each other, such as two units, a rival must be unseen, or its share surely below this."""
+
+SUSPECT = 4.0
+"""The log odds against luck at which a test is put on a phrase, to be safe."""
+SURE = 9.0
+"""The log odds against luck at which a test proves a claim."""
+
+WORDINGS = 4
+"""Of one fact, beyond those that it takes to cover its records."""
+STEM = 4
+"""Words that share this many first letters are taken for forms of one word."""
+
+MOST_LISTED_OFF = 40
+
+# Limits that keep mining to seconds.
+MOST_PAIRS = 12_000
+MOST_CELLS = 120_000
+MOST_KEYS = 200
+MOST_WORDS = 400
+"""Of one text."""

@@ -1,0 +1,181 @@
+"""Words that exclude each other: units, pronouns, tenses, and the nouns for what a record is.
+
+One of them is on only where tests leave it with no rival.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cache
+from typing import NamedTuple
+
+from treeplan.mining.align.spelling import AMOUNTS, unit_of
+from treeplan.mining.lexicon import stem
+from treeplan.mining.propose.patterns import MODIFIERS, Pattern
+from treeplan.mining.thresholds import ALWAYS, ENOUGH, LEAST, MOST, RIVALS, SUSPECT
+from treeplan.mining.verify.evidence import Evidence, Mask, Test
+
+UNIT, PRONOUN, ARTICLE, TENSE, NOUN, ENDING = "unit", "pronoun", "article", "tense", "noun", "ending"
+
+
+class Choice(NamedTuple):
+    family: str
+    place: tuple[str, ...]
+    """Choices are rivals if they share their family and place."""
+    word: str
+
+
+class Finding(NamedTuple):
+    tests: tuple[Test, ...] = ()
+    doubt: str = ""
+
+
+class Choices:
+    def __init__(self, evidence: Evidence, patterns: Sequence[Pattern]) -> None:
+        self._evidence, self._corpus, self._lexicon = evidence, evidence.corpus, evidence.corpus.lexicon
+        self._rows = defaultdict[tuple[str, tuple[str, ...]], dict[str, set[int]]](dict)
+        self._values = {str(label).casefold() for labels in evidence.labels.values() for label in labels}
+        for pattern in patterns:
+            for family, place, word in self.of(pattern):
+                rows = (
+                    use.row for use in pattern.uses if use.is_sure and (use.is_first or family not in (NOUN, TENSE))
+                )
+                self._rows[family, place].setdefault(word, set()).update(rows)
+        self.judge = cache(self._judge)
+
+    def of(self, pattern: Pattern) -> Iterator[Choice]:
+        yield from self._units(pattern)
+        lexicon, words = self._lexicon, pattern.words
+        for word in (each for each in words if each in lexicon.refers_to and pattern.role != "modifier"):
+            yield Choice(PRONOUN, (), lexicon.refers_to[word])
+        if pattern.role == "start" and not pattern.items[0].key and words[0] not in lexicon.refers_to:
+            yield Choice(ARTICLE if words[1:] else PRONOUN, (), words[0])
+        if pattern.role == "sentence" and not lexicon.is_known and not pattern.items[0].key:
+            yield Choice(ENDING, words[1:], words[0])
+        if pattern.role == "clause":
+            yield from self._of_clause(pattern)
+
+    def _units(self, pattern: Pattern) -> Iterator[Choice]:
+        words = ("", *pattern.words, "", "")
+        for at, item in enumerate(pattern.items, 1):
+            if item.key and (spelling := self._corpus.spellings[item.key]).type in AMOUNTS:
+                after = words[at + 1 + (words[at + 1] == "-")]
+                sign = "" if words[at - 1].isalpha() and len(words[at - 1]) > LEAST else words[at - 1]
+                beside = (spelling.unit * ("|" not in item.word), after, sign * (not sign.islower()))
+                if unit := next(filter(None, (unit_of(each, self._lexicon) for each in beside)), ""):
+                    yield Choice(UNIT, (item.key,), unit)
+                elif after.isalpha() and not self._lexicon.is_small(after):
+                    yield Choice(UNIT, (item.key,), f" {after}")
+
+    def _of_clause(self, pattern: Pattern) -> Iterator[Choice]:
+        lexicon, words = self._lexicon, pattern.words
+        slots = tuple(item.key for item in pattern.items if item.key)
+        nouns = [word for word in words[1:] if word[0] not in "{<" and not lexicon.is_small(word)]
+        if MODIFIERS.word in words:
+            yield Choice(TENSE, (), words[0])
+            yield from [Choice(NOUN, (), " ".join(nouns))] * bool(nouns and not slots)
+        elif words[0] in lexicon.copulas and words[1:2] and words[1] in lexicon.indefinite | lexicon.definite:
+            # "Is a species of {genus}", "is the son of {father}".
+            end = next((at for at, word in enumerate(words) if word in lexicon.binders), 0)
+            yield from [Choice(NOUN, slots, " ".join(words[2:end]))] * bool(
+                slots and end > 2 and "{" not in "".join(words[:end])
+            )
+        elif not lexicon.is_known and nouns and sum(use.is_first for use in pattern.uses) >= MOST * len(pattern.uses):
+            yield Choice(NOUN, (words[0], *slots), " ".join(nouns))
+        verb = 1 if lexicon.is_small(words[0]) and words[0] not in lexicon.copulas and words[1:] else 0
+        if words[verb].isalpha() and not lexicon.is_small(words[verb]) and words[verb] not in lexicon.neutral:
+            yield Choice(ENDING, (stem(words[verb]), *words[:verb], *words[verb + 1 :]), words[verb])
+
+    def _judge(self, choice: Choice) -> Finding:
+        evidence, (family, place, word) = self._evidence, choice
+        rows = self._rows[family, place]
+        if family == NOUN and word in self._lexicon.generic:
+            return Finding()
+        others = {each: own for each, own in rows.items() if each != word and self._are_rivals(choice, each)}
+        uses = evidence.rows(rows[word])
+        rivals = evidence.rows(row for own in others.values() for row in own) & ~uses
+        if family == NOUN:  # A text may call it by both names.
+            rivals &= ~self._saying(word)
+        tests = evidence.explain(uses, uses | rivals, SUSPECT, evidence.keys, ())
+        tests = [self._purer(test, uses, rivals) for test in tests]
+        inside = evidence.passing_all(tests)
+        if rival := self._rival(others, uses & inside, rivals & inside):
+            if family == TENSE and (test := self._loose_tense(word, uses, rivals)):
+                return Finding((test,))
+            return Finding(doubt=f'no attribute decides between "{word.strip()}" and "{rival.strip()}"')
+        if family == PRONOUN and word in self._lexicon.personal and not any(each.operator == "=" for each in tests):
+            tests = self._constants(uses, rivals)
+            return Finding(tuple(tests), "" if tests else f'no attribute decides on "{word}"')
+        if family == NOUN and not place:
+            return self._noun(word, uses & inside, tests)
+        if not (uses & inside).any() or (tests and evidence.count(uses & inside) < LEAST):
+            return Finding(doubt=f'too few texts show where "{word.strip()}" fits')
+        return Finding((*tests, *(self._constants(uses & inside, rivals) if family == UNIT else ())))
+
+    def _are_rivals(self, choice: Choice, other: str) -> bool:
+        if choice.family == UNIT:  # Words that are no known units may be synonyms, as "guests" and "people" are.
+            return not other.startswith(" ")
+        if choice.family == NOUN:
+            is_same = other.endswith(f" {choice.word}") or other in self._values
+            return other not in self._lexicon.generic and not is_same
+        return other not in self._lexicon.plural
+
+    def _rival(self, others: dict[str, set[int]], uses: Mask, rivals: Mask) -> str:
+        evidence = self._evidence
+        against, total = evidence.count(rivals), evidence.count(uses | rivals)
+        if not rivals.any() or (uses.any() and _upper_bound(against, total) <= RIVALS):
+            return ""
+        return max(others, key=lambda each: evidence.count(evidence.rows(others[each]) & rivals))
+
+    def _loose_tense(self, word: str, uses: Mask, rivals: Mask) -> Test | None:
+        """A date decides the tense though texts slip, if they slip about as often where the record has that date."""
+        evidence, is_past, chances = self._evidence, word in self._lexicon.past, uses | rivals
+        past = uses if is_past else rivals
+        for key in (each for each in evidence.keys if self._corpus.spellings[each].type == "date"):
+            ended, lasting = (chances & evidence.passing(Test(key, each)) for each in ("is present", "is absent"))
+            slips, others = evidence.share(~past, ended), evidence.share(past, lasting)
+            is_telling = min(map(evidence.count, (ended, lasting))) >= ENOUGH**2 and max(slips, others) <= 1 - MOST
+            if is_telling and (is_past or others <= 2 * slips):
+                return Test(key, "is present" if is_past else "is absent")
+        return None
+
+    def _purer(self, test: Test, uses: Mask, rivals: Mask) -> Test:
+        """Without the values for which texts are divided."""
+        if test.operator != "=":
+            return test
+        used, against = (self._evidence.by_label(test.key, each) for each in (uses, rivals))
+        pure = tuple(each for each in test.operands if used[each] >= ALWAYS * (used[each] + against[each]))
+        is_divided = sum(used[each] for each in pure) < MOST * sum(used[each] for each in test.operands)
+        return test if is_divided else test._replace(operands=pure)
+
+    def _noun(self, noun: str, uses: Mask, tests: list[Test]) -> Finding:
+        """It must also be what texts call such a record, and not just the only noun that some of them give."""
+        evidence, saying = self._evidence, self._saying(noun)
+        if not tests:
+            found = evidence.explain(saying, evidence.everywhere, SUSPECT, evidence.keys, ())
+            tests = [test for test in found if test.operator not in ("is absent", "unless")]
+        inside = evidence.passing_all(tests)
+        if evidence.count(uses & inside) < (LEAST if tests else ENOUGH):
+            return Finding(doubt=f'too few texts show what is a "{noun}"')
+        if evidence.share(saying, inside) < MOST:
+            return Finding(doubt=f'no attribute shows what is a "{noun}"')
+        return Finding((*tests, *self._constants(uses & inside, ~inside)))
+
+    def _constants(self, uses: Mask, elsewhere: Mask) -> list[Test]:
+        """A key that has one value in all these pairs, and that their texts never quote, may be what the word says."""
+        evidence, tests = self._evidence, []
+        for key in (each for each in evidence.keys if self._corpus.spellings[each].type in ("words", "name")):
+            counts = evidence.by_label(key, uses)
+            value = max(counts, key=counts.__getitem__, default=None)
+            is_constant = value is not None and counts[value] >= evidence.count(uses) - 1e-6
+            if is_constant and evidence.share(evidence.quoting(key), uses) < 1 - MOST:
+                tests.append(Test(key, "=", (value,)))
+        return tests
+
+    def _saying(self, noun: str) -> Mask:
+        return self._evidence.saying(noun.split()[-1])
+
+
+def _upper_bound(count: float, total: float) -> float:
+    """Wilson's, for a share, at 95%."""
+    z2 = 1.645**2
+    return (count + z2 / 2 + (z2 * (count * (1 - count / total) + z2 / 4)) ** 0.5) / (total + z2)

@@ -1,0 +1,40 @@
+"""What verifying hands on."""
+
+from dataclasses import dataclass, field
+
+from treeplan.mining.propose.patterns import Pattern, Use
+from treeplan.mining.verify.evidence import Mask, Test
+from treeplan.mining.verify.forms import Form
+
+
+@dataclass(eq=False)
+class Wording:
+    """A pattern, and the records for which the pairs support it."""
+
+    pattern: Pattern
+    uses: list[Use]
+    said: Mask
+    """The pairs that use it."""
+    keys: tuple[str, ...]
+    """Those that it quotes, but for the subject."""
+    content: frozenset[str]
+    """Its words that may claim something: not grammar, nor the name of one of its keys, nor a unit."""
+    tests: list[Test] = field(default_factory=list)
+    forms: dict[int, Form] = field(default_factory=dict)
+    """By the place of the slot."""
+    implies: tuple[str, ...] = ()
+    """The keys that it states in words of its own."""
+    is_proved: bool = False
+    """Whether its tests account for every one of its words."""
+    is_claim: bool = False
+    """Whether most texts put it before their noun, for no reason in the record. Only the user can switch it on."""
+    doubt: str = ""
+    """Why it is off."""
+
+    @property
+    def role(self) -> str:
+        return self.pattern.role
+
+    @property
+    def facts(self) -> tuple[str, ...]:
+        return (*self.keys, *self.implies)
