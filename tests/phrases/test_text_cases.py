@@ -106,7 +106,8 @@ def test_units_and_singulars():
     size, photo, feet, hours, garden = (plainly(toml, record) for record in read("homes-records.jsonl"))
     assert "covers 85 m²" in size
     assert "covers 900 sq ft" in feet and "hour" not in hours
-    assert photo == garden == "Reed House is a house in Kelby with 2 bedrooms."
+    assert garden == "Reed House is a house in Kelby with 2 bedrooms."
+    assert photo == f"{garden} The listing has 1 photo."
     assert re.search(r"\b1 bedroom\b", plainly(toml, read("homes-records.jsonl")[0] | {"bedrooms": 1}))
 
 
