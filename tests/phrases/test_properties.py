@@ -63,7 +63,7 @@ class Author:
                 "match": name,
                 "openings": [self.entry("{name} " + self.phrase() + rng.choice(["", " <does>"])) for _ in range(2)],
                 "does": [self.entry(rng.choice(["has ", "is "]) + self.phrase()) for _ in range(3)],
-                "parts": {"part": [self.entry(self.phrase(2, parts=False)) for _ in range(2)]},
+                "parts": {"part": [self.entry(self.phrase(1, parts=False)) for _ in range(2)]},
             }
         return {
             "subject": "name",

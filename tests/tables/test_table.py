@@ -343,3 +343,11 @@ def test_any_bytes_give_a_table_or_a_message_with_a_fix(tmp_path_factory, conten
         assert all(convert(tmp_path_factory.mktemp("noise"), content))
     except UsageError as error:
         assert error.fix
+
+
+def test_a_table_without_ids_gets_row_numbers_only_when_asked(tmp_path):
+    convert(tmp_path, "name,price\nAnn,1\nAnn,2\n", number_rows=True)
+    [written] = tmp_path.glob("*.parquet")
+    assert pq.read_table(written).to_pydict() == {"id": [1, 2], "name": ["Ann", "Ann"], "price": ["1", "2"]}
+    with pytest.raises(UsageError, match='has a column "id"'):
+        convert(tmp_path, "ID,name\n7,Ann\n", number_rows=True)

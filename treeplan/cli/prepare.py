@@ -3,12 +3,15 @@
 from collections.abc import Callable, Iterator
 from typing import Annotated
 
+import pyarrow as pa
 from cyclopts import App, Parameter
 
 from treeplan import storage
 from treeplan.errors import UsageError
 from treeplan.reports.terminal import note, printable
 from treeplan.tables.e2e import open_split as open_e2e
+from treeplan.tables.grid import Grid
+from treeplan.tables.json_table import JsonTable
 from treeplan.tables.streams import EXAMPLE_SCHEMA, write_rows
 from treeplan.tables.table import open_table
 from treeplan.tables.trim import Trim
@@ -76,6 +79,7 @@ def table(
     quotes: Annotated[bool | None, Parameter(negative="--no-quotes")] = None,
     records: str | None = None,
     id_column: str = "id",
+    number_rows: Annotated[bool, Parameter(negative=())] = False,
     drop_units: Annotated[bool | None, Parameter(negative="--keep-units")] = None,
     drop_totals: Annotated[bool | None, Parameter(negative="--keep-totals")] = None,
 ) -> None:
@@ -91,6 +95,7 @@ def table(
         quotes: Whether quotation marks enclose cells, or are plain text, if it cannot be told.
         records: The key of the array that holds the records of a JSON file, such as data.items, if it cannot be told.
         id_column: The column of ids. It is read even if a workbook hides it.
+        number_rows: For a table with no ids: add that column, with each row's number.
         drop_units: Whether a first row that looks like units is left out, or kept as a record.
         drop_totals: Whether a last row that looks like totals is left out, or kept as a record.
     """
@@ -109,11 +114,20 @@ def table(
         trim=Trim(id_column, drop_units, drop_totals),
         note=note,
     ) as found:
-        rows = write_rows(out, found.schema, found.rows())
-    names = set(map(str.lower, found.schema.names))
+        schema, found_rows = _numbered(found, id_column) if number_rows else (found.schema, found.rows())
+        rows = write_rows(out, schema, found_rows)
+    names = set(map(str.lower, schema.names))
     if "attributes" in names and names - _ROLES:
         note('The other commands ignore the columns beside "attributes", unless they get --other-columns.')
-    print(printable(f"{out}: {rows:,} rows with the columns {', '.join(found.schema.names)}"))
+    print(printable(f"{out}: {rows:,} rows with the columns {', '.join(schema.names)}"))
+
+
+def _numbered(table: Grid | JsonTable, id_column: str) -> tuple[pa.Schema, Iterator[dict[str, object]]]:
+    if id_column.lower() in map(str.lower, table.schema.names):
+        raise UsageError(f'The table has a column "{id_column}".', "Leave out --number-rows, or give --id-column.")
+    note("Rows are numbered. If one is added or moved, the later ones get other ids, and lose their editors' work.")
+    rows = ({id_column: number} | row for number, row in enumerate(table.rows(), 1))
+    return table.schema.insert(0, pa.field(id_column, pa.int64())), rows
 
 
 def _write_splits(open_split: Callable[[str, str], Iterator[dict[str, object]]], origin: str, folder: str) -> None:

@@ -122,8 +122,11 @@ class LineReader:
         unquoted = {*line.states} - {node.key for node in line.nodes if isinstance(node, Slot)}
         has_words = any(isinstance(node, Part) or (isinstance(node, str) and node.strip()) for node in line.nodes)
         is_all_optional = all(isinstance(node, Bracket) and claim_of(node) is None for node in line.nodes)
-        if (is_all_optional and line.section != "parts") or (unquoted and not has_words and not line.opens):
+        if is_all_optional and line.section != "parts":
             raise Mistake(f'"{say}" has no words of its own.', "Add some, or remove the phrase.")
+        if unquoted and not has_words and not line.opens:
+            fix = 'Add some, or test the key without stating it, as in if = "KEY = VALUE".'
+            raise Mistake(f'"{say}" has no words of its own to state the key of its `when`.', fix)
         if line.after and line.section != "more":
             raise Mistake(
                 f'"{say}" has `after`, but is under {line.section}.', "Move it under more, or remove `after`."

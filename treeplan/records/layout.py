@@ -92,10 +92,9 @@ def require_column(schema: pa.Schema, column: str, flag: str, where: str) -> pa.
         raise UsageError(f'{where} has {len(found)} columns named "{column}".', "Rename or drop all but one.")
     if not found:
         names = ", ".join(f'"{name}"' for name in schema.names[:20]) + (", ..." if len(schema.names) > 20 else "")
-        raise UsageError(
-            f'{where} has no column "{column}" (it has {names or "none"}).',
-            f"Add the column, or name the right one with {flag}." if flag else "Add the column.",
-        )
+        fix = f"Add the column, or name the right one with {flag}." if flag else "Add the column."
+        fix += " `treeplan prepare table --number-rows` adds ids." * (flag == "--id-column")
+        raise UsageError(f'{where} has no column "{column}" (it has {names or "none"}).', fix)
     return schema.field(found[0]).type
 
 

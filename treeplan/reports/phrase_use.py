@@ -37,7 +37,7 @@ class PhraseUse:
         self.said = Counter[FilePhrase]()
         self._fitting, self._reachable = set[FilePhrase](), set[FilePhrase]()
         self._listed, self._expanded = dict[FilePhrase, None](), set[FilePhrase]()
-        self._hindrances = dict[FilePhrase, dict[str, None]]()
+        self._hindrances = dict[FilePhrase, str]()
 
     def add_kind(self, automaton: Automaton) -> None:
         self._listed |= dict.fromkeys(_phrases_of(automaton.kind))
@@ -50,7 +50,8 @@ class PhraseUse:
             own = phrases_at(automaton, step)
             self._fitting.update(own if fits else ())
             for phrase in () if fits else own:
-                self._hindrances.setdefault(phrase, {}).update(dict.fromkeys(_hindrances(automaton, cells, step)))
+                if phrase not in self._hindrances:
+                    self._hindrances[phrase] = next(_hindrances(automaton, cells, step, phrase.line))
 
     def idle(self, has_rows: bool) -> list[Idle]:
         """With no rows, only those that no record could have. Not those that only kinds with no row have."""
@@ -63,7 +64,7 @@ class PhraseUse:
             elif phrase in self._fitting and not self.said[phrase]:
                 found.append(Idle(phrase, "an earlier phrase is preferred, or its rows are held", True))
             elif has_rows and phrase not in self._fitting and phrase in self._hindrances:
-                found.append(Idle(phrase, next(iter(self._hindrances[phrase])), False))
+                found.append(Idle(phrase, self._hindrances[phrase], False))
         whole = {each.phrase.line for each in found if not each.phrase.optional}
         return [each for each in found if not (each.phrase.optional and each.phrase.line in whole)]
 
@@ -90,10 +91,10 @@ def _reachable(automaton: Automaton) -> list[bool]:
     return reached_P.tolist()
 
 
-def _hindrances(automaton: Automaton, cells: Cells, step: int) -> Iterator[str]:
-    """Why no row is entitled to the step, the surest reason first."""
+def _hindrances(automaton: Automaton, cells: Cells, step: int, line: Line) -> Iterator[str]:
+    """Why no row is entitled to the step, the surest reason first. No other wording in it is blamed for this line."""
     conditions = [each for outer in automaton.path(step) for each in automaton.phrases[outer].conditions]
-    own = [each for each in conditions if not isinstance(each, Fails)]
+    own = [each for each in conditions if each in line.tests or each in line.slots]
     names = automaton.book.names
     for atom in atoms(own):
         place = automaton.keys.index(atom.key)
@@ -108,6 +109,6 @@ def _hindrances(automaton: Automaton, cells: Cells, step: int) -> Iterator[str]:
             yield f"no value of {names[atom.key]} has words for its slot"
     if tests := [spell_test(each, names) for each in own if isinstance(each, Test)]:
         yield f"no row has its keys and passes: {' and '.join(tests)}"
-    if len(own) < len(conditions):
+    if any(isinstance(each, Fails) for each in conditions):
         yield "an earlier wording fits, or hangs on an unknown key"
-    yield "no row has all of its keys"
+    yield "no row has all of its keys, and a wording for each named part"

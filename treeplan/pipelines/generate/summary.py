@@ -27,8 +27,10 @@ def summarise(manifest: Manifest, output: str) -> str:
     lines += _issues(manifest)
     if nulls := {issue[5:]: rows for issue, rows in manifest.issues.items() if issue.startswith("null:")}:
         lines.append(f"Placeholders taken for no value: {commonest(nulls)}.")
-    if manifest.key_counts.unknown:
-        lines.append(f"Left out, as the model never saw them: {commonest(manifest.key_counts.unknown)}.")
+    if unknown := {
+        key: rows for key, rows in manifest.key_counts.unknown.items() if key not in manifest.unread_columns
+    }:
+        lines.append(f"Left out, as the model does not know them: {commonest(unknown)}.")
     if manifest.unread_columns:
         lines.append(f"Columns not read, as the model does not use them: {_names(manifest.unread_columns)}.")
     if manifest.ignored_columns:
