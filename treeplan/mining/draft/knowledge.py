@@ -75,6 +75,8 @@ class _DomainTable(Struct, forbid_unknown_fields=True):
     """What its records may be."""
     opening: str = ""
     """What follows "is a"."""
+    byline: str = ""
+    """What follows the name, where many makers use one name."""
     parts: dict[str, list[str]] = {}
     """Of the opening. The first wording for which the table has a column is used."""
     pronoun: bool = True

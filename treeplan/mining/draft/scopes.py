@@ -26,7 +26,7 @@ def top_scope(topic: Topic, columns: Columns, statements: Sequence[Statement], u
     openings: list[Any]
     if topic.is_surely_a_thing:
         starts: list[Any] = [f"It {DOES}"]
-        openings = [f"{name} {identity}"] if identity else []
+        openings = [f"{name}{wording.byline()} {identity}"] if identity else []
     else:  # Where there is no pronoun, all must stand in the first sentence.
         pronouns = people.pronouns(statements)
         starts = [{"say": f"{pronoun} {DOES}", "if": test} for pronoun, test in pronouns.items()]
@@ -51,7 +51,7 @@ def kind_scope(
     wording = Wording(domain, [*own, *shared])
     identity = wording.identity("") if topic.is_surely_a_thing else ""
     is_new = identity and identity != Wording(topic.domain, shared).identity("")
-    openings = [f"{_name(topic, columns)} {identity}"] if is_new else []
+    openings = [f"{_name(topic, columns)}{wording.byline()} {identity}"] if is_new else []
     return _filled(
         openings=openings, **wording.lines(own, topic.is_surely_a_thing), parts=wording.parts, keys=_keys(own)
     )

@@ -42,6 +42,9 @@ class Wording:
         words = self._fill(template).replace("<noun>", "<noun>" if "noun" in self.parts else nouns[0]["say"])
         return words and f"{'<is>' if self._tense else 'is'} {_with_articles('a ' + words)}"
 
+    def byline(self) -> str:
+        return self._fill(self._domain.table.byline) if self._domain.table.byline else ""
+
     def lines(self, statements: Sequence[Statement], has_pronoun: bool) -> dict[str, list[Noted]]:
         """By section. A sentence that starts with "Its" is off unless the records are surely no people."""
         entries = [(each, entry) for each in statements for entry in self._entries(each)]
