@@ -28,8 +28,14 @@ def article_before(words: str, style: Style) -> str:
         return "an" if _VOWEL_NUMBER.match(word) else "a"
     if _is_spelled_out(letters):
         return "an" if word[0].lower() in _VOWEL_LETTERS else "a"
-    beginnings = [(each, "a") for each in style.takes_a] + [(each, "an") for each in style.takes_an]
-    fitting = [(len(each), article) for each, article in beginnings if word.lower().startswith(each)]
+    lower, lists = word.lower(), {"a": style.takes_a, "an": style.takes_an}
+    fitting = [
+        (len(each), article)
+        for article, beginnings in lists.items()
+        if lower.startswith(beginnings)
+        for each in beginnings
+        if lower.startswith(each)
+    ]
     return max(fitting)[1] if fitting else "an" if word[0].lower() in "aeiou" else "a"
 
 

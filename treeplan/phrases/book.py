@@ -237,6 +237,8 @@ class Phrasebook:
     vary: bool
     outputs: dict[str, "Phrasebook"]
     """The further texts of a row. Each has a phrasebook of its own, with none."""
+    min_keys: int = 0
+    """Beside the subject. A text that states fewer is held."""
 
     @property
     def all_kinds(self) -> list[Kind]:

@@ -21,6 +21,7 @@ FAULTS = (
     "wrong_kind",
     "banned",
     "too_long",
+    "thin",
 )
 _NOTES = ("invalid", "markup", "truncated", "unpaired", "null", "unsaid", "left_out")
 _CODES = ("", *FAULTS, *_NOTES)
@@ -92,6 +93,8 @@ class Check:
             "missing", np.flatnonzero(~has_subject_R | (says_something_R & ~said_KR[self._subject])), self._subject
         )
         issues.add("missing", np.flatnonzero(has_subject_R & ~says_something_R))
+        if least := self._automaton.book.min_keys:
+            issues.add("thin", np.flatnonzero(says_something_R & (said_KR.sum(0) - said_KR[self._subject] < least)))
         is_filled_KR = is_present_KR | ((issue_KR > 0) & (issue_KR != _NUMBERS["null"]))
         is_unsaid_KR = ~said_KR
         is_unsaid_KR[self._subject] = False

@@ -140,6 +140,7 @@ class _Parser:
             top.max_chars,
             top.vary,
             {},
+            top.min_keys,
         )
         book = replace(book, outputs={name: self._output(book, name, own) for name, own in own_outputs.items()})
         self._check_tested_keys([own for each in (self._own, *own_outputs.values()) for own in each.values()])
@@ -154,6 +155,7 @@ class _Parser:
             style=self._read_style(("outputs", name), self._table | self._top.outputs[name]),
             kinds=self._kinds(scopes),
             max_chars=settings.max_chars,
+            min_keys=0,
             vary=book.vary if settings.vary is None else settings.vary,
         )
 

@@ -91,6 +91,7 @@ class Top(Scope):
     unknown_values: tuple[str, ...] = UNKNOWN_VALUES
     prefer: Literal["first", "clauses"] = "first"
     max_held: float | None = None
+    min_keys: int = 0
     max_chars: Length | None = None
     vary: bool = False
 

@@ -25,6 +25,7 @@ WHY = {
     NO_PHRASE: "no phrase has this key",
     "missing": "required, and not stated",
     "contradicted": "several values, where one is allowed",
+    "thin": "states fewer keys than min_keys",
     "wrong_kind": "fails the kind's only_if",
     "too_long": "over max_chars",
     "empty": "the row has no key of the file",

@@ -2,8 +2,9 @@
 
 import html
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
+from itertools import count
 from typing import Any
 
 from treeplan.phrases.book import match_key
@@ -46,8 +47,14 @@ _EDGES |= dict.fromkeys(("li", "ol", "ul"), ITEM)
 # What a wiki shows without complaint. In any other text it would be a guess.
 _BULLET = re.compile(f"(?<![^\\s{BREAK}{ITEM}{_TAG_EDGE}])\\*+")
 """It starts a line, or did before an export made spaces of the line ends."""
-_STRAY_BREAK = re.compile(r"< ?/? ?br ?[/\\.]? ?>|</?(?:center|div|p)>", re.IGNORECASE)
-_STRAY_STYLE = re.compile(r"</?(?:b|big|i|small|span) ?/?>|'{5}|'{2,3}(?!')", re.IGNORECASE)
+_BREAK_TAG = re.compile(r"< ?/? ?br ?[/\\.]? ?>", re.IGNORECASE)
+_STRAY_BLOCK = re.compile(r"</?(?:center|div|p)>", re.IGNORECASE)
+_STRAY_TAG = re.compile(r"</?(?:b|big|i|small|span) ?/?>", re.IGNORECASE)
+_QUOTES = re.compile(r"'{5}|'{2,3}(?!')")
+_FLAT_LINK = re.compile(r"\[\[([^\[\]{}<>|=&\n]+)(?:\|([^\[\]{}<>|=\n]*))?\]\]")
+_FLAT_TEMPLATE = re.compile(r"\{\{(.*)\}\}", re.DOTALL)
+_NEEDS_PARSER = re.compile(r"[<\[\]{}]")
+_INITIALS = re.compile(r"(?:[A-Z]\.?){2,3}")
 
 
 class Markup:
@@ -61,12 +68,27 @@ class Markup:
             return DOUBT
         text = _ESCAPE.sub("", without_asides(_mend(cell) if not cell.isascii() else cell))
         if _MAYBE_MARKUP.search(text):
-            text = self._code(_parse(text), is_list=bool(self._templates) or "\n" in text or text.startswith("* "))
-            if self._templates:
-                text = _BULLET.sub(ITEM, _STRAY_STYLE.sub(_TAG_EDGE, _STRAY_BREAK.sub(BREAK, text)))
+            text = self._wikitext(text) if self._templates else self._parsed(text, "\n" in text or text[:2] == "* ")
             text = _ENTITY.sub(lambda entity: _printable(html.unescape(entity[0])), text)  # Feeds often escape twice.
             text = _FOOTNOTE.sub("", _DIGITS_MEET.sub(DOUBT, text).replace(_TAG_EDGE, ""))
         return _LEFT_OVER.sub(DOUBT, text)
+
+    def _wikitext(self, text: str) -> str:
+        """Most values have only links, breaks and templates with no markup in them, which spare the parser."""
+        text = _BREAK_TAG.sub(BREAK, _QUOTES.sub("", text))
+        text = _FLAT_LINK.sub(lambda link: self._link(link[1], link[2] or ""), text)
+        if (flat := _FLAT_TEMPLATE.fullmatch(text)) and not _NEEDS_PARSER.search(flat[1]):
+            name, *parameters = flat[1].split("|")
+            numbers = map(str, count(1))
+            text = self._worded(
+                name, (each.split("=", 1) if "=" in each else (next(numbers), each) for each in parameters)
+            )
+        elif _NEEDS_PARSER.search(text):
+            text = self._parsed(text, is_list=True)
+        return _BULLET.sub(ITEM, _STRAY_TAG.sub(_TAG_EDGE, _STRAY_BLOCK.sub(BREAK, text)))
+
+    def _parsed(self, text: str, is_list: bool) -> str:
+        return self._code(_parse(text), is_list)
 
     def _code(self, code: Any, is_list: bool = True) -> str:
         return "".join(self._node(node, is_list) for node in code.nodes) if code else ""
@@ -80,26 +102,29 @@ class Markup:
             case "HTMLEntity":
                 return _printable(node.normalize())
             case "Wikilink":
-                return "" if _NOT_SHOWN.match(str(node.title)) else LINK + self._link(node) + LINK_END
+                return self._link(self._code(node.title, is_list=False), self._code(node.text, is_list=False))
             case "ExternalLink":
                 return self._code(node.title) if node.brackets else str(node)
             case "Tag":
                 return self._tag(node, is_list)
             case "Template":
-                return _TAG_EDGE + self._template(node) + _TAG_EDGE
+                parameters = ((str(each.name), self._code(each.value)) for each in node.params)
+                return _TAG_EDGE + self._worded(self._code(node.name), parameters) + _TAG_EDGE
         return DOUBT
 
-    def _link(self, link: Any) -> str:
-        target = self._code(link.title, is_list=False).replace("_", " ").strip(": ")
-        label = self._code(link.text, is_list=False).replace(BREAK, " ").strip() or (DOUBT if "#" in target else target)
+    def _link(self, title: str, text: str) -> str:
+        if _NOT_SHOWN.match(title):
+            return ""
+        target = title.replace("_", " ").strip(": ")
+        label = text.replace(BREAK, " ").strip() or (DOUBT if "#" in target else target)
         if self._links == "label" or "#" in target:
-            return label
+            return LINK + label + LINK_END
         name = re.sub(r" \(.*\)$", "", target)
-        if self._links == "target":
-            return name
-        head = name.partition(", ")[0]
+        if self._links == "target" or (_INITIALS.fullmatch(label) and "," not in name):
+            return LINK + name + LINK_END
+        head = name.partition(", ")[0].partition(" (")[0]
         is_longer = head.casefold().startswith(f"{label.casefold()} ") or head.endswith(f" {label}")
-        return head if is_longer else label
+        return LINK + (head if is_longer else label) + LINK_END
 
     def _tag(self, tag: Any, is_list: bool) -> str:
         name = str(tag.tag).lower()
@@ -114,14 +139,14 @@ class Markup:
             return DOUBT
         return _EDGES[name] + self._code(tag.contents, is_list) + _EDGES[name]
 
-    def _template(self, template: Any) -> str:
-        """Its first wording whose parameters are all filled. `{*}` lists those with no name, and `{**}` all."""
-        name, first = self._code(template.name), ""
+    def _worded(self, name: str, parameters: Iterable[Sequence[str]]) -> str:
+        """A template's first wording whose parameters are all filled. `{*}` lists those with no name, `{**}` all."""
+        first = ""
         if match_key(name) not in self._templates:  # A function, such as {{formatnum:1234}}.
             name, _, first = name.partition(":")
         wordings = self._templates.get(match_key(name), ())
-        parameters = template.params if any("{" in wording for wording in wordings) else ()
-        values = {str(each.name).strip(): self._code(each.value).strip() for each in parameters}
+        is_needed = any("{" in wording for wording in wordings)
+        values = {key.strip(): value.strip() for key, value in parameters} if is_needed else {}
         values |= {"1": first.strip()} if first else {}
         values["**"] = ITEM.join(filter(None, values.values()))
         values["*"] = ITEM.join(value for name, value in values.items() if name.isdigit() and value)
