@@ -72,7 +72,7 @@ def test_a_model_with_overrides_writes_nothing_without_a_good_id_for_each_record
 
 def test_threads_that_share_a_model_get_what_each_would_get_alone(edits):
     def ask(model, number):
-        how = [{}, {"ban": ["priced"]}, {"phrases": EXAMPLE / "phrases.de.toml"}][number % 3]
+        how = [{}, {"ban": ["costs"]}, {"phrases": EXAMPLE / "phrases.de.toml"}][number % 3]
         return model.describe(RECORDS[number::70], ids=[7, 8, 9, 10], **how)
 
     shared, interval = treeplan.load(ENGLISH, overrides=edits), sys.getswitchinterval()
