@@ -112,14 +112,16 @@ def check_slot(slot: Slot, reader: FieldReader) -> None:
 
 
 def _resembles(one: str, other: str) -> bool:
-    """Whether they share a word of three letters or more, or one holds the other, whatever their case and accents."""
+    """Whether they share a word of three letters or more, or one holds the other or spells its initials."""
     own, others = (
         re.findall(r"[^\W_]+", re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", each)).casefold())
         for each in (one, other)
     )
     shorter, longer = sorted(("".join(own), "".join(others)), key=len)
     shared = {word for word in own if len(word) > 2 and word not in ARTICLES}.intersection(others)
-    return bool(shared) or (bool(shorter) and shorter in longer)
+    initials = ("".join(word[0] for word in words) for words in (own, others))
+    is_short_form = len(shorter) > 1 and any(each.startswith(shorter) for each in initials)
+    return bool(shared) or is_short_form or (bool(shorter) and shorter in longer)
 
 
 def _equal(type: ValueType, value: Any, operand: Any) -> int:

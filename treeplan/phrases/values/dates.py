@@ -32,7 +32,7 @@ _CIRCA_YEARS = 5
 _DASH = re.compile(r" ?[–—−] ?| - | to |(?<=^\d{4}) ?- ?(?=\d{4}$|\d\d$|[^\W\d]+$|$)")
 _ONLY_HYPHEN = re.compile(r"([^-]+?) ?- ?([^-]+)")
 _LAST_YEAR = re.compile(r"\d{3,4}$")
-_YEAR_OR_ISO = re.compile(r"(?<![\w#$£€])\d{4}(?:-\w+-\d\d?)?(?!\w)")
+_YEAR_OR_ISO = re.compile(r"(?<![\w#$£€])\d{4}(?:-\w+-\d\d?)?(?!\w|\.\d)")
 _FIELD = re.compile(r"\{\w*\}")
 _NAMED_MONTH = re.compile(r"(?:^| )\{month\}(?:$| |,)")
 

@@ -54,6 +54,8 @@ _QUOTES = re.compile(r"'{5}|'{2,3}(?!')")
 _FLAT_LINK = re.compile(r"\[\[([^\[\]{}<>|=&\n]+)(?:\|([^\[\]{}<>|=\n]*))?\]\]")
 _FLAT_TEMPLATE = re.compile(r"\{\{(.*)\}\}", re.DOTALL)
 _NEEDS_PARSER = re.compile(r"[<\[\]{}]")
+_RANK = re.compile(r"\w+[^s] (?:[a-z]{2,3} )?")
+"""As in "Gmina Orm" and "Province of Orm", but not "Boroughs of Orm"."""
 _INITIALS = re.compile(r"(?:[A-Z]\.?){2,3}")
 
 
@@ -85,6 +87,8 @@ class Markup:
             )
         elif _NEEDS_PARSER.search(text):
             text = self._parsed(text, is_list=True)
+        if text.count("[") != text.count("]"):  # Of a link that was typed wrongly.
+            text = re.sub(r"[\[\]]", DOUBT, text)
         return _BULLET.sub(ITEM, _STRAY_TAG.sub(_TAG_EDGE, _STRAY_BLOCK.sub(BREAK, text)))
 
     def _parsed(self, text: str, is_list: bool) -> str:
@@ -123,7 +127,8 @@ class Markup:
         if self._links == "target" or (_INITIALS.fullmatch(label) and "," not in name):
             return LINK + name + LINK_END
         head = name.partition(", ")[0].partition(" (")[0]
-        is_longer = head.casefold().startswith(f"{label.casefold()} ") or head.endswith(f" {label}")
+        is_after_rank = head.endswith(f" {label}") and _RANK.fullmatch(head.removesuffix(label))
+        is_longer = is_after_rank or head.casefold().startswith(f"{label.casefold()} ")
         return LINK + (head if is_longer else label) + LINK_END
 
     def _tag(self, tag: Any, is_list: bool) -> str:
