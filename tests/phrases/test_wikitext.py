@@ -56,7 +56,7 @@ releases = "{**}"
         ("cast", "{{ubl|Ann Lee<ref name=a>{{cite|x}}</ref>|[[Ek, Bo]]}}", "stars Ann Lee and Ek, Bo"),
         ("cast", "Ann Lee</br><small>Bo Ek<!-- <br>Cy Orr -->", "stars Ann Lee and Bo Ek"),
         ("cast", "M*A*S*H", "stars M*A*S*H"),
-        ("cast", "[[Ann Lee]]\n[[Bo Ek]]", ""),
+        ("cast", "[[Ann Lee]] [[Bo Ek]]", ""),
         ("cast", "Ann Lee<br>{{mystery|Bo Ek}}", ""),
         ("makers", "Ann Lee<br>Bo Ek<br><small>(uncredited)</small>", "was made by Ann Lee"),
         ("released", "{{flagicon|UK}} [[9 May]] [[2008]] (UK)<br>March 2, 2008 (US)", "came out on 2 March 2008"),

@@ -88,6 +88,8 @@ class Automaton:
         """-1 for the subject, and for a key that is only tested."""
         self.follows_PP = self._follows()
         """With a last row for `START`."""
+        self.names_subject = not book.is_output or any(book.subject in phrase.keys for phrase in self.phrases)
+        """An output may do without, as "1984 film" does."""
         self.verbs = [self._verb(step) for step in range(len(self.phrases))]
 
     def path(self, step: int) -> list[int]:

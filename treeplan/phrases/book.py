@@ -239,6 +239,7 @@ class Phrasebook:
     """The further texts of a row. Each has a phrasebook of its own, with none."""
     min_keys: int = 0
     """Beside the subject. A text that states fewer is held."""
+    is_output: bool = False
 
     @property
     def all_kinds(self) -> list[Kind]:

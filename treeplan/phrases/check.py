@@ -89,9 +89,8 @@ class Check:
 
         says_something_R = self._check_steps(cells, steps, issues)
         has_subject_R = is_present_KR[self._subject]
-        issues.add(
-            "missing", np.flatnonzero(~has_subject_R | (says_something_R & ~said_KR[self._subject])), self._subject
-        )
+        omits_subject_R = says_something_R & ~said_KR[self._subject] & self._automaton.names_subject
+        issues.add("missing", np.flatnonzero(~has_subject_R | omits_subject_R), self._subject)
         issues.add("missing", np.flatnonzero(has_subject_R & ~says_something_R))
         if least := self._automaton.book.min_keys:
             issues.add("thin", np.flatnonzero(says_something_R & (said_KR.sum(0) - said_KR[self._subject] < least)))

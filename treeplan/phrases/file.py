@@ -156,6 +156,7 @@ class _Parser:
             kinds=self._kinds(scopes),
             max_chars=settings.max_chars,
             min_keys=0,
+            is_output=True,
             vary=book.vary if settings.vary is None else settings.vary,
         )
 

@@ -79,7 +79,7 @@ def _by_search(grammar: Grammar, cells: Cells, required_F: np.ndarray, max_chars
     )
     values_BR[places, rows] = lengths.values_FR[facts, rows]
     style = automaton.book.style
-    totals_R = lengths.subject_R - _SUBJECT_CHARS - len(style.stop) + len(style.ending)
+    totals_R = (lengths.subject_R - _SUBJECT_CHARS) * automaton.names_subject - len(style.stop) + len(style.ending)
     totals_RS = np.repeat(totals_R[:, None], 1 << MOST_FACTS, 1)
     for bit, values_R in enumerate(values_BR):
         totals_RS[:, 1 << bit : 2 << bit] = totals_RS[:, : 1 << bit] + values_R[:, None]
