@@ -26,7 +26,7 @@ class Lexicon:
 
         self.locale, self.is_known = locale, bool(lists)
         self.indefinite, self.definite, self.copulas = words("indefinite"), words("definite"), words("copulas")
-        self.past = words("past")
+        self.past, self.clitics = words("past"), words("clitics")
         self.verbs = self.copulas | words("auxiliaries")
         self.conjunction = babel_locale(locale).list_patterns["standard"]["2"].format("", "").strip()
         self.joints = words("conjunctions") | {",", "，", "、", self.conjunction}
@@ -45,7 +45,9 @@ class Lexicon:
         self.small_words = words("grammar").union(
             self.indefinite, self.definite, self.verbs, self.joints, self.relatives, self.prepositions, self.binders
         )
-        self.small_words |= {*self.refers_to}
+        self.negations, self.owner = words("negations"), lists.get("owner", "")
+        self.possessive = {each: own.partition(" ")[0] for each, own in lists.get("pronouns", {}).items()}
+        self.small_words |= {*self.refers_to, *self.negations}
 
     def is_small(self, word: str) -> bool:
         """A sign, or a word that only grammar needs."""

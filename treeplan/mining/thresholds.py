@@ -7,6 +7,8 @@ ENOUGH = 8
 
 NOISE = 0.15
 """A share below this is put down to loose writing."""
+RARE = 0.05
+"""A wording with a smaller share of its fact is not worth a line."""
 MOST = 0.6
 """From this share on, a thing is what texts usually do."""
 ALWAYS = 0.9

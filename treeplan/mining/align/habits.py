@@ -54,20 +54,20 @@ def _capitals(spelling: Spelling, places: Sequence[_Place]) -> Iterator[tuple[st
 
 
 def _articles(corpus: Corpus, spelling: Spelling, places: Sequence[_Place]) -> Iterator[tuple[str, str]]:
-    """The values that take "the" after a preposition, in a key whose values mostly do not."""
+    """The values that take "the" or "a", in a key whose values mostly do not."""
     lexicon, takes = corpus.lexicon, defaultdict[str, list[_Place | None]](list)
     for place in places if len(lexicon.definite) == 1 else ():
         at, words = place.at, [item.word for item in place.items]
-        has_article = at > 0 and words[at - 1] in lexicon.definite
+        has_article = at > 0 and words[at - 1] in lexicon.definite | lexicon.indefinite
         ends_phrase = at + 1 == len(words) or lexicon.is_small(words[at + 1])
-        if ends_phrase and at > has_article and words[at - 1 - has_article] not in lexicon.indefinite:
+        if ends_phrase and at > has_article and words[at - 1 - has_article] not in lexicon.copulas:
             takes[place.slot.quotes[0].value].append(place if has_article else None)
     bare = [value for value, own in takes.items() if fmean(map(bool, own)) < NOISE]
     for value, own in takes.items() if len(bare) >= max(2, NOISE * len(takes)) else ():
         if fmean(map(bool, own)) >= MOST:
             places = list(filter(None, own))
             for place in places:
-                article = place.items.pop(place.at - 1).word
+                article = place.items.pop(place.at - 1).token.lower()
             if sum(place.pair.weight for place in places) > 1 or len(takes) <= 2 * ENOUGH:
                 yield value, f"{article} {spelling.write(value)}"
 

@@ -18,12 +18,17 @@ def take_other_words(corpus: Corpus, scans: Sequence[Scan]) -> None:
     lexicon = corpus.lexicon
     free = {word for scan in scans for word in scan.words if word.isalpha() and not lexicon.is_small(word)}
     free -= lexicon.opinions | lexicon.neutral
+    records = defaultdict[Attribute, float](float)
+    for scan in scans:
+        for attribute in scan.found:
+            records[attribute] += scan.pair.weight
+    common = {each for each, count in records.items() if count > 1.5 and isinstance(each[1], str)}
     for size in _STEMS:
         stems = [
             [word[:size] if word in free and not match else "" for word, match in zip(s.words, s.taken, strict=True)]
             for s in scans
         ]
-        unquoted = [[each for each in scan.unquoted() if isinstance(each[1], str)] for scan in scans]
+        unquoted = [[each for each in scan.unquoted() if each in common] for scan in scans]
         found = _stems_of_values(corpus, scans, unquoted, stems)
         new = [
             (scan, own, match)

@@ -14,7 +14,7 @@ from treeplan.mining.align.corpus import Cells
 from treeplan.mining.lexicon import Lexicon, stem
 from treeplan.mining.profile import ColumnProfile, Settings, profile
 from treeplan.mining.thresholds import ALWAYS, LEAST, MOST
-from treeplan.phrases.book import Key, Phrasebook, Slot
+from treeplan.phrases.book import Key, Phrasebook, Slot, as_tuple
 from treeplan.phrases.file import parse_phrasebook
 from treeplan.phrases.source import Source
 from treeplan.phrases.values.amounts import Amount, unit_names
@@ -52,8 +52,10 @@ class Spelling:
 
     def matches(self, uses: Uses) -> int:
         """How many of the texts hold exactly what a slot would write."""
-        written = ((self.reader.write(self.read(cells).values, Slot("")), text) for cells, text in uses)
-        return sum(bool(words and _find(words, text)) for words, text in written)
+        written = ((self.reader.write(self.read(cells).values, Slot("")) or "", text) for cells, text in uses)
+        return sum(
+            bool(_find(words.replace(", and ", " and "), text.replace(", and ", " and "))) for words, text in written
+        )
 
     @property
     def unit(self) -> str:
@@ -123,7 +125,10 @@ def _spelling(book: Phrasebook, column: ColumnProfile, uses: Uses, lexicon: Lexi
         return copied if is_copied and spelling.type != "flag" else spelling
     spelling = best([spelling, spelling.but(case="keep"), spelling.but(case="lower")])
     spelling = best([spelling, spelling.but(brackets=False)])
-    return spelling if is_subject else best([spelling, spelling.but(split=",")])
+    # Texts that copy a list's commas also put an "and" in now and then. They never do in "Kelby, Peru".
+    listed = [each for each in uses if ", " in each[0][0] and not is_subject and not spelling.read(each[0]).values[1:]]
+    parted = spelling.but(split=[",", *as_tuple(spelling.settings.get("split", ()))])
+    return parted if parted.matches(listed) >= max(2, (1 - MOST) * spelling.matches(listed)) else spelling
 
 
 def _with_stated_placeholders(spelling: Spelling, uses: Uses) -> Spelling:

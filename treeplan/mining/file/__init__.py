@@ -7,7 +7,7 @@ from typing import Any
 
 from treeplan.mining.file.entries import Entry, EntryWriter, plain
 from treeplan.mining.file.layout import Layout, companies
-from treeplan.mining.propose.patterns import MODIFIERS, Use
+from treeplan.mining.propose.patterns import MODIFIERS, OWNER, Use
 from treeplan.mining.select.lines import Line
 from treeplan.mining.select.scope import Scope
 from treeplan.mining.thresholds import ENOUGH, MOST_LISTED_OFF, NOISE
@@ -62,7 +62,7 @@ class FileWriter:
 
         def rank(line: Line) -> tuple:
             head = line.head
-            first = -1 if head.uses[0].defines else min(map(places.__getitem__, head.facts), default=len(places))
+            first = -1 if head.defines else min(map(places.__getitem__, head.facts), default=len(places))
             return head.role != "start", first * (head.role != "start"), bool(line.relative)
 
         lines = sorted(self._lines[scope], key=rank)
@@ -80,7 +80,7 @@ class FileWriter:
     def _openings(self, scope: Scope, lines: Sequence[Line]) -> list[Noted]:
         """A noun that states no key would come last in a text. So it opens one, and else any start does."""
         nouns = [line for line in lines if _is_opening(line) and not line.relative]
-        starts = [line for line in lines if line.head.role == "start" and self._names_subject(line.head)]
+        starts = [line for line in lines if line.head.role == "start" and line.head.quotes(self._corpus.subject)]
         starts.sort(key=lambda line: -len(line.head.keys))
         openings = []
         for start, noun in [(start, noun) for noun in (*nouns, None) for start in starts] if nouns else ():
@@ -94,26 +94,12 @@ class FileWriter:
                 )
         return openings
 
-    def _names_subject(self, wording: Wording) -> bool:
-        return any(item.key == self._corpus.subject for item in wording.pattern.items)
-
     def _joins(self, line: Line) -> Entry:
-        """Some words never follow "and", as the Czech "se" does not."""
-        if line.head.role != "clause" or line.head.pattern.words[0] in self._corpus.lexicon.copulas:
-            return {}
-        clauses = [each for each in self._wordings if each.role == "clause"]
-        own = [each for each in clauses if each.pattern.words[0] == line.head.pattern.words[0]]
-        (joined, uses), (all_joined, all_uses) = (
-            (sum(use.is_joined for each in some for use in each.uses), sum(len(each.uses) for each in some))
-            for some in (own, clauses)
-        )
-        expected = uses * all_joined / all_uses
-        is_english = self._corpus.lexicon.has_participles
-        return (
-            {"joins": False}
-            if not is_english and (not all_joined or (expected >= ENOUGH and joined < NOISE**2 * expected))
-            else {}
-        )
+        """Not where the texts of an unknown language join no clauses, nor before a word such as the Czech "se"."""
+        lexicon, clauses = self._corpus.lexicon, (each for each in self._wordings if each.role == "clause")
+        are_joined = lexicon.is_known or any(use.is_joined for each in clauses for use in each.uses)
+        joins = line.head.role != "clause" or (are_joined and line.head.pattern.words[0] not in lexicon.clitics)
+        return {} if joins else {"joins": False}
 
     def _verbs(self) -> Table:
         """ "Has a lid and a strap", unless a clause such as "has sold" would share the verb too."""
@@ -141,7 +127,7 @@ class FileWriter:
         return listed[:MOST_LISTED_OFF]
 
     def _off(self, wording: Wording) -> Noted:
-        use, say = wording.uses[0], self._entries.say(wording)
+        use, say = wording.uses[0], self._entries.say(wording).replace(OWNER.token, self._entries.named_owner())
         if wording.role == "modifier" and use.host:
             noun = join(f"{{{self._entries.name(each.key)}}}" if each.key else each.token for each in use.host.items)
             say = noun.replace(MODIFIERS.token, say)
@@ -161,7 +147,7 @@ class FileWriter:
     def _keys(self) -> Table:
         corpus, entries, keys = self._corpus, self._entries, {}
         lines = [line for own in self._lines.values() for line in own]
-        nouns = {key for line in lines if line.head.uses[0].defines for key in line.head.keys}
+        nouns = {key for line in lines if line.head.defines for key in line.head.keys}
         company, named = companies(self._evidence), set(entries.keys)
         for key, spelling in corpus.spellings.items():
             if key in named:
@@ -185,7 +171,7 @@ class FileWriter:
 
 
 def _is_opening(line: Line) -> bool:
-    return line.head.uses[0].defines and not line.head.facts
+    return line.head.defines and not line.head.facts
 
 
 def _phrases(table: Table) -> dict[str, list]:

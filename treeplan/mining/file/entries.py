@@ -6,8 +6,10 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from treeplan.mining.align.corpus import Item
-from treeplan.mining.propose.patterns import MODIFIERS
-from treeplan.mining.select.lines import Line, Place
+from treeplan.mining.propose.patterns import MODIFIERS, OWNER
+from treeplan.mining.select.heads import starts
+from treeplan.mining.select.lines import Line
+from treeplan.mining.select.places import Place
 from treeplan.mining.select.scope import Scope
 from treeplan.mining.verify.evidence import Evidence, Test
 from treeplan.mining.verify.wording import Wording
@@ -33,6 +35,7 @@ class EntryWriter:
         head = line.head
         modifiers = "".join(self._optional(scope, place) for place in line.modifiers)
         say = self.say(head).replace(f"{MODIFIERS.token} ", modifiers)
+        say = say.replace(OWNER.token, self._owner(scope), 1) if OWNER.token in say else say
         say += self._spaced(line.relative) if line.relative else ""
         say += "".join(self._optional(scope, place) for place in line.tails)
         return {"say": say} | self.conditions(scope.kind, [head, *filter(None, [line.relative])])
@@ -94,7 +97,7 @@ class EntryWriter:
         """There a value does without its "the"."""
         lexicon, (before, _, after) = self._corpus.lexicon, ("", *wording.pattern.words, "")[at : at + 3]
         says = self._corpus.spellings[wording.pattern.items[at].key].settings["say"].values()
-        has_articles = any(words.split()[0] in lexicon.definite for words in says)
+        has_articles = any(words.split()[0] in {*lexicon.definite, *lexicon.indefinite} for words in says)
         return has_articles and (
             wording.role == "modifier" or before in lexicon.indefinite or not lexicon.is_small(after)
         )
@@ -116,10 +119,31 @@ class EntryWriter:
         if not others and len(entries[0]) == 1:
             return f"[{entries[0]['say']}{inner}]"
         wordings = [Noted(plain(entry), self.note(each)) for entry, each in zip(entries, place.wordings, strict=True)]
+        name = "-".join(re.findall(r"[^\W_]+", " ".join(map(self.name, first.facts))))
+        return f"[{self._part(name or 'part', wordings)}{inner}]"
+
+    def named_owner(self) -> str:
+        return f"{{{self.name(self._corpus.subject)}}}{self._corpus.lexicon.owner}"
+
+    def _owner(self, scope: Scope) -> str:
+        """The possessive of each pronoun that is on, or else of the name."""
+        possessive, wordings = self._corpus.lexicon.possessive, []
+        for start in (each for each in starts(scope) if each.pattern.words[0] in possessive):
+            word = possessive[start.pattern.words[0]]
+            entry = {"say": word.capitalize() if self._corpus.style.get("capitals", True) else word}
+            if len(entry := entry | self.conditions(scope.kind, [start])) == 1:
+                return entry["say"]
+            wordings.append(entry)
+        return (
+            self._part("whose", [*wordings, {"say": self.named_owner(), "neutral": True}])
+            if wordings
+            else self.named_owner()
+        )
+
+    def _part(self, wanted: str, wordings: list) -> str:
         name = next((name for name, own in self.parts.items() if own == wordings), "")
-        wanted = "-".join(re.findall(r"[^\W_]+", " ".join(map(self.name, first.facts)))) or "part"
         self.parts[name := name or _unused(wanted, [*self.parts, "does"])] = wordings
-        return f"[<{name}>{inner}]"
+        return f"<{name}>"
 
     def _spaced(self, wording: Wording) -> str:
         """A modifier has its space after it, and a tail before it."""

@@ -2,12 +2,13 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from itertools import combinations
-from statistics import fmean, mode
+from itertools import combinations, takewhile
+from statistics import mode
 
 import numpy as np
 
 from treeplan.mining.select.lines import Line
+from treeplan.mining.select.order import in_order
 from treeplan.mining.select.scope import Scope
 from treeplan.mining.thresholds import ALWAYS, ENOUGH, MOST, NOISE
 from treeplan.mining.verify.evidence import Evidence
@@ -25,12 +26,12 @@ class Layout:
                     places[use.row].setdefault(fact, use.position)
                     self._paragraphs[fact].append(use.paragraph)
         before = Counter(two for own in places.values() for two in combinations(sorted(own, key=own.__getitem__), 2))
-
-        def lateness(fact: str) -> float:
-            met = [other for other in facts if before[other, fact] + before[fact, other]]
-            return fmean([before[each, fact] / (before[each, fact] + before[fact, each]) for each in met] or [1])
-
-        self.order = sorted(facts, key=lateness)
+        nouns = {fact for line in lines if line.head.defines for fact in line.head.facts}
+        beside_name = {fact for line in lines if line.head.role == "start" for fact in line.head.facts}
+        # What a record is comes first, with what stands beside its name.
+        order = in_order(facts, before)
+        early = {*takewhile(beside_name.__contains__, order), *nouns}
+        self.order = sorted(order, key=lambda fact: fact not in early)
 
     def paragraphs(self) -> list[list[str]]:
         """Empty where texts mostly have one."""

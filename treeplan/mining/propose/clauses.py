@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from treeplan.mining.align.corpus import Corpus, Item, Pair
-from treeplan.mining.propose.patterns import Use
+from treeplan.mining.propose.patterns import OWNER, Use
 from treeplan.mining.thresholds import LEAST, MOST, NOISE
 
 Items = Sequence[Item]
@@ -26,17 +26,21 @@ class ClauseFinder:
 
     def clauses(self, row: int, pair: Pair) -> Iterator[Use]:
         for items, paragraph in pair.sentences:
-            is_sure = None  # Not None while the clauses have a start.
+            # None unless the clauses have a start. A language with no pronouns leaves the subject out.
+            is_sure = True if self._lexicon.is_known and not self.pronouns else None
             for number, part in enumerate(self._parts(items)):
-                if verb := self._first_verb(part):
+                if owned := self._owned(part, follows=number > 0):
+                    is_sure = None
+                    yield Use(row, "sentence", [OWNER, *owned], paragraph)
+                elif verb := self._first_verb(part):
                     is_sure = self._is_about_subject(part[:verb])
                     yield Use(row, "start", part[:verb], paragraph, is_joined=number > 0)
                     yield Use(row, "clause", part[verb:], paragraph, is_sure)
-                elif part[0].word not in self.verbs or not number:
+                elif part[0].word not in self.verbs or (is_sure is None and not number) or self._has_name(part):
                     is_sure = None
                     yield Use(row, "sentence", part, paragraph, is_joined=number > 0)
                 elif is_sure is not None:
-                    yield Use(row, "clause", part, paragraph, is_sure, is_joined=True)
+                    yield Use(row, "clause", part, paragraph, is_sure, is_joined=number > 0)
 
     def _parts(self, items: Items) -> Iterator[Items]:
         """Split where a joint leads on to a verb, or to another subject and its verb."""
@@ -52,16 +56,32 @@ class ClauseFinder:
             at += 1
         yield items[start:]
 
+    def _owned(self, items: Items, follows: bool) -> Items:
+        """ "Father was {father}", after "her" or "{name}'s", or after a clause that lends it that word."""
+        lexicon, words = self._lexicon, _words(items)
+        if words[0] in lexicon.possessive.values():
+            rest = items[1:]
+        elif items[0].key == self._subject and words[1:3] in (("'", "s"), ("’", "s")):
+            rest = items[3:]
+        else:
+            rest = items if follows and words[0].isalpha() and words[0] not in lexicon.small_words | self.verbs else []
+        return rest if lexicon.owner and rest[1:] and rest[0].word.isalpha() else []
+
+    def _has_name(self, items: Items) -> bool:
+        return any(item.key == self._subject for item in items)
+
     def _has_verb(self, items: Items) -> bool:
         return not self._lexicon.is_known or any(item.word in self.verbs for item in items)
 
     def _opens_sentence(self, items: Items) -> bool:
-        lexicon, first = self._lexicon, items[0]
-        if first.key != self._subject and first.word not in {*self.pronouns, *lexicon.refers_to, *lexicon.definite}:
+        lexicon, first = self._lexicon, items[0].word
+        if first in lexicon.relatives or lexicon.is_preposition(first) or lexicon.is_participle(first):
             return False
         for item in items[1:]:
             if item.word in lexicon.joints or item.word in lexicon.relatives or item.word in self.verbs:
-                return item.word in lexicon.verbs or (item.word in self.verbs and item is items[1])
+                return item.word in lexicon.verbs or (
+                    item.word in self.verbs and item is items[1] and self._past_subject(items) > 0
+                )
         return False
 
     def _past_name(self, items: Items) -> int:

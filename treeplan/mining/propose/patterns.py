@@ -13,6 +13,8 @@ Role = Literal["start", "sentence", "clause", "modifier", "tail"]
 
 MODIFIERS = Item("<>", "<>")
 """Stands where the modifiers of a noun go, in a clause that says what the subject is."""
+OWNER = Item("<own>", "<own>")
+"""Stands for "its", "her" or "{name}'s" at the start of a sentence."""
 
 
 @dataclass(eq=False)
@@ -23,12 +25,12 @@ class Use:
     role: Role
     items: Sequence[Item]
     paragraph: int = 0
-    position: int = 0
-    """It grows through a text. A head comes before its modifiers."""
     is_sure: bool = True
     """Of a clause: whether it is surely about the subject."""
     is_joined: bool = False
     """Of a clause: whether it follows another."""
+    position: int = 0
+    """It grows through a text. A head comes before its modifiers."""
     is_first: bool = False
     """Of a clause: whether it is the first of its text that says what the subject is, or else the very first."""
     host: "Use | None" = None
@@ -48,7 +50,7 @@ class Use:
     @property
     def frame(self) -> tuple[str, ...]:
         """Hosts with the same frame take the same modifiers and tails."""
-        return (MODIFIERS.word,) if self.defines else (self.role, *self.words)
+        return (MODIFIERS.word, self.items[-1].key) if self.defines else (self.role, *self.words)
 
 
 @dataclass(eq=False)

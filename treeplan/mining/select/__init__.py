@@ -1,6 +1,6 @@
 """The third stage: of the wordings that are on, take those that a person would write down, and put them into lines."""
 
-from treeplan.mining.select.lines import Line, LineBuilder
+from treeplan.mining.select.lines import Line, lines_of
 from treeplan.mining.select.scope import Scope
 from treeplan.mining.verify.evidence import Evidence
 from treeplan.mining.verify.wording import Wording
@@ -11,4 +11,4 @@ def select(evidence: Evidence, wordings: list[Wording]) -> dict[Scope, list[Line
     sound = [wording for wording in wordings if not wording.doubt]
     kinds = evidence.labels[evidence.kind] if evidence.kind else []
     scopes = [Scope(evidence, sound, kind) for kind in (None, *kinds)]
-    return {scope: LineBuilder(scope).lines() for scope in scopes}
+    return {scope: lines_of(scope) for scope in scopes}

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import Any
 
-from treeplan.mining.thresholds import ENOUGH, LEAST, MOST, NOISE
+from treeplan.mining.propose.patterns import Words
+from treeplan.mining.thresholds import ENOUGH, LEAST, MOST, NOISE, RARE
 from treeplan.mining.verify.evidence import Evidence, Mask, Test
 from treeplan.mining.verify.wording import Wording
 
@@ -17,80 +18,75 @@ class Scope:
         self.evidence, self.kind = evidence, kind
         self.rows = evidence.everywhere if kind is None else evidence.passing(Test(evidence.kind, "=", (kind,)))
         self.fits, self.uses = cache(self._fits), cache(self._uses)
-        usable = sorted(
-            (each for each in wordings if self._is_for_kind(each) and self.fits(each).any()), key=self.uses
-        )[::-1]
+        usable = sorted(filter(self._is_usable, wordings), key=self.uses, reverse=True)
         by_fact = defaultdict[str, list[Wording]](list)
         for wording in usable:
             for fact in wording.facts:
                 by_fact[fact].append(wording)
         meanings = {fact: self._meaning(fact, own) for fact, own in by_fact.items()}
-        self.wordings = [each for each in usable if each.is_proved or self._adds_nothing(each, meanings)]
-        """The most used come first."""
-        self.passed_over = [each for each in usable if each not in self.wordings]
 
-    def tests(self, wording: Wording) -> list[Test]:
-        """Less those that the kind settles."""
-        return [test for test in wording.tests if test.key != self.evidence.kind or self.kind is None]
+        def adds_nothing(wording: Wording) -> bool:
+            return not wording.facts or wording.content <= frozenset().union(*map(meanings.__getitem__, wording.facts))
+
+        self.wordings = [each for each in usable if each.is_proved or adds_nothing(each)]
+        """The most used come first."""
+        self.passed_over = {*usable} - {*self.wordings}
+
+    def with_frame(self, frame: Words) -> list[Wording]:
+        return [each for each in self.wordings if each.uses[0].frame == frame]
 
     def cover(self, wordings: Iterable[Wording], others: int = 0) -> list[Wording]:
         """Those that it takes to serve every record, and so many `others` that texts often use beside them."""
-        evidence, served, taken = self.evidence, ~self.rows, list[Wording]()
+        served, taken = ~self.rows, list[Wording]()
         for wording in wordings:
-            is_common = not taken or self.uses(wording) >= NOISE * self.uses(taken[0])
-            is_common &= all(self._gist(each) != self._gist(wording) for each in taken)
-            if self._serves_more(wording, served):
+            is_needed = not taken or self._serves_more(wording, served)
+            if is_needed or (others and self._is_other_wording(wording, taken)):
                 taken.append(wording)
-            elif others and is_common and evidence.count(wording.said) >= 2 * LEAST:
-                taken.append(wording)
-                others -= 1
-            else:
-                continue
-            served = served | self.fits(wording)
+                served, others = served | self.fits(wording), others - (not is_needed)
         return taken
-
-    def _gist(self, wording: Wording) -> list[str]:
-        lexicon = self.evidence.corpus.lexicon
-        return [
-            word for word in wording.pattern.words if word not in lexicon.definite | lexicon.indefinite | lexicon.verbs
-        ]
 
     def _serves_more(self, wording: Wording, served: Mask) -> bool:
         """A rare wording does not get the records that texts prefer to say nothing about."""
-        evidence, rest = self.evidence, self.fits(wording) & ~served
-        if not rest.any():
-            return False
-        is_first = not (served & self.rows).any()
-        return is_first or evidence.count(wording.said & rest) >= min(LEAST, NOISE * evidence.count(rest))
+        count, rest = self.evidence.count, self.fits(wording) & ~served
+        return bool(rest.any()) and count(wording.said & rest) >= min(LEAST, RARE * count(rest))
+
+    def _is_other_wording(self, wording: Wording, taken: Sequence[Wording]) -> bool:
+        """One that differs only in an article or an auxiliary is a slip of the texts."""
+        lexicon = self.evidence.corpus.lexicon
+        slips = lexicon.definite | lexicon.indefinite | lexicon.verbs
+        gists = [[word for word in each.pattern.words if word not in slips] for each in (wording, *taken)]
+        is_common = self.uses(wording) >= NOISE * self.uses(taken[0]) and self.evidence.count(wording.said) >= 2 * LEAST
+        return is_common and gists[0] not in gists[1:]
 
     def _meaning(self, fact: str, wordings: list[Wording]) -> frozenset[str]:
         """The words that texts usually state the key in. Any other may say more than the key does."""
         evidence, served, words = self.evidence, ~self.rows, frozenset[str]()
-        plain = next((each for each in wordings if not each.content), None)
+        plain = max((self.uses(each) for each in wordings if not each.content), default=0)
         for wording in wordings:
-            rest = self.fits(wording) & ~served
-            is_for_rest = evidence.share(rest, wording.said & self.rows) >= MOST
+            fits, verb = self.fits(wording), wording.pattern.words[0]
+            stating = fits if fact in wording.implies else fits & evidence.quoting(fact)
+            is_needless = len(wording.content - {verb}) > 1 and plain >= (1 - MOST) * self.uses(wording)
+            if is_needless or evidence.share(wording.said, stating) < RARE:
+                continue
+            is_for_the_rest = evidence.share(~served, wording.said & fits) >= MOST
             is_common = self.uses(wording) >= (1 - MOST) * self.uses(wordings[0])
-            is_other_verb = wording.content == {wording.pattern.words[0]} and evidence.count(wording.said) >= ENOUGH
-            is_usual = (
-                evidence.share(
-                    wording.said,
-                    self.fits(wording) & (evidence.quoting(fact) | wording.said | (fact in wording.implies)),
-                )
-                >= NOISE / 2
-            )
-            is_wordy = len(wording.content - {wording.pattern.words[0]}) > 1
-            is_needless = plain and is_wordy and self.uses(plain) >= NOISE * self.uses(wording)
-            if (is_for_rest or (is_common and (rest.any() or is_other_verb))) and is_usual and not is_needless:
-                words |= wording.content
-                served = served | self.fits(wording)
+            is_other_verb = wording.content == {verb} and evidence.count(wording.said) >= ENOUGH
+            if is_for_the_rest or (is_common and (is_other_verb or (fits & ~served).any())):
+                words, served = words | wording.content, served | fits
         return words
 
-    def _adds_nothing(self, wording: Wording, meanings: dict[str, frozenset[str]]) -> bool:
-        return wording.content <= frozenset().union(*(meanings[fact] for fact in wording.facts)) or not wording.facts
-
-    def _is_for_kind(self, wording: Wording) -> bool:
-        return self.kind is not None or all(test.key != self.evidence.kind for test in wording.tests)
+    def _is_usable(self, wording: Wording) -> bool:
+        """One that states a key in few of its records has mostly met its value by chance."""
+        evidence = self.evidence
+        kinds = [test.operands for test in wording.tests if test.key == evidence.kind and test.operator == "="]
+        if not all(self.kind in each for each in kinds) or not self.fits(wording).any():
+            return False
+        if self.kind is None and any(test.key == evidence.kind for test in wording.tests):
+            return False
+        present = evidence.present(*wording.keys) & evidence.passing_all(
+            each for each in wording.tests if each.key == evidence.kind
+        )
+        return wording.is_proved or not wording.keys or evidence.share(wording.said, present) >= NOISE**2 / 2
 
     def _fits(self, wording: Wording) -> Mask:
         evidence, items = self.evidence, wording.pattern.items

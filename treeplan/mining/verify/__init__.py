@@ -14,7 +14,9 @@ from treeplan.mining.verify.wording import Wording
 def verify(evidence: Evidence, patterns: Sequence[Pattern]) -> list[Wording]:
     """The most used come first. A pattern that few texts have is left out."""
     judge = Judge(evidence, patterns)
-    wordings = [each for pattern in patterns if len(pattern.uses) >= LEAST for each in judge.wordings(pattern)]
+    weights = evidence.weight_N.tolist()
+    common = [each for each in patterns if sum(weights[row] for row in {use.row for use in each.uses}) > LEAST - 1e-6]
+    wordings = [each for pattern in common for each in judge.wordings(pattern)]
     forms = defaultdict[str, list[Form]](list)
     for wording in wordings:
         for at, form in wording.forms.items():
@@ -23,5 +25,5 @@ def verify(evidence: Evidence, patterns: Sequence[Pattern]) -> list[Wording]:
         share_forms(evidence, key, own)
     for wording in wordings:
         wording.doubt = wording.doubt or judge.doubt(wording)
-    judge.weigh_paraphrases(wordings)
+    judge.compare([wording for wording in wordings if not wording.doubt])
     return sorted(wordings, key=lambda wording: -evidence.count(wording.said))

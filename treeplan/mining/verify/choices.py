@@ -23,6 +23,11 @@ class Choice(NamedTuple):
     """Choices are rivals if they share their family and place."""
     word: str
 
+    @property
+    def is_measure(self) -> bool:
+        """Of a unit: whether it is one such as "mass-gram", and no currency or mere noun."""
+        return "-" in self.word
+
 
 class Finding(NamedTuple):
     tests: tuple[Test, ...] = ()

@@ -14,7 +14,7 @@ import numpy as np
 from treeplan import storage
 from treeplan.mining.align.corpus import Corpus
 from treeplan.mining.align.spelling import AMOUNTS
-from treeplan.mining.thresholds import ALWAYS, LEAST, MOST, NOISE, SURE
+from treeplan.mining.thresholds import ALWAYS, ENOUGH, LEAST, MOST, NOISE, SURE
 
 Mask = np.ndarray
 _ABSENT, _UNKNOWN, _OTHER, _FIRST_LABEL = range(4)
@@ -169,6 +169,7 @@ class Evidence:
         rate_V, totals = used_V / np.maximum(chances_V, 1e-9), (used_V.sum(), chances_V.sum())
         usual = min(rate_V @ used_V / totals[0], 1 - 1e-3)
         fits_V, seen = rate_V > NOISE * usual, int((chances_V > 0).sum())
+        fits_V &= (used_V > 1.5) | (chances_V < ENOUGH)  # One use may be a slip.
         is_label_V = np.arange(len(used_V)) >= _FIRST_LABEL
         # Those that are missed too often for luck.
         misfits_V = ~fits_V & is_label_V & (-log(1 - usual) * chances_V > log(seen) + 1)
@@ -281,7 +282,11 @@ class Evidence:
 def _gap(test: Test, inside: tuple[float, ...], totals: tuple[float, ...], choices: float = 0) -> Iterator[Gap]:
     """Each pair is uses and chances. `choices` is the log of the number of tests that this one was picked from."""
     outside = totals[0] - inside[0], totals[1] - inside[1]
-    if inside[0] > 0 and outside[1] > 1e-6 and outside[0] / outside[1] <= NOISE * inside[0] / inside[1]:
+    if (
+        inside[0] >= MOST * totals[0] > 0
+        and outside[1] > 1e-6
+        and outside[0] / outside[1] <= NOISE * inside[0] / inside[1]
+    ):
         yield Gap(
             _log_likelihood(*inside) + _log_likelihood(*outside) - _log_likelihood(*totals) - choices, outside[1], test
         )

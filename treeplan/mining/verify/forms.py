@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from treeplan.mining.lexicon import stem
-from treeplan.mining.propose.patterns import Use
+from treeplan.mining.propose.patterns import Pattern, Use
 from treeplan.mining.thresholds import ALWAYS, LEAST, MOST, NOISE
 from treeplan.mining.verify.evidence import Evidence, Test
 
@@ -30,10 +30,15 @@ def variants(evidence: Evidence, uses: list[Use]) -> Iterator[tuple[list[Use], t
     yield uses, ()
 
 
+def is_disputed(uses: Sequence[Use]) -> bool:
+    """Whether its values have several endings each."""
+    return any(_disputed(_surfaces(uses, at)) > NOISE * len(uses) for at, item in enumerate(uses[0].items) if item.key)
+
+
 def form_of(evidence: Evidence, uses: Sequence[Use], at: int) -> Form | None:
     """None if values stand in this slot as they are."""
     key, surfaces = uses[0].items[at].key, _surfaces(uses, at)
-    inflects = _disputed(surfaces) > NOISE * len(uses)
+    inflects = is_disputed(uses)
     usual = {value: words for value, counts in surfaces.items() if (words := _usual(counts, inflects)) is not None}
     others = [surfaces[value][words] for value, words in usual.items() if words != _PLAIN]
     if (
@@ -44,6 +49,29 @@ def form_of(evidence: Evidence, uses: Sequence[Use], at: int) -> Form | None:
         return None
     spelling = evidence.corpus.spellings[key]
     return {value: words or spelling.write(value) for value, words in usual.items()}
+
+
+class Neighbours:
+    """A preposition governs the same form in any phrase, and so does the noun that a value stands before."""
+
+    def __init__(self, evidence: Evidence, patterns: Sequence[Pattern]) -> None:
+        self._corpus = evidence.corpus
+        self._surfaces = defaultdict[tuple[str, ...], Surfaces](lambda: defaultdict(Counter))
+        for pattern in patterns:
+            for at in (at for at, item in enumerate(pattern.items) if item.key and evidence.is_closed(item.key)):
+                for value, counts in _surfaces(pattern.uses, at).items() if (place := self._place(pattern, at)) else ():
+                    self._surfaces[place][value] += counts
+
+    def complete(self, pattern: Pattern, at: int, form: Form) -> None:
+        spelling = self._corpus.spellings[pattern.items[at].key]
+        for value, counts in self._surfaces.get(self._place(pattern, at), {}).items():
+            if (words := _usual(counts, inflects=False)) is not None:
+                form[value] = words or spelling.write(value)
+
+    def _place(self, pattern: Pattern, at: int) -> tuple[str, ...]:
+        lexicon, (before, slot, after) = self._corpus.lexicon, ("", *pattern.words, "")[at : at + 3]
+        noun = after if after.isalpha() and not lexicon.is_small(after) else ""
+        return (before * lexicon.is_preposition(before), slot, noun) if noun or lexicon.is_preposition(before) else ()
 
 
 def share_forms(evidence: Evidence, key: str, forms: Sequence[Form]) -> None:

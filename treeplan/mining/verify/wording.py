@@ -36,5 +36,12 @@ class Wording:
         return self.pattern.role
 
     @property
+    def defines(self) -> bool:
+        return self.uses[0].defines
+
+    def quotes(self, key: str) -> bool:
+        return any(item.key == key for item in self.pattern.items)
+
+    @property
     def facts(self) -> tuple[str, ...]:
         return (*self.keys, *self.implies)

@@ -1,0 +1,47 @@
+"""The starts, clauses and whole sentences that get a line."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+
+from treeplan.mining.select.scope import Scope
+from treeplan.mining.thresholds import NOISE, RARE, WORDINGS
+from treeplan.mining.verify.wording import Wording
+
+
+def starts(scope: Scope) -> Iterator[Wording]:
+    """The subject's name, the pronouns, and the name with values beside it."""
+    subject = scope.evidence.corpus.subject
+    own = [each for each in scope.wordings if each.role == "start"]
+    named = [each for each in own if each.quotes(subject)]
+    bare = [each for each in named if not each.keys and each.pattern.words[-1] not in ",)"]
+    yield from scope.cover(bare)
+    yield from scope.cover(each for each in own if each not in named and len(each.pattern.words) == 1)
+    least = RARE * sum(map(scope.uses, named)) if bare else 0
+    yield from [each for each in named if each.keys and scope.uses(each) >= least][:WORDINGS]
+
+
+def heads(scope: Scope) -> Iterator[Wording]:
+    """For each fact, those that cover its records, and a few more that texts often use."""
+    most, by_facts = Counter[str](), defaultdict[tuple[str, ...], list[Wording]](list)
+    nouns = [each for each in scope.wordings if each.defines]
+    for wording in scope.wordings:
+        most |= Counter(dict.fromkeys(wording.facts, round(scope.uses(wording))))
+        is_head = wording.role in ("clause", "sentence") and (wording.facts or wording.is_proved)
+        if is_head and (wording not in nouns[1:] or _is_common_noun(scope, wording)):
+            by_facts[tuple(sorted(wording.facts)) or (() if wording.defines else wording.pattern.words)].append(wording)
+    for facts, own in by_facts.items():
+        if len(own[0].keys) < 2 or scope.uses(own[0]) >= NOISE * min(most[each] for each in facts):
+            yield from scope.cover(sorted(own, key=lambda each: _merit(scope, each), reverse=True), WORDINGS - 1)
+
+
+def _is_common_noun(scope: Scope, head: Wording) -> bool:
+    """ "Is a place" is true of anything, and only for tables whose texts have no better noun."""
+    is_generic = head.pattern.words[-1] in scope.evidence.corpus.lexicon.generic
+    return not is_generic and scope.evidence.share(head.said, scope.fits(head)) >= NOISE
+
+
+def _merit(scope: Scope, head: Wording) -> tuple[bool, float]:
+    """Words that some records always get come first. "Has a {design}" yields to "has a {design} design"."""
+    lexicon, words = scope.evidence.corpus.lexicon, head.pattern.words
+    is_bare = len(words) == 3 and words[1] in lexicon.indefinite and words[2][0] == "{"
+    return bool(head.is_proved and head.content and head.keys), scope.uses(head) * (NOISE if is_bare else 1)

@@ -1,0 +1,75 @@
+"""Keep a wording from the records for which it had many chances and no use."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import pairwise
+
+from treeplan.mining.align.spelling import TEXTS
+from treeplan.mining.lexicon import stem
+from treeplan.mining.propose.patterns import Pattern
+from treeplan.mining.thresholds import ALWAYS, ENOUGH, SUSPECT
+from treeplan.mining.verify.evidence import Evidence, Mask, Test
+from treeplan.mining.verify.wording import Wording
+from treeplan.mining.verify.words import WordStudy
+from treeplan.text.tokens import folded_words
+
+
+class GapFinder:
+    def __init__(self, evidence: Evidence, study: WordStudy, patterns: Sequence[Pattern]) -> None:
+        self._evidence, self._study = evidence, study
+        self._hosts = defaultdict[tuple[str, ...], set[int]](set)
+        for pattern in (each for each in patterns if each.role in ("clause", "sentence")):
+            self._hosts[pattern.uses[0].frame].update(use.row for use in pattern.uses)
+
+    def chances(self, wording: Wording) -> Mask:
+        """The pairs in which it could have stood, given the tests that it has so far."""
+        evidence, chances = self._evidence, self._evidence.present(*wording.keys)
+        if frames := {use.host.frame for use in wording.uses if use.host}:
+            chances &= evidence.rows(row for frame in frames for row in self._hosts[frame])
+        return chances & evidence.passing_all(wording.tests)
+
+    def add_tests(self, wording: Wording) -> None:
+        evidence, items, is_open = self._evidence, wording.pattern.items, ~self._echoing(wording)
+
+        def explain(uses: Mask, keys: set[str], among: Mask = is_open) -> None:
+            wording.tests += evidence.explain(uses, self.chances(wording) & among, SUSPECT, keys, wording.keys)
+
+        own = {key for key in wording.keys if evidence.corpus.spellings[key].type in TEXTS}
+        formed = {items[at].key for at in wording.forms}
+        may_claim = wording.content or wording.role == "start" or _translates(wording)
+        explain(wording.said, ({*evidence.keys} if may_claim else {*own, evidence.kind}) - formed)
+        for key in sorted(own):
+            wording.tests += evidence.favourites(key, wording.said, self.chances(wording) & is_open)
+        if not may_claim:  # Its words may still have to agree with something.
+            rivals = evidence.rows(use.row for each in self._study.inflections(wording.pattern) for use in each.uses)
+            explain(wording.said, {*evidence.keys}, is_open & (rivals | wording.said))
+        elif wording.keys and evidence.count(wording.said) < ENOUGH:  # Other phrases with its words show more.
+            for word in sorted(wording.content):
+                explain(self._study.beside(word, wording.keys), {*evidence.keys} - formed)
+
+    def add_kinds(self, wording: Wording, has_unit: bool) -> None:
+        """It is for the kinds whose texts use it. It is for any kind if nearly all do, and it has no unit."""
+        evidence, kind = self._evidence, self._evidence.kind
+        sizes, used, chances = (
+            evidence.by_label(kind, each) for each in (evidence.everywhere, wording.said, self.chances(wording))
+        )
+        kinds = tuple(each for each in sizes if used[each] > (chances[each] >= ENOUGH and bool(wording.content)))
+        is_shared = len(kinds) > 1 and sum(sizes[each] for each in kinds) >= ALWAYS * sum(sizes.values())
+        if has_unit or not is_shared:
+            wording.tests.append(Test(kind, "=", kinds))
+
+    def _echoing(self, wording: Wording) -> Mask:
+        """The pairs whose value ends with the word after its slot, which the writer says once: "fast food"."""
+        tests = (
+            Test(slot.key, "unless", (label,))
+            for slot, after in pairwise(wording.pattern.items)
+            for label in self._evidence.labels.get(slot.key, ())
+            if isinstance(label, str) and folded_words(label)[1:][-1:] == [after.word]
+        )
+        return ~self._evidence.passing_all(tests)
+
+
+def _translates(wording: Wording) -> bool:
+    """Whether it has words for a value that are no form of it, and so may say more: "Rotwein" for red."""
+    entries = (each for form in wording.forms.values() for each in form.items())
+    return any(stem(str(value).casefold()) != stem(words.casefold()) for value, words in entries)

@@ -1,0 +1,102 @@
+"""What keeps a wording from being a whole, plain phrase about the subject, and the tests that make its words agree."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from statistics import fmean
+
+from treeplan.mining.align.spelling import TEXTS
+from treeplan.mining.propose.patterns import MODIFIERS, OWNER, Pattern
+from treeplan.mining.thresholds import ENOUGH, LEAST, MOST
+from treeplan.mining.verify.evidence import Evidence, Test
+from treeplan.mining.verify.wording import Wording
+from treeplan.mining.verify.words import WordStudy
+
+
+class GrammarCheck:
+    def __init__(self, evidence: Evidence, study: WordStudy, patterns: Sequence[Pattern]) -> None:
+        self._evidence, self._corpus, self._lexicon = evidence, evidence.corpus, evidence.corpus.lexicon
+        self._study, verbs = study, Counter[bool]()
+        for pattern in (each for each in patterns if each.role == "clause" and each.words[0] in self._lexicon.verbs):
+            verbs[pattern.words[0] in self._lexicon.plural] += sum(use.is_sure for use in pattern.uses)
+        self._is_plural = verbs[True] > verbs[False]
+        self._reworded = {key for key in evidence.keys if self._is_reworded(key)}
+
+    def fault(self, wording: Wording) -> str:
+        faults = (*self._of_words(wording), *self._of_subject(wording), *self._of_values(wording))
+        return next(iter(faults), "")
+
+    def number_tests(self, wording: Wording) -> Iterator[Test]:
+        lexicon, items = self._lexicon, wording.pattern.items
+        for at, (item, after) in enumerate(pairwise(items)):
+            spelling = self._corpus.spellings.get(item.key)
+            is_counted = spelling and spelling.type in ("count", "number") and "noun" not in spelling.settings
+            # "{count} doors" is not said of one door, unless texts do so.
+            if is_counted and after.word.isalpha() and len(after.word) > LEAST and not lexicon.is_small(after.word):
+                ones = [use.items[at].quotes[0].value.number == 1 for use in wording.uses]
+                if all(ones) or not any(ones):
+                    yield Test(item.key, "=" if all(ones) else "!=", (1,))
+            # "Her works are {works}" is not said of one work.
+            if (
+                wording.role == "sentence"
+                and item.word in lexicon.verbs
+                and lexicon.plural
+                and after.key in wording.keys
+            ):
+                several = Test(after.key, "is several")
+                if self._evidence.passing(several).any():
+                    yield several if item.word in lexicon.plural else Test(after.key, "is one")
+
+    def _of_words(self, wording: Wording) -> Iterator[str]:
+        lexicon, words = self._lexicon, wording.pattern.words
+        yield from (f'"{word}" is an opinion' for word in words if word in wording.content & lexicon.opinions)
+        if words.count("(") != words.count(")") or words.count('"') % 2 or {*"{}[]<>"} & {*words}:
+            yield "its brackets do not close"
+        if words[-1] in lexicon.indefinite | lexicon.definite | lexicon.joints and wording.role != "start":
+            yield "it is half a phrase"
+        if words[-2:-1] == (MODIFIERS.word,) and wording.keys and not wording.forms:
+            before_noun = self._study.patterns.get(("modifier", words[-1:]))
+            if before_noun and len(before_noun.uses) > len(wording.uses):
+                yield "texts mostly have a noun after it"
+
+    def _of_subject(self, wording: Wording) -> Iterator[str]:
+        lexicon, (first, *rest), subject = self._lexicon, wording.pattern.items, self._corpus.subject
+        tells_number = wording.role == "start" or (wording.role == "clause" and first.word in lexicon.verbs)
+        if tells_number and first.word in lexicon.plural and not self._is_plural:
+            yield "it is in the plural"
+        if fmean(use.is_sure for use in wording.uses) < 1 - MOST:
+            yield "it may not be about the subject"
+        if any(wording.pattern.items[at].key == subject for at in wording.forms):
+            yield "it inflects the subject"
+        if wording.role != "sentence":
+            return
+        opener = next((item for item in (first, *rest) if item.key or item.word.isalpha()), first)
+        is_bare = opener.key != subject and not lexicon.is_small(opener.word) and first != OWNER
+        if is_bare and lexicon.owner and (opener.key or (rest[:1] and rest[0].word in lexicon.verbs)):
+            yield "it starts with a bare noun or value"
+        is_before_noun = first.key == subject and rest and not lexicon.is_small(rest[0].word) and not rest[0].key
+        if is_before_noun and any(item.word in lexicon.verbs for item in rest) and lexicon.names_have_capitals:
+            yield "it has the subject before a noun"
+
+    def _of_values(self, wording: Wording) -> Iterator[str]:
+        formed = [wording.pattern.items[at].key for at in wording.forms]
+        if len(wording.uses) < ENOUGH and not all(map(self._evidence.is_closed, formed)):
+            yield "too few texts show the forms of its values"
+        if not all(wording.forms.values()):
+            yield "no attribute decides between the forms of its values"
+        if formed and wording.role == "tail" and not any(map(str.isalpha, wording.pattern.words)):
+            yield "it has no word of its own, nor its value's"
+        if not self._reworded.isdisjoint(wording.keys):
+            yield "its values are phrases that texts mostly reword"
+
+    def _is_reworded(self, key: str) -> bool:
+        """Such as "fell into a crater" and "for a theory of light": no one slot suits them."""
+        if self._corpus.spellings[key].type not in TEXTS:
+            return False
+        lexicon, evidence = self._lexicon, self._evidence
+        values = [value.split() for pair in self._corpus.pairs for value in pair.values.get(key, ())]
+        phrases = [len(words) > LEAST and words[0].islower() and any(map(lexicon.is_small, words)) for words in values]
+        return (
+            fmean(phrases or [0]) > (1 - MOST) / 2
+            and evidence.share(evidence.quoting(key), evidence.present(key)) < MOST
+        )
