@@ -268,7 +268,7 @@ def test_praise_in_a_few_texts_stays_off_though_none_does_without_it():
         text = f"{name} is a lovely {kind}." if place < 5 else f"{name} lies in {town}."
         rows.append({"name": name, "town": town, "kind": kind, "text": text})
     text = plainly(study(rows).toml, {"name": "Ada", "town": "Ayr", "kind": "hotel"})
-    assert text == "Ada lies in Ayr and is a hotel."
+    assert text == "Ada is a hotel and lies in Ayr."
 
 
 def test_the_plain_writer_strands_no_key():

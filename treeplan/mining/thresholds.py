@@ -4,6 +4,8 @@ LEAST = 3
 """Fewer uses make no phrase."""
 ENOUGH = 8
 """From this many uses on, a condition that a phrase had would show."""
+PLENTY = 64
+"""From this many uses on, a wording is worth a line though others have far more."""
 
 NOISE = 0.15
 """A share below this is put down to loose writing."""
@@ -21,7 +23,7 @@ SUSPECT = 4.0
 SURE = 9.0
 """The log odds against luck at which a test proves a claim."""
 
-WORDINGS = 4
+WORDINGS = 6
 """Of one fact, beyond those that it takes to cover its records."""
 STEM = 4
 """Words that share this many first letters are taken for forms of one word."""

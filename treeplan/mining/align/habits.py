@@ -60,7 +60,7 @@ def _articles(corpus: Corpus, spelling: Spelling, places: Sequence[_Place]) -> I
         at, words = place.at, [item.word for item in place.items]
         has_article = at > 0 and words[at - 1] in lexicon.definite | lexicon.indefinite
         ends_phrase = at + 1 == len(words) or lexicon.is_small(words[at + 1])
-        if ends_phrase and at > has_article and words[at - 1 - has_article] not in lexicon.copulas:
+        if ends_phrase and at > has_article and words[at - 1 - has_article] not in lexicon.verbs:
             takes[place.slot.quotes[0].value].append(place if has_article else None)
     bare = [value for value, own in takes.items() if fmean(map(bool, own)) < NOISE]
     for value, own in takes.items() if len(bare) >= max(2, NOISE * len(takes)) else ():

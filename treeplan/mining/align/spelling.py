@@ -13,7 +13,7 @@ from treeplan import storage
 from treeplan.mining.align.corpus import Cells
 from treeplan.mining.lexicon import Lexicon, stem
 from treeplan.mining.profile import ColumnProfile, Settings, profile
-from treeplan.mining.thresholds import ALWAYS, LEAST, MOST
+from treeplan.mining.thresholds import ALWAYS, LEAST, MOST, NOISE, RARE
 from treeplan.phrases.book import Key, Phrasebook, Slot, as_tuple
 from treeplan.phrases.file import parse_phrasebook
 from treeplan.phrases.source import Source
@@ -128,7 +128,10 @@ def _spelling(book: Phrasebook, column: ColumnProfile, uses: Uses, lexicon: Lexi
     # Texts that copy a list's commas also put an "and" in now and then. They never do in "Kelby, Peru".
     listed = [each for each in uses if ", " in each[0][0] and not is_subject and not spelling.read(each[0]).values[1:]]
     parted = spelling.but(split=[",", *as_tuple(spelling.settings.get("split", ()))])
-    return parted if parted.matches(listed) >= max(2, (1 - MOST) * spelling.matches(listed)) else spelling
+    countries = {*book.style.babel.territories.values()}
+    has_places = sum(cells[0].rpartition(", ")[2] in countries for cells, _ in listed) > RARE * len(listed)
+    is_list = not has_places and parted.matches(listed) >= max(2, NOISE * spelling.matches(listed))
+    return parted if is_list else spelling
 
 
 def _with_stated_placeholders(spelling: Spelling, uses: Uses) -> Spelling:

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from treeplan.mining.align.corpus import Corpus, Item, Pair
 from treeplan.mining.propose.patterns import OWNER, Use
-from treeplan.mining.thresholds import LEAST, MOST, NOISE
+from treeplan.mining.thresholds import ENOUGH, LEAST, MOST, NOISE
 
 Items = Sequence[Item]
 
@@ -16,8 +16,7 @@ class ClauseFinder:
         self._subject, self._lexicon = corpus.subject, corpus.lexicon
         sentences = [items for pair in corpus.pairs for items, _ in pair.sentences]
         self._counts = Counter(item.word for items in sentences for item in items)
-        leads = Counter(_words(items[: at - 1]) for items in sentences if (at := self._past_name(items)))
-        self._usual_lead = next((lead for lead, _ in leads.most_common() if "{" not in "".join(lead)), ())
+        self._leads = self._find_leads(sentences)
         self.pronouns = set(self._lexicon.pronouns)
         self.verbs = self._find_verbs(sentences)
         if not self._lexicon.is_known:
@@ -112,9 +111,22 @@ class ClauseFinder:
         """ "The address of {name} is" is not, and "They are" takes other verbs."""
         past = self._past_subject(start)
         lead = _words(start[: past - 1])
-        is_usual = lead == self._usual_lead or all(each in self._lexicon.definite or each[0] == "{" for each in lead)
+        is_usual = lead in self._leads or all(each in self._lexicon.definite or each[0] == "{" for each in lead)
         has_noun = len(start) == past + 1 and not start[past].key
         return is_usual and not has_noun and start[0].word not in self._lexicon.plural
+
+    def _find_leads(self, sentences: Sequence[Items]) -> set[tuple[str, ...]]:
+        """The words before a name that leave it the subject: the commonest, and others that many verbs follow."""
+        following = defaultdict[tuple[str, ...], Counter[str]](Counter)
+        for items in sentences:
+            if 0 < (at := self._past_name(items)) < len(items) and not any(item.key for item in items[: at - 1]):
+                following[_words(items[: at - 1])][items[at].word] += 1
+        varied = {
+            lead
+            for lead, own in following.items()
+            if own.total() >= 2 * ENOUGH and max(own.values()) < MOST * own.total()
+        }
+        return varied | {max(following, key=lambda lead: following[lead].total(), default=())}
 
     def _find_verbs(self, sentences: Sequence[Items]) -> set[str]:
         """The words that follow the subject, unless a verb is then still to come, as after "{name} located near"."""

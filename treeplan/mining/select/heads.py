@@ -31,7 +31,11 @@ def heads(scope: Scope) -> Iterator[Wording]:
             by_facts[tuple(sorted(wording.facts)) or (() if wording.defines else wording.pattern.words)].append(wording)
     for facts, own in by_facts.items():
         if len(own[0].keys) < 2 or scope.uses(own[0]) >= NOISE * min(most[each] for each in facts):
-            yield from scope.cover(sorted(own, key=lambda each: _merit(scope, each), reverse=True), WORDINGS - 1)
+            own.sort(key=lambda each: _merit(scope, each), reverse=True)
+            taken = scope.cover(own, WORDINGS - 1)
+            # A sentence with no name cannot start a text, and a clause can.
+            clauses = [each for each in own if each.role == "clause" and scope.uses(each) >= NOISE * scope.uses(own[0])]
+            yield from dict.fromkeys([*taken, *scope.cover(clauses)])
 
 
 def _is_common_noun(scope: Scope, head: Wording) -> bool:

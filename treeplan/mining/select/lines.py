@@ -41,11 +41,15 @@ def lines_of(scope: Scope) -> list[Line]:
     lines = [Line(start) for start in starts(scope)]
     for head in heads(scope):
         before, after = (guests(role, head.uses[0].frame) for role in ("modifier", "tail"))
-        modifiers, tails = before.places(before.usual(head)), after.usual(head)
+        modifiers, tails = before.usual(head), after.usual(head)
         clauses = [each for each in tails if not relatives.isdisjoint(each.pattern.words[:2])]
         others = [each for each in tails if each not in clauses]
-        common = [each for each in clauses if head.defines and after.directly_after(each) >= RARE * len(head.uses)]
-        lines += [Line(head, modifiers, first, after.tails(others, first)) for first in (None, *common[:WORDINGS])]
+        common = [each for each in clauses if head.defines and after.directly_after(each) >= RARE / 2 * len(head.uses)]
+        for first in (None, *common[:WORDINGS]):
+            places = before.modifiers(
+                [each for each in modifiers if not first or {*each.facts}.isdisjoint(first.facts)]
+            )
+            lines.append(Line(head, places, first, after.tails(others, first)))
     return lines
 
 

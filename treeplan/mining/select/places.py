@@ -42,17 +42,25 @@ class Guests:
         """Those that such a head often has, where the record allows them."""
         scope = self._scope
         hosts = scope.evidence.rows(use.row for each in scope.with_frame(self._frame) for use in each.uses)
-        least = (NOISE if self._role == "modifier" else RARE) / 2
+
+        def least(wording: Wording) -> float:
+            return NOISE if scope.lacks_its_words(wording, head) else (NOISE if self._role == "modifier" else RARE) / 2
+
         return [
             each
             for each, count in self._counts.most_common()
             if (each.facts or each.is_proved) and {*each.facts}.isdisjoint(head.facts)
-            if count >= max(min(LEAST, len(each.uses)), least * (hosts & scope.fits(each)).sum())
+            if count >= max(min(LEAST, len(each.uses)), least(each) * (hosts & scope.fits(each)).sum())
         ]
 
     def directly_after(self, wording: Wording) -> int:
         """How often it stands right after the head."""
         return self._follows[None, wording]
+
+    def modifiers(self, wordings: Sequence[Wording]) -> list[Place]:
+        """Those of the commonest few facts, since more before one noun read badly."""
+        facts = list(dict.fromkeys(each.facts for each in wordings if each.facts))[:LEAST]
+        return self.places(each for each in wordings if each.facts in facts or not each.facts)
 
     def tails(self, tails: Sequence[Wording], first: Wording | None) -> list[Place]:
         """Those that can follow the head, or `first` if that does, each with those that can follow only it."""

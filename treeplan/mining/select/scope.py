@@ -6,7 +6,7 @@ from functools import cache
 from typing import Any
 
 from treeplan.mining.propose.patterns import Words
-from treeplan.mining.thresholds import ENOUGH, LEAST, MOST, NOISE, RARE
+from treeplan.mining.thresholds import ENOUGH, LEAST, MOST, NOISE, PLENTY, RARE
 from treeplan.mining.verify.evidence import Evidence, Mask, Test
 from treeplan.mining.verify.wording import Wording
 
@@ -23,12 +23,8 @@ class Scope:
         for wording in usable:
             for fact in wording.facts:
                 by_fact[fact].append(wording)
-        meanings = {fact: self._meaning(fact, own) for fact, own in by_fact.items()}
-
-        def adds_nothing(wording: Wording) -> bool:
-            return not wording.facts or wording.content <= frozenset().union(*map(meanings.__getitem__, wording.facts))
-
-        self.wordings = [each for each in usable if each.is_proved or adds_nothing(each)]
+        self._meanings = {fact: self._meaning(fact, own) for fact, own in by_fact.items()}
+        self.wordings = [each for each in usable if each.is_proved or self._means_the_same(each)]
         """The most used come first."""
         self.passed_over = {*usable} - {*self.wordings}
 
@@ -51,12 +47,14 @@ class Scope:
         return bool(rest.any()) and count(wording.said & rest) >= min(LEAST, RARE * count(rest))
 
     def _is_other_wording(self, wording: Wording, taken: Sequence[Wording]) -> bool:
-        """One that differs only in an article or an auxiliary is a slip of the texts."""
+        """One that differs only in an article, an auxiliary or a missing end is a slip of the texts."""
         lexicon = self.evidence.corpus.lexicon
         slips = lexicon.definite | lexicon.indefinite | lexicon.verbs
         gists = [[word for word in each.pattern.words if word not in slips] for each in (wording, *taken)]
-        is_common = self.uses(wording) >= NOISE * self.uses(taken[0]) and self.evidence.count(wording.said) >= 2 * LEAST
-        return is_common and gists[0] not in gists[1:]
+        count = self.evidence.count(wording.said)
+        is_common = count >= PLENTY or (count >= 2 * LEAST and self.uses(wording) >= NOISE * self.uses(taken[0]))
+        is_cut_short = any(each[: len(gists[0])] == gists[0] for each in gists[1:])
+        return is_common and not is_cut_short and any(word[0] != "{" for word in gists[0])
 
     def _meaning(self, fact: str, wordings: list[Wording]) -> frozenset[str]:
         """The words that texts usually state the key in. Any other may say more than the key does."""
@@ -66,14 +64,32 @@ class Scope:
             fits, verb = self.fits(wording), wording.pattern.words[0]
             stating = fits if fact in wording.implies else fits & evidence.quoting(fact)
             is_needless = len(wording.content - {verb}) > 1 and plain >= (1 - MOST) * self.uses(wording)
-            if is_needless or evidence.share(wording.said, stating) < RARE:
+            if is_needless or evidence.share(wording.said, stating) < RARE / (1 if words and wording.keys else 2):
                 continue
             is_for_the_rest = evidence.share(~served, wording.said & fits) >= MOST
             is_common = self.uses(wording) >= (1 - MOST) * self.uses(wordings[0])
             is_other_verb = wording.content == {verb} and evidence.count(wording.said) >= ENOUGH
-            if is_for_the_rest or (is_common and (is_other_verb or (fits & ~served).any())):
+            is_sure = not wording.keys and evidence.count(wording.said) >= PLENTY / 2
+            if is_for_the_rest or is_sure or (is_common and (is_other_verb or (fits & ~served).any())):
                 words, served = words | wording.content, served | fits
         return words
+
+    def lacks_its_words(self, wording: Wording, head: Wording) -> bool:
+        """As "in {birthplace}" lacks "born", unless the head that it stands in has that word."""
+        lexicon, usual = self.evidence.corpus.lexicon, self._usual_words(wording)
+        is_bare = all(word[0] in "{<" or lexicon.is_small(word) for word in wording.pattern.words)
+        return bool(is_bare and wording.keys and usual and usual.isdisjoint(head.pattern.words))
+
+    def _usual_words(self, wording: Wording) -> frozenset[str]:
+        return frozenset[str]().union(*map(self._meanings.__getitem__, wording.facts))
+
+    def _means_the_same(self, wording: Wording) -> bool:
+        """It has no word beyond the usual ones, and a rare clause does not lack them all."""
+        if wording.role == "clause" and not wording.defines and self.lacks_its_words(wording, wording):
+            return (
+                self.evidence.share(wording.said, self.fits(wording) & self.evidence.quoting(wording.keys[0])) >= NOISE
+            )
+        return not wording.facts or wording.content <= self._usual_words(wording)
 
     def _is_usable(self, wording: Wording) -> bool:
         """One that states a key in few of its records has mostly met its value by chance."""
@@ -83,9 +99,8 @@ class Scope:
             return False
         if self.kind is None and any(test.key == evidence.kind for test in wording.tests):
             return False
-        present = evidence.present(*wording.keys) & evidence.passing_all(
-            each for each in wording.tests if each.key == evidence.kind
-        )
+        own = (test for test in wording.tests if test.key in (*wording.keys, evidence.kind))
+        present = evidence.present(*wording.keys) & evidence.passing_all(own)
         return wording.is_proved or not wording.keys or evidence.share(wording.said, present) >= NOISE**2 / 2
 
     def _fits(self, wording: Wording) -> Mask:

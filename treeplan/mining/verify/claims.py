@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from statistics import fmean
 
 from treeplan.mining.align.spelling import TEXTS
 from treeplan.mining.propose.patterns import Pattern
@@ -13,6 +14,7 @@ from treeplan.mining.verify.gaps import GapFinder
 from treeplan.mining.verify.grammar import GrammarCheck
 from treeplan.mining.verify.wording import Wording
 from treeplan.mining.verify.words import WordStudy
+from treeplan.text.tokens import folded_words
 
 _NO_ATTRIBUTE = "no attribute supports it"
 
@@ -101,6 +103,7 @@ class Judge:
     def _find_cause(self, wording: Wording) -> bool:
         evidence, chances, names_key = self._evidence, self._gaps.chances(wording), self._study.names_key
         tests = evidence.explain(wording.said, chances, SURE, evidence.keys, wording.keys)
+        tests = [self._one_of_a_flag(test, wording) for test in tests]
         if not any(test.operator == "=" for test in tests) and not wording.keys and wording.role != "modifier":
             tests = self._cause_of_a_word(wording, chances) or tests
         if not tests:
@@ -116,6 +119,14 @@ class Judge:
             wording.implies = named
         wording.is_proved = self._is_the_rule(wording)
         return True
+
+    def _one_of_a_flag(self, test: Test, wording: Wording) -> Test:
+        """No words stand for both yes and no. A few uses for the other value are slips."""
+        if test.operator not in ("=", "is present") or self._corpus.spellings[test.key].type != "flag":
+            return test
+        counts = self._evidence.by_label(test.key, wording.said)
+        usual = [value for value, count in counts.items() if count >= (MOST + ALWAYS) / 2 * sum(counts.values())]
+        return Test(test.key, "=", tuple(usual)) if len(usual) == 1 else Test(test.key, "is present")
 
     def _cause_of_a_word(self, wording: Wording, chances: Mask) -> list[Test]:
         """Where many phrases have "children", a rare one of them gets the value that they stand for."""
@@ -187,6 +198,10 @@ class Judge:
         own_words = [word for word in wording.pattern.words if word.isalpha()]
         if any(self._study.names_key(word, [key]) for word in own_words):  # "Influenced" names "influences" too.
             return any(self._study.names_key(word, [other_key]) for word in own_words)
-        is_minor = evidence.share(wording.said, evidence.quoting(key)) < 1 - MOST
-        has_meaning = bool(wording.content) or (wording.role == "tail" and not wording.uses[0].host.defines)  # type: ignore[union-attr]
-        return has_meaning and is_minor and evidence.count(other.said) > evidence.count(wording.said)
+        pairs = (self._corpus.pairs[use.row] for use in wording.uses)
+        words = (
+            [{*folded_words(" ".join(map(str, pair.values.get(each, ()))))} - {","} for each in (key, other_key)]
+            for pair in pairs
+        )
+        coincide = fmean(bool(own & others) for own, others in words) >= 1 - MOST
+        return coincide and evidence.count(other.said) > evidence.count(wording.said)

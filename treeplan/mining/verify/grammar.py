@@ -70,6 +70,8 @@ class GrammarCheck:
             yield "it inflects the subject"
         if wording.role != "sentence":
             return
+        if any(len(each.uses) > len(wording.uses) for each in self._in_the_other_number(wording.pattern)):
+            yield "its verb does not agree with its noun"
         opener = next((item for item in (first, *rest) if item.key or item.word.isalpha()), first)
         is_bare = opener.key != subject and not lexicon.is_small(opener.word) and first != OWNER
         if is_bare and lexicon.owner and (opener.key or (rest[:1] and rest[0].word in lexicon.verbs)):
@@ -77,6 +79,13 @@ class GrammarCheck:
         is_before_noun = first.key == subject and rest and not lexicon.is_small(rest[0].word) and not rest[0].key
         if is_before_noun and any(item.word in lexicon.verbs for item in rest) and lexicon.names_have_capitals:
             yield "it has the subject before a noun"
+
+    def _in_the_other_number(self, pattern: Pattern) -> Iterator[Pattern]:
+        lexicon = self._lexicon
+        for other in self._study.inflections(pattern):
+            two = {*pattern.words} ^ {*other.words}
+            if two <= lexicon.verbs and len(two & lexicon.plural) == 1:
+                yield other
 
     def _of_values(self, wording: Wording) -> Iterator[str]:
         formed = [wording.pattern.items[at].key for at in wording.forms]
