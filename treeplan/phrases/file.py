@@ -1,9 +1,8 @@
-"""Read a phrasebook from its source, and fill in each kind with what it takes from its parents."""
+"""Read a phrasebook from its source."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
-from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
 
 from babel import UnknownLocaleError
 
@@ -15,14 +14,12 @@ from treeplan.phrases.book import (
     SECTIONS,
     Entries,
     Key,
-    Kind,
-    Line,
     Phrasebook,
-    Test,
     as_tuple,
     match_key,
     parted,
 )
+from treeplan.phrases.kinds import Kinds, OwnScope, tested_keys, with_own_type
 from treeplan.phrases.lines import KeyNames, LineReader
 from treeplan.phrases.soundness import check_book
 from treeplan.phrases.source import Source
@@ -42,13 +39,8 @@ from treeplan.phrases.tables import (
     check_each,
     convert,
     read_outputs,
-    suggest,
 )
-from treeplan.phrases.values.fields import TYPES
-from treeplan.phrases.values.texts import POINTS, THOUSANDS
 from treeplan.records.infobox import canonical_key
-
-_TYPED_SETTINGS = {name for each in TYPES.values() for name in each.settings}
 
 
 def parse_phrasebook(
@@ -72,23 +64,6 @@ def parse_phrasebook(
     return _Parser(source, table, known_keys, declares=version > 1, is_stored=is_stored).book()
 
 
-class _Own(NamedTuple):
-    """What one kind's table says, or the top of the file."""
-
-    place: tuple[str, ...]
-    extends: tuple[str, ...]
-    match: tuple[str, ...]
-    order: tuple[str, ...]
-    keys: dict[str, dict[str, Any]]
-    lines: list[Line]
-    parts: dict[str, tuple[Line, ...]]
-    required: tuple[str, ...]
-    only_if: tuple[Test, ...]
-    paragraphs: tuple[tuple[str, ...], ...]
-    stated: tuple[str, ...] | None = None
-    """The `keys` of an output."""
-
-
 class _Parser:
     """With `declares`, a key that stands under [keys] is no slip."""
 
@@ -98,8 +73,7 @@ class _Parser:
         self._source, self._table, self._declares, self._is_stored = source, table, declares, is_stored
         self._top = top = convert(source, (), table, Top, beside=Style.__struct_encode_fields__)
         self._style = self._read_style((), table)
-        self._types = check_each(source, ["types"], top.types, dict)
-        for name, settings in self._types.items():
+        for name, settings in check_each(source, ["types"], top.types, dict).items():
             convert(source, ("types", name), {"name": name} | settings, Key)
         kinds = {name: convert(source, ("kinds", name), each, KindTable) for name, each in top.kinds.items()}
         self._scopes: dict[str, Scope] = {EVERY_RECORD: top, **kinds}
@@ -107,7 +81,6 @@ class _Parser:
         listed = [name for scope in self._scopes.values() for name in (*scope.order, *(scope.keys if declares else ()))]
         known = [*listed, *known_keys, *filter(None, [top.kind])]
         self._names = KeyNames(known, known_keys if declares else known)
-        self._key, self._places = cache(self._merged_key), dict[Key, tuple[str, ...]]()
 
     def book(self) -> Phrasebook:
         source, top = self._source, self._top
@@ -119,17 +92,18 @@ class _Parser:
         parts = {name for table in tables for name in table.parts}
         self._lines = LineReader(source, self._names, self._style.stop, claims, parts)
         self._own = {name: self._read_scope(name, scope) for name, scope in self._scopes.items()}
-        self._check_kinds()
+        self._kinds = kinds = Kinds(source, top, self._names, self._own)
+        kinds.check()
         own_outputs = {name: self._read_output(name) for name in self._outputs}
         with source.at("kind"):
-            kind_key = self._key(self._names.add(top.kind), (EVERY_RECORD,)) if top.kind else None
+            kind_key = kinds.key(self._names.add(top.kind), (EVERY_RECORD,)) if top.kind else None
         templates = check_each(source, ["templates"], top.templates, Names)
         book = Phrasebook(
             self._table,
             self._subject,
             self._style,
             kind_key,
-            self._kinds(self._own),
+            kinds.filled(self._own),
             claims,
             {name: self._word_list(name, entries) for name, entries in top.words.items()},
             {match_key(name): as_tuple(wordings) for name, wordings in templates.items()},
@@ -144,16 +118,16 @@ class _Parser:
         )
         book = replace(book, outputs={name: self._output(book, name, own) for name, own in own_outputs.items()})
         self._check_tested_keys([own for each in (self._own, *own_outputs.values()) for own in each.values()])
-        check_book(source, book, self._places)
+        check_book(source, book, kinds.places)
         return book
 
-    def _output(self, book: Phrasebook, name: str, scopes: Mapping[str, _Own]) -> Phrasebook:
+    def _output(self, book: Phrasebook, name: str, scopes: Mapping[str, OwnScope]) -> Phrasebook:
         settings = self._outputs[name][EVERY_RECORD]
         assert isinstance(settings, OutputTable)
         return replace(
             book,
             style=self._read_style(("outputs", name), self._table | self._top.outputs[name]),
-            kinds=self._kinds(scopes),
+            kinds=self._kinds.filled(scopes),
             max_chars=settings.max_chars,
             min_keys=0,
             is_output=True,
@@ -191,19 +165,19 @@ class _Parser:
         with self._source.at("subject"):
             return self._names.add(self._top.subject)
 
-    def _read_scope(self, name: str, scope: Scope) -> _Own:
+    def _read_scope(self, name: str, scope: Scope) -> OwnScope:
         source, place = self._source, ("kinds", name) if name else ()
         keys = {}
         self._names.add_all(scope.order)
         for key, settings in check_each(source, (*place, "keys"), scope.keys, dict).items():
             with source.at(*place, "keys", key):
                 keys[self._names.add(key)] = settings
-            convert(source, (*place, "keys", key), {"name": key} | self._typed(settings), Key)
+            convert(source, (*place, "keys", key), {"name": key} | with_own_type(settings, self._top.types), Key)
         own = self._read_phrases(place, scope, self._top.kinds[name] if name else self._table)
         extends, match = (as_tuple(getattr(scope, each, ())) for each in ("extends", "match"))
         return own._replace(extends=extends, match=match, keys=keys)
 
-    def _read_output(self, output: str) -> dict[str, _Own]:
+    def _read_output(self, output: str) -> dict[str, OwnScope]:
         """What each kind says for an output. With `keys`, or with no phrases, it takes the description's too."""
         tables, scopes = self._outputs[output], {}
         has_phrases = any(getattr(table, section) for table in tables.values() for section in SECTIONS)
@@ -224,7 +198,7 @@ class _Parser:
             )
         return scopes
 
-    def _read_phrases(self, place: tuple[str, ...], scope: Phrases, table: Mapping[str, Any]) -> _Own:
+    def _read_phrases(self, place: tuple[str, ...], scope: Phrases, table: Mapping[str, Any]) -> OwnScope:
         source = self._source
         sections = SECTIONS if self._top.prefer == "clauses" else [each for each in table if each in SECTIONS]
         lines = [line for each in sections for line in self._lines.read((*place, each), each, getattr(scope, each))]
@@ -240,92 +214,7 @@ class _Parser:
             paragraphs = tuple(map(self._names.add_all, scope.paragraphs))
         with source.at(*place, "only_if"):
             only_if = self._lines.tests(scope.only_if)
-        return _Own(place, (), (), order, {}, lines, parts, required, only_if, paragraphs)
-
-    def _check_kinds(self) -> None:
-        matched: dict[str, str] = {}
-        for name, own in self._own.items():
-            for parent in own.extends:
-                if not parent or parent not in self._own:
-                    fix = suggest(parent, self._own) or f"Add it as [kinds.{parent}]."
-                    self._source.fail((*own.place, "extends"), f'there is no kind "{parent}".', fix)
-            for value in own.match:
-                if (other := matched.setdefault(match_key(value), name)) != name:
-                    self._source.fail(
-                        (*own.place, "match"), f'"{value}" is matched by {other} too.', "Keep one of the two."
-                    )
-            if name and not own.match and not any(name in each.extends for each in self._own.values()):
-                fix = f'Give the values that it is for, as in match = ["{name}"].'
-                self._source.fail(own.place, f"no record can be of the kind {name}.", fix)
-        if matched and not self._top.kind:
-            fix = 'Name it at the top of the file, as in kind = "category".'
-            self._source.fail(["kinds"], "no key says which kind a record is.", fix)
-
-    def _lineage(self, name: str, below: tuple[str, ...] = ()) -> list[str]:
-        """The kind, then each parent before its own parents."""
-        if name in below:
-            self._source.fail((*self._own[name].place, "extends"), f"{name} extends itself.", "Take one link out.")
-        above = [each for parent in self._own[name].extends for each in self._lineage(parent, (*below, name))]
-        return list(dict.fromkeys(reversed([name, *above, EVERY_RECORD])))[::-1]
-
-    def _kinds(self, scopes: Mapping[str, _Own]) -> dict[str, Kind]:
-        return {name: self._kind(name, scopes) for name, own in scopes.items() if own.match or name == EVERY_RECORD}
-
-    def _kind(self, name: str, all_scopes: Mapping[str, _Own]) -> Kind:
-        lineage = self._lineage(name)
-        scopes = [all_scopes[each] for each in lineage]
-        lines = tuple(line for own in scopes for line in own.lines)
-        parts = {part: wordings for own in reversed(scopes) for part, wordings in own.parts.items()}
-        parts = _reached(lines, parts)
-        order, required, only_if = (
-            tuple(dict.fromkeys(each for own in scopes for each in getattr(own, setting)))
-            for setting in ("order", "required", "only_if")
-        )
-        named = {self._subject, *order, *required, *_tested(only_if)}
-        named.update(*map(_keys_in, [*lines, *(line for wordings in parts.values() for line in wordings)]))
-        named.update(scopes[0].keys)
-        keys = {
-            key: self._key(key, tuple(each for each in lineage if key in self._own[each].keys))
-            for key in self._names.spellings
-            if key in named
-        }
-        order = tuple(keys) if self._top.prefer == "clauses" and not name else order
-        paragraphs = next((own.paragraphs for own in scopes if own.paragraphs), ())
-        listed = [own.stated for own in scopes if own.stated is not None]
-        stated = frozenset[str]().union(*listed) if listed else None
-        required = tuple(key for key in required if stated is None or key in stated)
-        parents, match = tuple(lineage[1:-1]), scopes[0].match
-        return Kind(name, parents, match, keys, lines, parts, order, required, only_if, paragraphs, stated)
-
-    def _typed(self, settings: dict[str, Any]) -> dict[str, Any]:
-        """A key's settings over those of its type, if that is one of the file's own."""
-        own = self._types.get(str(settings.get("type")))
-        return settings if own is None else own | settings | {"type": own.get("type", "text")}
-
-    def _merged_key(self, key: str, lineage: tuple[str, ...]) -> Key:
-        """A kind's settings go over its parents'. One that changes the type starts afresh."""
-        settings: dict[str, Any] = {}
-        for own in (self._own[each].keys.get(key, {}) for each in reversed(lineage)):
-            if own.get("type", settings.get("type")) != settings.get("type", own.get("type")):
-                settings = {name: value for name, value in settings.items() if name == "from"}
-            settings = settings | own
-        name, settings = self._names.spellings[key], self._typed(settings)
-        place = (*(self._own[lineage[0]].place if lineage else ()), "keys", name)
-        merged = convert(self._source, place, settings | {"name": name}, Key)
-        for setting in sorted(settings.keys() & _TYPED_SETTINGS - {*TYPES[merged.type].settings}):
-            types = [each for each, known in TYPES.items() if setting in known.settings]
-            fix = f"Give it a type that has: {', '.join(types)}."
-            self._source.fail((*place, setting), f"{name} is of type {merged.type}, which has no {setting}.", fix)
-        for setting, marks in ("point", POINTS), ("thousands", THOUSANDS):
-            if settings.get(setting, ".") not in marks or (merged.point and merged.point == merged.thousands):
-                fix = 'Give two different marks, such as thousands = "," and point = ".".'
-                self._source.fail((*place, setting), f"{setting} is {settings[setting]!r}.", fix)
-        for table in merged.say, merged.say_last, *merged.forms.values():
-            for value in (value for value, words in table.items() if not words.strip()):
-                fix = "Give some, or list the value under null_values."
-                self._source.fail((*place, value), f'there are no words for "{value}".', fix)
-        self._places[merged] = place
-        return merged
+        return OwnScope(place, (), (), order, {}, lines, parts, required, only_if, paragraphs)
 
     def _word_list(self, name: str, given: object) -> Entries:
         place = ("words", name)
@@ -342,7 +231,7 @@ class _Parser:
             entries |= dict.fromkeys((value, *others), forms)
         return entries
 
-    def _check_tested_keys(self, scopes: Sequence[_Own]) -> None:
+    def _check_tested_keys(self, scopes: Sequence[OwnScope]) -> None:
         """A slip in a key that is only tested would be absent from every record, and so pass `unless` and `lacks`.
 
         In a slot, "weight" is a slip for a declared "height" only if no phrase has that.
@@ -350,13 +239,15 @@ class _Parser:
         lines = [line for own in scopes for each in (own.lines, *own.parts.values()) for line in each]
         quoted = {slot.key for line in lines for slot in line.slots}
         stated = quoted.union(*(line.states for line in lines), self._names.known, [self._subject])
-        used = quoted.union(*(_tested(line.tests) for line in lines), [self._subject, canonical_key(self._top.kind)])
+        used = quoted.union(
+            *(tested_keys(line.tests) for line in lines), [self._subject, canonical_key(self._top.kind)]
+        )
         unused = {key: name for key, name in self._names.known.items() if key not in used}
         for line in () if self._is_stored else lines:
             for key in {slot.key for slot in line.slots} - self._names.known.keys() if unused else ():
                 with self._source.at(*line.place):
                     self._names.refuse_slip(self._names.spellings[key], unused)
-            for key in _tested(line.tests) - stated:
+            for key in tested_keys(line.tests) - stated:
                 name = self._names.spellings[key]
                 with self._source.at(*line.place):
                     self._names.refuse_slip(name, {each: self._names.spellings.get(each, each) for each in stated})
@@ -364,22 +255,3 @@ class _Parser:
                         raise Mistake(
                             f'"{name}" is tested, and is no key of the file.', f"Add it under [keys]: {name} = {{}}"
                         )
-
-
-def _reached(lines: Sequence[Line], parts: Mapping[str, tuple[Line, ...]]) -> dict[str, tuple[Line, ...]]:
-    """The parts that the lines use, or that those use."""
-    reached, waiting = {}, list(lines)
-    while waiting:
-        for name in waiting.pop().parts:
-            if name in parts and name not in reached:
-                reached[name] = parts[name]
-                waiting += parts[name]
-    return reached
-
-
-def _tested(tests: Sequence[Test]) -> set[str]:
-    return {key for test in tests for key in (test.key, test.other) if key}
-
-
-def _keys_in(line: Line) -> set[str]:
-    return {slot.key for slot in line.slots} | _tested(line.tests) | {*line.after}

@@ -131,7 +131,7 @@ class _Pass:
             return parts
         # A new paragraph names the subject again.
         against = union([self._places.get(place, 0) for place in move.places_to_name])
-        against |= row_set(self._rng.random(self._count) < _PASSED_OVER) if self._rng else 0
+        against |= row_set(np.less(self._rng.random(self._count), _PASSED_OVER)) if self._rng else 0
         return [*_split(rows, against)]
 
     def _joints(self, role: int, rows: RowSet) -> list[tuple[int, RowSet]]:

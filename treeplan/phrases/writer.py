@@ -1,32 +1,27 @@
 """The one writer: the steps of a batch as texts and spans, on columns.
 
-A clause is a line with the optional parts that a row takes. Python lays out each distinct one once, and suits each
-distinct stretch of words to its neighbours once. Arrow joins the pieces of each clause once for its distinct values,
-and then the clauses of each row. Spans are running sums of the lengths.
+Python lays out each distinct clause once, and suits each distinct stretch of words to its neighbours once. Arrow joins
+the pieces of a clause once for its distinct values, and then each row's clauses. Spans are running sums of lengths.
 """
 
 from collections.abc import Hashable, Sequence
 from functools import lru_cache
 from itertools import zip_longest
-from math import prod
 from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from treeplan.phrases.automaton import DOES, MORE, OPTIONAL, Steps
+from treeplan.phrases.automaton import DOES, MORE, Steps
 from treeplan.phrases.cells import Cell, CellReader, Cells
-from treeplan.phrases.columns import distinct, offsets, running_sum, spread_lists, starts_run
+from treeplan.phrases.clauses import ClauseFinder, ClauseForm
+from treeplan.phrases.columns import distinct, offsets, running_sum, spread_lists
 from treeplan.phrases.expansion import Words
-from treeplan.phrases.paragraphs import arranged
 from treeplan.phrases.style import PARAGRAPH_BREAK
 from treeplan.phrases.surface import Edge, Gap, Literal, dress, lay_out, suit
 
 T = TypeVar("T", bound=Hashable)
-
-_NO_JOINT, _COMMA, _CONJUNCTION, _LAST_CONJUNCTION = range(4)
-_NO_STOP, _STOP, _ENDING, _PARAGRAPH = range(4)
 
 
 class Written(NamedTuple):
@@ -86,25 +81,20 @@ class _Numbered(dict[T, int], Generic[T]):
 
 
 class Writer:
-    """With `keeps_order`, no sentence is moved to its paragraph."""
-
     def __init__(self, reader: CellReader, *, keeps_order: bool = False) -> None:
-        self._reader, self._automaton, self._keeps_order = reader, reader.automaton, keeps_order
+        self._reader, self._automaton = reader, reader.automaton
+        self._clauses = ClauseFinder(reader, keeps_order=keeps_order)
         automaton, self._style = self._automaton, self._automaton.book.style
         self._places = {key: place for place, key in enumerate(automaton.keys)}
         texts = (piece.text for phrase in automaton.phrases for piece in phrase.pieces if isinstance(piece, Words))
         self._own_words = {word for text in texts for word in text.lower().split()}
         self._literals, self._gaps, self._edges = _Numbered[Literal](), _Numbered[Gap](), _Numbered[Edge]()
         self._no_edge = self._edges[Edge()]
-        verbs = _Numbered[str]()
-        self._verb_P = np.array([verbs[verb] if verb else -1 for verb in automaton.verbs], np.int64)
-        self._worded_zeros = [
-            key for key, each in enumerate(reader.keys) if each.reader.key.zero and automaton.fact_K[key] >= 0
-        ]
         self._layout, self._suited = lru_cache(1 << 13)(self._lay_out), lru_cache(1 << 13)(self._suit)
 
     def write(self, cells: Cells, steps: Steps) -> Written:
-        rows, sentences, layouts, codes = self._clauses(cells, steps)
+        rows, sentences, forms, codes = self._clauses(cells, steps)
+        layouts = list(map(self._layout, forms))
         firsts, alike = self._alike(cells, rows, layouts, codes)
         filled = self._fill(cells, rows.take(firsts), layouts, codes.take(firsts))
 
@@ -174,58 +164,8 @@ class Writer:
             _joined(pool, np.where(is_value, len(pool) - 1, chosen), bounds) if self._automaton.ban else None,
         )
 
-    def _clauses(self, cells: Cells, steps: Steps) -> tuple[np.ndarray, np.ndarray, list[_Layout], np.ndarray]:
-        """The row and the sentence of each clause, the distinct layouts, and which of them each clause has."""
-        automaton = self._automaton
-        if not len(steps.rows):
-            return steps.rows, steps.rows, [], steps.rows
-        (rows, lines), subsets, taken = steps, np.ones(1, np.int64), np.zeros(len(steps.rows), np.int8)
-        if len(starts := np.flatnonzero((automaton.role_P != OPTIONAL).take(lines))) < len(lines):
-            subsets, taken = distinct(np.bitwise_or.reduceat(1 << (lines - automaton.line_P.take(lines)), starts))
-            rows, lines = rows.take(starts), lines.take(starts)
-        opens_text = starts_run(rows)
-        opens_sentence = (automaton.role_P < DOES).take(lines) | opens_text
-        begins = opens_sentence * np.int8(_STOP)
-        if automaton.has_paragraphs:
-            order, breaks = arranged(rows, opens_sentence, automaton.paragraph_P[lines], sort=not self._keeps_order)
-            lines, taken, begins = lines[order], taken[order], np.where(breaks, _PARAGRAPH, begins[order])
-        sentences, begins[opens_text] = (begins > 0).cumsum(dtype=np.int32), _ENDING
-        joints, is_merged = self._joints(lines, sentences, self._says_none(cells, rows, lines))
-        shape, settings = (len(subsets), len(automaton.phrases), 4, 4, 2), (joints * 4 + np.roll(begins, -1)) * 2
-        clauses, codes = distinct((taken * np.int64(shape[1]) + lines) * prod(shape[2:]) + (settings + is_merged))
-        taken, *others = np.unravel_index(clauses, shape)
-        layouts = map(self._layout, *(each.tolist() for each in (subsets[taken], *others)))
-        return rows, sentences, list(layouts), codes
-
-    def _says_none(self, cells: Cells, rows: np.ndarray, lines: np.ndarray) -> np.ndarray:
-        """Whether each clause has a word for zero. Nothing may lean on it: "has no pockets and a hood" is in doubt."""
-        says_none = np.zeros(len(rows), bool)
-        for key in self._worded_zeros if self._style.verbs else ():
-            is_zero = np.array([any(not value.number for value in cell.field.values) for cell in cells.of_key(key)])
-            is_stated = self._automaton.marks_PF[lines, self._automaton.fact_K[key]]
-            says_none |= is_stated & is_zero[cells.cell_KR[key, rows] - cells.firsts[key]]
-        return says_none
-
-    def _joints(self, lines: np.ndarray, sentences: np.ndarray, says_none: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """What stands before each clause, and whether it leans on the verb of the one before.
-
-        Clauses that share a verb are one item in the list of their sentence, and a list of their own.
-        """
-        does = np.flatnonzero((self._automaton.role_P == DOES).take(lines))
-        joints, is_merged = np.zeros(len(lines), np.int8), np.zeros(len(lines), bool)
-        if not self._style.verbs:
-            joints[does] = _list_joints(sentences.take(does))
-            return joints, is_merged
-        verbs = self._verb_P[lines]
-        is_merged[1:] = (verbs[1:] >= 0) & (verbs[1:] == verbs[:-1]) & ~says_none[:-1]
-        items = does[~is_merged[does]]
-        joints[does] = _list_joints((~is_merged).cumsum()[does])
-        joints[items] = _list_joints(sentences[items])
-        joints[1:][is_merged[:-1] & ~is_merged[1:] & (joints[1:] == _CONJUNCTION)] = _LAST_CONJUNCTION
-        return joints, is_merged
-
-    def _lay_out(self, taken: int, step: int, joint: int, stop: int, is_merged: int) -> _Layout:
-        """`taken` has a bit for each step of the line's tree."""
+    def _lay_out(self, form: ClauseForm) -> _Layout:
+        taken, step, joint, stop, is_merged = form
         automaton, style, line = self._automaton, self._style, self._automaton.phrases[step]
         pieces = [piece for owner, piece in line.all_pieces() if taken >> (automaton.numbers[owner] - step) & 1]
         pieces = without_verb(pieces, automaton.verbs[step]) if is_merged else pieces
@@ -283,14 +223,6 @@ def without_verb(pieces: Sequence[T], verb: str) -> list[T]:
             piece, left = piece._replace(text=piece.text[left:]), max(0, left - len(piece.text))
         rest.append(piece)
     return rest
-
-
-def _list_joints(lists: np.ndarray) -> np.ndarray:
-    """For items that each have the number of their list."""
-    is_first = starts_run(lists)
-    is_last, is_second = np.roll(is_first, -1), np.roll(is_first, 1)
-    last = np.where(is_second, np.int8(_CONJUNCTION), np.int8(_LAST_CONJUNCTION))
-    return np.where(is_last, last, np.int8(_COMMA)) * ~is_first
 
 
 def _expand(lists: Sequence[Sequence[int]], codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
