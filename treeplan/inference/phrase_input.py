@@ -42,7 +42,7 @@ class KindInput:
         self.tokens = language.places_of(automaton)
         """For each step, its place among the phrases of the token table."""
         self.key_ids = np.array([vocabulary.key_ids.get(key, 0) for key in automaton.keys])
-        self.is_due_K = required_K | ~np.isin(automaton.keys, language.optional_keys)
+        self.is_due_K = required_K | ~np.isin(automaton.keys, language.optional_in(automaton.kind.name))
         """The keys that a plan must have."""
         self._known_P = np.array([place is not None for place in self.tokens], bool)
         self._subject = automaton.keys.index(automaton.book.subject)

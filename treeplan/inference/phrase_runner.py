@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from treeplan.inference.masks import NO_GROUP, Allowance, StepMask
 from treeplan.inference.phrase_input import KindInput, PhraseRequest
-from treeplan.inference.tree import joins
+from treeplan.inference.tree import joins, with_none_alone
 from treeplan.model.batch import Batch
 from treeplan.model.decoder import Memory
 from treeplan.model.layers import Cursor, argmax, bias
@@ -21,8 +21,8 @@ from treeplan.phrases.grammar import Grammar
 from treeplan.phrases.language import PhraseLanguage
 from treeplan.text.vocabulary import END, START
 
-ENDING = Ending(least=4, sure=0.8)
-"""A plan that chooses has the subject and three keys at the least. In doubt it goes on, lest the text be thin."""
+ENDING = Ending(least=5, sure=0.8)
+"""A plan that chooses has the subject and four keys at the least. In doubt it goes on, lest the text be thin."""
 _SHED = 0.8
 """Finished rows leave the batch once no more than this share is still writing."""
 
@@ -77,6 +77,9 @@ class PhraseRunner:
         plan_BT, _ = network.plan(batch, encoded, openings, due_BA, temperature, ending)
         memory, ties_BLAA = network.tune(batch, encoded, plan_BT)
         joined_BT = joins(ties_BLAA, plan_BT, temperature) if network.ties_sentences else None
+        if joined_BT is not None and self.language.chooses:
+            # Such a text keeps only a part of each sentence that it was taught by, and would come out choppy.
+            joined_BT = with_none_alone(joined_BT, ties_BLAA, plan_BT)
         allowance = self.allowance(requests, plan_BT, joined_BT)
         steps = self._most_steps(requests)
         return Search(plan_BT, ties_BLAA, joined_BT, *self._decode(memory, allowance, steps, temperature))

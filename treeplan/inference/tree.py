@@ -5,6 +5,7 @@ from typing import TypeVar
 
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
 from treeplan.model.layers import argmax
 from treeplan.model.tuner import links
@@ -17,6 +18,14 @@ def joins(ties_BLAA: Tensor, plan_BT: Tensor, temperature: float = 0.0) -> Tenso
     """BT: whether each key of the plan is in one group with the next. With a temperature, that is drawn."""
     link_BT = links(ties_BLAA, plan_BT)
     return link_BT >= ((temperature * torch.rand_like(link_BT).logit()).sigmoid() if temperature else TIED)
+
+
+def with_none_alone(joined_BT: Tensor, ties_BLAA: Tensor, plan_BT: Tensor) -> Tensor:
+    """A key that is in no group joins the neighbour that it is tied to more closely."""
+    link_BT = torch.where(plan_BT[:, 1:] > 0, links(ties_BLAA, plan_BT), -1)
+    link_BE, joined_BE = pad(link_BT, (1, 1), value=-1), pad(joined_BT & (link_BT >= 0), (1, 1))
+    is_alone_BK, looks_back_BK = ~(joined_BE[:, :-1] | joined_BE[:, 1:]), link_BE[:, :-1] > link_BE[:, 1:]
+    return joined_BT | (is_alone_BK & ~looks_back_BK)[:, :-1] | (is_alone_BK & looks_back_BK)[:, 1:]
 
 
 def components(ties_BLAA: Tensor) -> Tensor:

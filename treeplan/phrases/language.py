@@ -23,8 +23,8 @@ class PhraseLanguage:
     examples: dict[str, tuple[int, str]] = field(default_factory=dict)
     """By a phrase's words: how many training texts have it, and one of them."""
     summary: dict[str, float] = field(default_factory=dict)
-    optional_keys: list[str] = field(default_factory=list)
-    """Those that the planner may leave out, since the texts often do. A text states every other that it can."""
+    optional_keys: dict[str, list[str]] = field(default_factory=dict)
+    """By kind: those that the planner may leave out, since the texts often do. A text states every other."""
     ties_sentences: bool = False
     """Whether the tuner's ties were taught which keys share a sentence, and so decide it."""
 
@@ -50,6 +50,9 @@ class PhraseLanguage:
     @property
     def chooses(self) -> bool:
         return bool(self.optional_keys)
+
+    def optional_in(self, kind: str) -> list[str]:
+        return self.optional_keys.get(kind, self.optional_keys.get(EVERY_RECORD, []))
 
     def with_book(self, book: Phrasebook) -> "PhraseLanguage":
         """Spares parsing the file again."""

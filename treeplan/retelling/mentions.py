@@ -13,7 +13,7 @@ from treeplan.retelling.words import Reference, words_of
 SUBJECT = -1
 """Stands among the facts."""
 _LEAST_SHARE = 0.45
-"""Of a spelling's weight: "Berlin" states "Berlin, Germany", and "the" does not state "The Mill"."""
+"""Of a spelling's weight: "Stenzel" states "Otto Stenzel", and "the" does not state "The Mill"."""
 _NUMBER_WEIGHT = 8
 _MOST_VALUES = 8
 _CONTEXT = 3
@@ -26,6 +26,18 @@ class Mention(NamedTuple):
     fact: int
     is_quoted: bool
     """Whether it is a value, rather than words of the file."""
+
+
+class _Spelling(NamedTuple):
+    words: frozenset[str]
+    is_quoted: bool
+    head: str = ""
+    """A word that a mention must have: "Delaware" does not state "Dover, Delaware"."""
+
+    @classmethod
+    def of_value(cls, text: str) -> "_Spelling":
+        first, comma, _ = text.partition(", ")
+        return cls(frozenset(words_of(text)), True, max(words_of(first), key=_weight, default="") if comma else "")
 
 
 class MentionFinder:
@@ -50,10 +62,10 @@ class MentionFinder:
             places.setdefault(word, []).append(place)
         candidates = []
         for fact in SUBJECT, *facts:
-            for spelling, is_quoted in self._spellings(cells, row, fact):
+            for spelling in self._spellings(cells, row, fact):
                 for start, end, weight in _runs(reference, places, spelling):
                     support = self._support(reference, start, end, fact)
-                    candidates.append((-weight - _CONTEXT * support, Mention(start, end, fact, is_quoted)))
+                    candidates.append((-weight - _CONTEXT * support, Mention(start, end, fact, spelling.is_quoted)))
         mentions, taken, found = [], set[int](), set[int]()
         for _, mention in sorted(candidates):
             if mention.fact not in found and taken.isdisjoint(span := range(mention.start, mention.end)):
@@ -62,11 +74,11 @@ class MentionFinder:
                 found |= {mention.fact} - {SUBJECT}
         return sorted(mentions)
 
-    def _spellings(self, cells: Cells, row: int, fact: int) -> set[tuple[frozenset[str], bool]]:
+    def _spellings(self, cells: Cells, row: int, fact: int) -> set[_Spelling]:
         cues = self._cues_F[fact] if fact != SUBJECT else ()
-        spellings = {(words, False) for step, words in cues if cells.entitled_PR[step, row]}
+        spellings = {_Spelling(words, False) for step, words in cues if cells.entitled_PR[step, row]}
         if (key := self._subject if fact == SUBJECT else self._places.get(fact)) is not None:
-            spellings |= {(frozenset(words_of(text)), True) for text in self._values(cells, row, key) if text}
+            spellings |= {_Spelling.of_value(text) for text in self._values(cells, row, key) if text}
         return spellings
 
     def _values(self, cells: Cells, row: int, key: int) -> Iterator[str | None]:
@@ -111,18 +123,16 @@ def _own_words(automaton: Automaton, step: int) -> Iterator[str]:
     return (piece.text for piece in automaton.phrases[step].pieces if isinstance(piece, Words))
 
 
-def _runs(
-    reference: Reference, places: dict[str, list[int]], spelling: frozenset[str]
-) -> Iterator[tuple[int, int, float]]:
+def _runs(reference: Reference, places: dict[str, list[int]], spelling: _Spelling) -> Iterator[tuple[int, int, float]]:
     """The start, end and weight of each stretch that has enough of the spelling's words, in any order."""
-    found = sorted(place for word in spelling for place in places.get(word, ()))
+    found = sorted(place for word in spelling.words for place in places.get(word, ()))
     if not found:
         return
-    words, whole, start = reference.words, sum(map(_weight, spelling)), found[0]
+    words, whole, start = reference.words, sum(map(_weight, spelling.words)), found[0]
     for place, following in zip(found, [*found[1:], -1], strict=True):
         if following != place + 1 or words[following] in words[start:following]:
-            weight = sum(map(_weight, words[start : place + 1]))
-            if weight >= _LEAST_SHARE * whole:
+            weight = sum(map(_weight, own := words[start : place + 1]))
+            if weight >= _LEAST_SHARE * whole and spelling.head in ("", *own):
                 yield start, place + 1, weight * weight / whole
             start = following
 

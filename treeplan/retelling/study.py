@@ -10,6 +10,7 @@ import pyarrow as pa
 from treeplan import storage
 from treeplan.errors import UsageError
 from treeplan.phrases.automaton import Steps
+from treeplan.phrases.book import EVERY_RECORD
 from treeplan.phrases.file import parse_phrasebook
 from treeplan.phrases.grammar import Grammars
 from treeplan.phrases.language import PhraseLanguage, value_token
@@ -33,9 +34,8 @@ _SEEN_VALUES = 8
 """The network sees the value of a key that has no more than these, and of no other."""
 _COMMON = 10
 """With fewer pairs, nothing can be learnt of a key, a phrase or a kind."""
-_ALL, _USUALLY, _SELDOM = 0.75, 0.9, 0.5
-"""Texts that state less than `_ALL` of what their file can say choose, among the keys that they do not `_USUALLY`
-state. Others state everything, but for the keys that they `_SELDOM` do."""
+_USUALLY = 0.6
+"""A key that the texts state this often, where the file can, is always stated."""
 
 
 def study_with(
@@ -86,15 +86,23 @@ def key_counts(told: Sequence[Told]) -> tuple[Counter[str], Counter[str]]:
     return sayable, stated
 
 
-def _optional_keys(told: Sequence[Told]) -> list[str]:
-    """A text may state a flag in words that the file lacks. So only quoted keys can show that the texts choose."""
-    sayable, stated = key_counts(told)
-    kinds = [each.grammar.automaton.kind for each in told]
+def _optional_keys(told: Sequence[Told]) -> dict[str, list[str]]:
+    """By kind. One with few pairs goes by the whole table, as does a kind that is added later.
+
+    A text may state a flag in words that the file lacks, so only a quoted key can be shown to be left out.
+    """
+    kinds = {each.grammar.automaton.kind for each in told}
     quoted = {slot.key for kind in kinds for line in kind.all_lines() for slot in line.slots}
-    chooses = sum(stated[key] for key in quoted) < _ALL * sum(sayable[key] for key in quoted)
-    share, keys = (_USUALLY, set(sayable)) if chooses else (_SELDOM, quoted)
-    keys -= {key for key in keys if all(key in kind.required for kind in kinds)}
-    return sorted(key for key in keys if sayable[key] >= _COMMON and stated[key] < share * sayable[key])
+
+    def verdicts(own: Sequence[Told]) -> dict[str, bool]:
+        sayable, stated = key_counts(own)
+        return {key: stated[key] < _USUALLY * sayable[key] for key in quoted if sayable[key] >= _COMMON}
+
+    usual, found = verdicts(told), {}
+    for kind in sorted(kinds, key=lambda kind: kind.name):
+        own = usual | verdicts([each for each in told if each.grammar.automaton.kind is kind])
+        found[kind.name] = sorted(key for key in kind.keys if own.get(key) and key not in kind.required)
+    return {EVERY_RECORD: sorted(key for key in usual if usual[key])} | found if any(found.values()) else {}
 
 
 def _made_up(grammars: Grammars, records: Sequence[Record], count: int, most_keys: int) -> Iterator[Told]:

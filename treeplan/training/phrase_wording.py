@@ -63,7 +63,7 @@ class PhraseWording:
         return PhraseLessons(self.language, pairs, network)
 
     def overview(self) -> str:
-        known, optional = len(self.language.tokens.phrases), len(self.language.optional_keys)
+        known, optional = len(self.language.tokens.phrases), len(set().union(*self.language.optional_keys.values()))
         if optional:
             return f"The network tells {known:,} phrases apart, and chooses among {optional:,} keys."
         return f"The phrasebook has {known:,} phrases that are on."
