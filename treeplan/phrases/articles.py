@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 from treeplan.phrases.style import Style
 
@@ -18,6 +19,11 @@ _ONLY_ARTICLE = re.compile(r"An? $")
 
 def article_before(words: str, style: Style) -> str:
     """Empty where the spelling does not tell the sound."""
+    return _article_before(words.partition(" ")[0] if words[:1].isalnum() else words[:24], style)
+
+
+@lru_cache(maxsize=1 << 14)
+def _article_before(words: str, style: Style) -> str:
     word = re.sub(r"^\W+", "", unicodedata.normalize("NFD", words[:24]))
     if not word[:1].isascii() or not word[:1].isalnum():
         return ""

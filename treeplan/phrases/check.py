@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 import numpy as np
 import pyarrow as pa
 
-from treeplan.phrases.automaton import START, Automaton, Steps
+from treeplan.phrases.automaton import OPENING, START, Automaton, Steps
 from treeplan.phrases.cells import Cells
 from treeplan.phrases.columns import distinct, offsets, spread_lists, starts_run
 from treeplan.phrases.writer import Written
@@ -22,6 +22,7 @@ FAULTS = (
     "banned",
     "too_long",
     "thin",
+    "no_opening",
 )
 _NOTES = ("invalid", "markup", "truncated", "unpaired", "null", "unsaid", "left_out")
 _CODES = ("", *FAULTS, *_NOTES)
@@ -75,6 +76,7 @@ class Check:
         self.required_K = np.array([key in required for key in keys])
         self._place_K = np.array([order.index(key) if key in order else len(order) for key in keys])
         self._has_order = bool(order)
+        self._silence = "no_opening" if (automaton.role_P == OPENING).any() else "missing"
         self._marks = np.array([fact for own in automaton.marks for fact in own], np.int64)
         self._sizes_P = np.array(list(map(len, automaton.marks)), np.int64)
         self._key_F = np.array([keys.index(fact) if fact in keys else -1 for fact in automaton.facts], np.int64)
@@ -91,7 +93,7 @@ class Check:
         has_subject_R = is_present_KR[self._subject]
         omits_subject_R = says_something_R & ~said_KR[self._subject] & self._automaton.names_subject
         issues.add("missing", np.flatnonzero(~has_subject_R | omits_subject_R), self._subject)
-        issues.add("missing", np.flatnonzero(has_subject_R & ~says_something_R))
+        issues.add(self._silence, np.flatnonzero(has_subject_R & ~says_something_R))
         if least := self._automaton.book.min_keys:
             issues.add("thin", np.flatnonzero(says_something_R & (said_KR.sum(0) - said_KR[self._subject] < least)))
         is_filled_KR = is_present_KR | ((issue_KR > 0) & (issue_KR != _NUMBERS["null"]))

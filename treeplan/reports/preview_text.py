@@ -25,6 +25,7 @@ WHY = {
     NO_PHRASE: "no phrase has this key",
     "missing": "required, and not stated",
     "contradicted": "several values, where one is allowed",
+    "no_opening": "none of its kind's openings fits",
     "thin": "states fewer keys than min_keys",
     "wrong_kind": "fails the kind's only_if",
     "too_long": "over max_chars",

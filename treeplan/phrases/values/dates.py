@@ -132,7 +132,7 @@ class Dates(ValueType):
         if value.is_about:
             return "c. " + self.spell(value._replace(is_about=False))
         if not value.month:
-            return dates.format_skeleton("y", day, locale=locale)
+            return _year(value.year, self.style.locale)
         if not value.day and self.style.months:
             return f"{self.style.months[value.month - 1]} {value.year}"
         if not value.day:
@@ -220,6 +220,11 @@ def _without_shared_end(start: str, end: str) -> str:
     while len(own) == len(other) > 1 and own[-1] == other[-1] and "c." not in (own[0], other[0]):
         own.pop(), other.pop()
     return " ".join(own).removesuffix(",").removesuffix(" de")
+
+
+@cache
+def _year(year: int, locale: str) -> str:
+    return dates.format_skeleton("y", date(year, 1, 1), locale=babel_locale(locale))
 
 
 @cache

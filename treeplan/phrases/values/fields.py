@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass, field
 from datetime import date
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from treeplan.phrases.book import SAY, SAY_LAST, Key, Phrasebook, Slot, as_tuple
@@ -38,6 +40,8 @@ _EMPTY_MARKS = ".,;:-–—…_/ "
 """Where "-" is a placeholder, so is any value that has only these."""
 _INFINITE = ("inf", "+inf", "-inf", "-infinity", "+infinity")
 _ABSENT, _UNKNOWN = "absent", "unknown"
+_PLAIN = re.compile(r"[\w(][\w(),.-]*(?: [\w(),.-]+)*", re.ASCII)
+"""A cell that is one value, with nothing to take out."""
 _LINE_END = re.compile(f"[\n{markup.BREAK}]")
 _BEFORE_ASIDE = re.compile(rf"[\n{markup.BREAK}]\s*(?=\()")
 """A line that is in brackets belongs to the one before it."""
@@ -65,6 +69,20 @@ ABSENT = Field()
 
 def unknown(issue: str) -> Field:
     return Field((), issue, True)
+
+
+@dataclass(frozen=True)
+class _Reading:
+    """The kinds and outputs that share a key read its cells alike, so each cell is read once for them all."""
+
+    key: Key
+    today: date
+    reader: "FieldReader" = field(compare=False)
+
+
+@lru_cache(maxsize=1 << 16)
+def _read_once(reading: _Reading, cells: tuple[str, ...]) -> Field:
+    return reading.reader.read_afresh(cells)
 
 
 class FieldReader:
@@ -97,8 +115,12 @@ class FieldReader:
         self.placeholders |= dict.fromkeys(map(str.casefold, (*key.unknown_values, *_INFINITE)), _UNKNOWN)
         self.entries = WordList(book.words.get(key.words), key, self.type)
         self.forms = self.entries.forms
+        self._reading = _Reading(key, today, self)
 
     def read(self, cells: Sequence[str]) -> Field:
+        return _read_once(self._reading, tuple(cells))
+
+    def read_afresh(self, cells: Sequence[str]) -> Field:
         if isinstance(self.type, Marker):
             return self._marker(cells)
         items = [item for cell in cells for item in self._items(cell)]
@@ -118,6 +140,9 @@ class FieldReader:
 
     def write(self, values: Sequence[Any], slot: Slot) -> str | None:
         """All that the slot says, or None if the values do not fit it."""
+        if len(values) == 1:
+            text = self.write_one(values[0], slot.options)
+            return text if text and len(text) <= MAX_CHARS else None
         values = values[: slot.first]
         if len(values) > 1 and self.key.order:
             order = [each.casefold() for each in self.key.order]
@@ -165,7 +190,7 @@ class FieldReader:
         )
 
     def _items(self, cell: str) -> Iterator[str]:
-        if self._placeholder(cell):
+        if (_PLAIN.fullmatch(cell) and not self.separators) or self._placeholder(cell):
             yield cell
             return
         for each in (not self._is_subject and list_in(cell, bool(self.key.split))) or [cell]:

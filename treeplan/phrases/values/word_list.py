@@ -30,7 +30,7 @@ class WordList:
         found: dict[str, str] = {}
         for entries in self.lists:
             found |= entries.get(value) or entries.folded.get(value.casefold(), {})
-        return {form: words.replace(WHOLE_VALUE, value) for form, words in found.items()}
+        return found and {form: words.replace(WHOLE_VALUE, value) for form, words in found.items()}
 
     def by_pattern(self, text: str) -> dict[str, str]:
         """By the first entry with "..." that fits the text up to its first comma. The rest follows as it is."""

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from treeplan.contracts.manifest import Counts, Manifest
 from treeplan.inference.rows import DESCRIPTION
 from treeplan.pipelines.generate.changes import feed_name
+from treeplan.pipelines.generate.verify import NO_KIND
 
 _SHOWN = 5
 _SHOWN_COLUMNS = 50
-_OF_A_VALUE = ("invalid:", "markup:", "unpaired:", "unsaid:")
+_OF_A_VALUE = ("invalid:", "markup:", "truncated:", "unpaired:", "unsaid:")
 
 
 def summarise(manifest: Manifest, output: str) -> str:
@@ -58,9 +59,12 @@ def _issues(manifest: Manifest) -> Iterator[str]:
     """Notes on values are often the commonest, and would hide why rows are held."""
     unsaid = {issue: rows for issue, rows in manifest.issues.items() if issue.startswith(_OF_A_VALUE)}
     if issues := {
-        issue: rows for issue, rows in manifest.issues.items() if not issue.startswith(("null:", *_OF_A_VALUE))
+        issue: rows for issue, rows in manifest.issues.items() if not issue.startswith(("null:", NO_KIND, *_OF_A_VALUE))
     }:
         yield f"Commonest issues: {commonest(issues)}."
+    kindless = {issue[len(NO_KIND) :]: rows for issue, rows in manifest.issues.items() if issue.startswith(NO_KIND)}
+    if kindless:
+        yield f"Values that match no kind (no_kind): {commonest(kindless)}."
     if unsaid:
         yield f"Keys that go unsaid for their value: {commonest(unsaid)}."
 

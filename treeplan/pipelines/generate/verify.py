@@ -18,6 +18,8 @@ Report = dict[str, Any]
 
 MOST_ISSUES = 100
 """An issue may name any key, so only the commonest are counted."""
+NO_KIND = "no_kind:"
+"""These are many and each is rare, so they are counted apart."""
 _ADDED_UP = "stale_overrides", "bad_wordings", "kept", "kept_incomplete"
 
 
@@ -45,15 +47,21 @@ def _counted(rows: pa.Table, writer: str, *, is_generated: bool) -> Report:
     is_kept = pc.and_(pc.not_equal(rows["run_id"], writer), is_generated)
     kept_issues = rows["issues"].filter(is_kept).combine_chunks()
     lacking = pc.list_parent_indices(kept_issues).filter(pc.starts_with(kept_issues.flatten(), "left_out:"))
+    is_kindless = pc.starts_with(issues, NO_KIND)
     return {
         "statuses": pc.value_counts(rows["status"]),
         "sources": pc.value_counts(rows["source"].drop_null()),
-        "issues": pc.value_counts(issues).sort("descending", by="counts")[:MOST_ISSUES],
+        "issues": _commonest(issues.filter(pc.invert(is_kindless))),
+        "no_kind": _commonest(issues.filter(is_kindless)),
         "stale_overrides": pc.sum(pc.starts_with(issues, STALE), min_count=0).as_py(),
         "bad_wordings": pc.sum(pc.equal(issues, BAD_WORDING), min_count=0).as_py(),
         "kept": len(kept_issues),
         "kept_incomplete": len(lacking.unique()),
     }
+
+
+def _commonest(issues: pa.ChunkedArray) -> pa.StructArray:
+    return pc.value_counts(issues).sort("descending", by="counts")[:MOST_ISSUES]
 
 
 def total(reports: Iterable[Report], column: str) -> Counter[str]:
@@ -89,4 +97,5 @@ def tally(parts: Sequence[Report], output: str, *, removed: int, changed: int, o
         overrides=overrides,
         **{name: sum(part[f"{output}.{name}"] for part in parts) for name in _ADDED_UP},
     )
-    return {"counts": counts, "issues": dict(issues.most_common(MOST_ISSUES)), "sources": dict(sources.most_common())}
+    commonest = issues.most_common(MOST_ISSUES) + total(parts, f"{output}.no_kind").most_common(MOST_ISSUES)
+    return {"counts": counts, "issues": dict(commonest), "sources": dict(sources.most_common())}
