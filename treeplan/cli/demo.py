@@ -9,7 +9,7 @@ _SHOWN = 5
 
 
 def demo(*, output: str | None = None) -> None:
-    """Make up 10,000 restaurants, and describe them with the packaged model in the real Ray Data job.
+    """Make up 10,000 restaurants, and describe them in the real Ray Data job. Then write leads for a few infoboxes.
 
     Parameters
     ----------
@@ -34,7 +34,19 @@ def demo(*, output: str | None = None) -> None:
         refuse_other_data(folder)
         write_catalogue(records, _RECORDS)
     summary = run(GenerateJob(model=_MODEL, input=records, output=folder))
-    print(*_samples(folder), summary, sep="\n\n")
+    print(*_samples(folder), summary, *_leads(), sep="\n\n")
+
+
+def _leads() -> list[str]:
+    """Each made-up infobox, with its lead or the reason that it has none."""
+    import treeplan
+    from treeplan.demo.infoboxes import INFOBOXES
+
+    return [
+        "\n".join(f"{key} = {' '.join(value.split())}" for key, value in box.items())
+        + f"\n  -> {row.description or f'{row.status}: {row.issues[0]}'}"
+        for box, row in zip(INFOBOXES, treeplan.load("wikipedia").describe(INFOBOXES), strict=True)
+    ]
 
 
 def _samples(folder: str) -> list[str]:

@@ -1,0 +1,240 @@
+"""The packaged phrasebook for Wikipedia, on made-up infoboxes: one for each way in which a lead goes false."""
+
+# ruff: noqa: E501
+
+import os
+import re
+from datetime import date
+from pathlib import Path
+
+import pytest
+
+import treeplan
+from tests.pipelines.generate.nights import run, write
+from treeplan.cli.app import main
+from treeplan.cli.demo import _leads
+from treeplan.demo.infoboxes import INFOBOXES
+from treeplan.phrases.file import parse_phrasebook
+from treeplan.phrases.source import Source
+from treeplan.pipelines.generate.summary import summarise
+
+PHRASES = str(Path(treeplan.__file__).parent / "models/wikipedia/phrases")
+AGE, BORN = "{{birth date and age|1990|4|9|df=y}}", "{{birth date|1950|4|9}}"
+
+
+@pytest.fixture(scope="module")
+def model():
+    return treeplan.load(PHRASES, date=date(2026, 3, 1))
+
+
+def box(template, title, **values):
+    return {"page_title": title, "page_template": f"Infobox {template}", **values}
+
+
+def person(**values):
+    return box("person", "Mira Voss (painter)", occupation="Painter", **values)
+
+
+def footballer(**values):
+    return box("football biography", "Ole Brandt", birth_date=AGE, position="[[Midfielder]]", **values)
+
+
+def taxon(title, **values):
+    ranks = {"regnum": "[[Animal]]ia", "classis": "[[Bird|Aves]]", "familia": "[[Ormidae]]", "genus": "''Ormus''"}
+    return {"page_title": title, "page_template": "Taxobox", "binomial": "''Ormus kelbyi''", **ranks, **values}
+
+
+FILM = {"director": "Ines Calloway", "released": "{{film date|1984|3|16}}"}
+VILLAGE = {"settlement_type": "Village", "subdivision_name": "{{POL}}"}
+
+LEADS = {
+    "an age template is a sign of life": (person(birth_date=AGE), "Mira Voss (born 9 April 1990) is a painter."),
+    "a death in a comment is none": (
+        person(birth_date=AGE, death_date="<!-- {{death date and age|YYYY|MM|DD|1990|4|9}} -->"),
+        "Mira Voss (born 9 April 1990) is a painter.",
+    ),
+    "nor is an empty template": (
+        person(birth_date=AGE, death_date="{{death date and age|||}}"),
+        "Mira Voss (born 9 April 1990) is a painter.",
+    ),
+    "no date of death is not life": (person(birth_date=BORN), "Mira Voss, a painter, was born on 9 April 1950."),
+    "a death that does not parse": (
+        person(birth_date=AGE, death_date="2019 or 2020"),
+        "Mira Voss (born 9 April 1990) was a painter.",
+    ),
+    "an age template for a birth in 1850": (
+        person(birth_date="{{birth date and age|1850|4|9}}"),
+        "Mira Voss (born 9 April 1850) was a painter.",
+    ),
+    "no nationality from a birthplace": (
+        person(birth_date=AGE, birth_place="[[Netherlands]]"),
+        "Mira Voss (born 9 April 1990) is a painter. Voss was born in the Netherlands.",
+    ),
+    "a family name that stands first": (
+        box("person", "Wang Meilin", occupation="Poet", birth_date=AGE, birth_place="Suzhou"),
+        "Wang Meilin (born 9 April 1990) is a poet. Wang Meilin was born in Suzhou.",
+    ),
+    "no role from a party": (
+        box("person", "Mira Voss", birth_date=BORN, birth_place="Aarhus", party="Green Party"),
+        "Mira Voss was born on 9 April 1950 in Aarhus.",
+    ),
+    "a present club": (
+        footballer(currentclub="[[Orm IF]]"),
+        "Ole Brandt (born 9 April 1990) is a footballer who plays as a midfielder for Orm IF.",
+    ),
+    "alive is not active": (footballer(), "Ole Brandt (born 9 April 1990) has played football as a midfielder."),
+    "a manager's club": (
+        footballer(currentclub="[[Orm IF]] (manager)", managerclubs1="[[Orm IF]]"),
+        "Ole Brandt (born 9 April 1990) has played football as a midfielder.",
+    ),
+    "numbered keys belong together": (
+        box("officeholder", "Ann Ek", birth_date=BORN, office="Mayor of Orm", term_start2="1990", term_end2="1994"),
+        "Ann Ek (born 9 April 1950) served as Mayor of Orm.",
+    ),
+    "a plural name": (
+        box(
+            "musical artist",
+            "The Orm Bells",
+            current_members="{{ubl|Ann Ek|Bo Lee}}",
+            origin="Leeds",
+            years_active="1999–present",
+        ),
+        "The Orm Bells are a band from Leeds. The group has been active since 1999 and consists of Ann Ek and Bo Lee.",
+    ),
+    "no nationality from a language, and no qualified writer": (
+        box("film", "Salt (1984 film)", language="English", writer="Ann Ek (novel)<br>Bo Lee", **FILM),
+        "Salt is a 1984 film directed by Ines Calloway.",
+    ),
+    "the earliest release": (
+        box("album", "Salt", type="studio", artist="Ann Ek", released="4 May 1990 (US)<br>March 2, 1990 (UK)"),
+        "Salt is a studio album by Ann Ek. It was released on 2 March 1990.",
+    ),
+    "a release to come": (
+        box("album", "Salt", type="studio", artist="Ann Ek", released="{{start date|2026|9|1}}"),
+        "Salt is a studio album by Ann Ek.",
+    ),
+    "a bracket that is part of a title": (
+        box("song", "Stay (Far Away)", artist="Ann Ek", album="[[Salt (album)|Salt]]"),
+        '"Stay (Far Away)" is a song by Ann Ek, from the album Salt.',
+    ),
+    "a number that counts something else": (
+        box("television episode", "Pilot (Orm Bay)", series="[[Orm Bay]]", season="3", episode="64"),
+        '"Pilot" is an episode of the 3rd season of the television series Orm Bay.',
+    ),
+    "a label that leans on the layout": (
+        box("settlement", "Orm, Lublin Voivodeship", subdivision_name1="[[Lublin Voivodeship|Lublin]]", **VILLAGE),
+        "Orm is a village in Lublin Voivodeship, Poland.",
+    ),
+    "a road's box covers one state": (
+        box("road", "U.S. Route 950 in Utah", state="UT", type="US", length_mi="33.5"),
+        "U.S. Route 950 is a highway that runs for 33.5 miles in Utah.",
+    ),
+    "a species": (taxon("Red ormbird"), "The red ormbird (Ormus kelbyi) is a species of bird in the family Ormidae."),
+    "a genus with a species' box": (
+        taxon("Ormus", binomial_authority="Ek, 1850"),
+        "Ormus is a genus of birds in the family Ormidae.",
+    ),
+    "today's box for a species": (
+        {
+            "page_title": "Ormus kelbyi",
+            "page_template": "Speciesbox",
+            "taxon": "Ormus kelbyi",
+            "authority": "(Ek, 1850)",
+        },
+        "Ormus kelbyi is a species in the genus Ormus. It was described by Ek in 1850.",
+    ),
+    "a company that is gone": (
+        box(
+            "company",
+            "Orm Steel",
+            founded="{{start date and age|1895}}",
+            defunct="1971",
+            hq_location="1 Mill St., [[Leeds]], UK",
+        ),
+        "Orm Steel was a company based in Leeds. It was founded in 1895.",
+    ),
+}
+
+HELD = {
+    "a crash with an aircraft's box": (box("aircraft", "Orm Air Flight 5", manufacturer="Orm", fatalities="12"), "wrong_kind:fatalities"),
+    "a franchise with a film's box": (box("film", "Salt (franchise)", **FILM), "wrong_kind:page_title"),
+    "a box about another thing": (box("film", "Ines Calloway", name="Salt", **FILM), "wrong_kind:name"),
+    "a crime with a person's box": (person(birth_date=BORN) | {"page_title": "Murder of Mira Voss"}, "wrong_kind:page_title"),
+    "one fact": (box("film", "Salt", director="Ines Calloway"), "thin"),
+    "no fact": (box("person", "Mira Voss", spouse="Bo Lee"), "no_opening"),
+    "another template": (box("knot", "Orm hitch"), "no_kind:knot"),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize(("record", "lead"), LEADS.values(), ids=LEADS)
+def test_the_lead(model, record, lead):
+    [row] = model.describe([record])
+    assert row.description == lead
+    assert not model.check(record, lead)
+
+
+@pytest.mark.parametrize(("record", "issue"), HELD.values(), ids=HELD)
+def test_a_held_row_says_why(model, record, issue):
+    [row] = model.describe([record])
+    assert row.status == "held" and issue in row.issues
+
+
+def test_short_descriptions(model):
+    shorts = [row.texts["short"] for row in model.describe(INFOBOXES)]
+    assert shorts == [
+        "Danish painter (1901–1980)",
+        "1984 film by Ines Calloway",
+        "Village in Ohio, United States",
+        None,
+    ]
+
+
+def test_every_key_is_declared_for_the_kind_that_uses_it():
+    """One that only another kind declares would be read as any text, from a column of its own name."""
+    book = parse_phrasebook(Source.read(PHRASES))
+    loose = {
+        (kind.name, key.name)
+        for kind in book.all_kinds
+        for key in kind.keys.values()
+        if key.type == "text" and not (key.pattern or key.sources)
+    }
+    assert not loose
+
+
+def test_a_copy_is_a_model(tmp_path, model):
+    main(["phrases", "--model", "wikipedia", "--output", str(tmp_path / "leads.toml")])
+    assert (
+        treeplan.load(str(tmp_path / "leads.toml")).describe(INFOBOXES)[1].description.startswith("The Salt Orchard is")
+    )
+
+
+def test_the_demo_shows_leads():
+    assert [shown.rpartition("-> ")[2][:24] for shown in _leads()][2:] == [
+        "Orm Creek is a village i",
+        "held: no_kind:instrument",
+    ]
+
+
+@pytest.mark.slow
+def test_a_night_names_the_templates_with_no_kind(tmp_path):
+    rows = [
+        {"id": number, "attributes": [{"key": key, "value": value} for key, value in each.items()]}
+        for number, each in enumerate(INFOBOXES)
+    ]
+    manifest = run("wikipedia", write(tmp_path / "pages/part-0.parquet", rows).parent, tmp_path / "leads")
+    assert manifest.counts.ok == 3
+    assert "match no kind (no_kind): instrument (1)." in summarise(manifest, "leads")
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not os.environ.get("TREEPLAN_DATA"), reason="needs the public exports, under TREEPLAN_DATA")
+def test_real_exports_give_clean_leads(tmp_path, model):
+    import pyarrow.parquet as pq
+
+    exports = [f"{os.environ['TREEPLAN_DATA']}/wikipedia/{name}.xml.bz2" for name in ("dump-2016", "export-2021")]
+    for number, export in enumerate(exports):
+        main(["prepare", "wikipedia", export, str(tmp_path / str(number))])
+    rows = pq.read_table(sorted(tmp_path.glob("*/*.parquet")))["attributes"].to_pylist()
+    leads = [row.description for row in model.describe([{each["key"]: each["value"] for each in row} for row in rows])]
+    assert sum(map(bool, leads)) > 0.7 * len(leads)
+    assert not [lead for lead in leads if lead and re.search(r"[][{}<>|]|''", lead)]
