@@ -120,7 +120,9 @@ class Markup:
         if _NOT_SHOWN.match(title):
             return ""
         target = title.replace("_", " ").strip(": ")
-        label = text.replace(BREAK, " ").strip() or (DOUBT if "#" in target else target)
+        label = text.strip() or (DOUBT if "#" in target else target)
+        if BREAK in label:  # It may part two names, unless it only wraps the target's.
+            label = target if label.replace(BREAK, " ").split() == target.split() else DOUBT
         if self._links == "label" or "#" in target:
             return LINK + label + LINK_END
         name = re.sub(r" \(.*\)$", "", target)
