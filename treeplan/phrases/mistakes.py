@@ -24,7 +24,7 @@ def read_or_mistakes(source: Source) -> tuple[Phrasebook | None, list[FileMistak
             book = parse_phrasebook(rest)
         except FileMistake as mistake:
             is_about_a_whole_list = len(mistake.place) == 1 and mistake.place[0] in (*SECTIONS, "kinds")
-            is_taken_out = _take_out(rest.data, mistake.place)
+            is_taken_out = take_out(rest.data, mistake.place)
             if not mistakes or (is_taken_out and not is_about_a_whole_list and not _follows_from(mistake, spoilt)):
                 mistakes.append(mistake)
             if not is_taken_out or len(mistakes) == MOST_MISTAKES or mistake.place == ("format",):
@@ -60,12 +60,12 @@ def _unreadable(source: Source) -> FileMistake | None:
     return None
 
 
-def _take_out(table: dict[str, Any], place: tuple[str, ...]) -> bool:
+def take_out(table: dict[str, Any], place: tuple[str, ...]) -> bool:
     """Remove the setting or the phrase that `place` leads to. Returns whether there was one."""
     name, *below = place
     if name not in table:
         return False
-    if below and isinstance(table[name], dict) and _take_out(table[name], tuple(below)):
+    if below and isinstance(table[name], dict) and take_out(table[name], tuple(below)):
         return True
     entries = table[name] if isinstance(table[name], list) else []
     if wrong := [entry for entry in entries if below and below[0] in _wordings(entry)]:

@@ -38,8 +38,12 @@ class Noted(NamedTuple):
 
 def to_toml(table: Mapping[str, Any], preface: Sequence[str] = ()) -> str:
     """`preface` has comment lines for the top of the file."""
-    top = "".join(f"# {_one_line(line)}\n" for line in preface)
+    top = comments(preface)
     return "\n".join([_HEADER + "#\n" * bool(top) + top, *_table({"format": FORMAT_VERSION} | dict(table), ())]) + "\n"
+
+
+def comments(lines: Iterable[str]) -> str:
+    return "".join(f"# {_one_line(line)}\n" for line in lines)
 
 
 def as_one_file(source: Source) -> str:
@@ -76,6 +80,32 @@ def with_new_phrases(text: str, new: Iterable[tuple[Sequence[str], Noted]]) -> s
         else:  # The file has a [[table]] for each phrase.
             entries.append(entry)
     return re.sub(r'([}"],) +(# new: .*\n)\n?(?=  [{"]|\])', r"\1  \2", tomlkit.dumps(document))
+
+
+def with_additions(text: str, new: Mapping[str, Any]) -> str:
+    """The file with the phrases, settings and tables of `new` that it lacks. All else stays as it was typed."""
+    import tomlkit
+
+    document, phrases, tables = tomlkit.parse(text), list[tuple[Sequence[str], Noted]](), list[str]()
+
+    def add(own: Any, given: Mapping[str, Any], path: tuple[str, ...], is_inline: bool) -> None:
+        for name, value in given.items():
+            if name in SECTIONS and isinstance(value, list):
+                noted = (each if isinstance(each, Noted) else Noted(each, "on") for each in value)
+                phrases.extend(((*path, name), each) for each in noted)
+            elif name in own and isinstance(value, dict):
+                add(own[name], value, (*path, name), isinstance(own[name], tomlkit.items.InlineTable))
+            elif name in own and isinstance(value, list):
+                own[name].extend(each for each in value if each not in own[name])
+            elif name not in own and _has_heading(path, name, value) and not is_inline:
+                tables.extend(_table(value, (*path, name)))
+            elif name not in own:
+                own[name] = tomlkit.value(_value(value))
+                if isinstance(value, Noted) and not is_inline:
+                    own[name].comment(_one_line(value.note))
+
+    add(document, new, (), is_inline=False)
+    return "\n".join([with_new_phrases(tomlkit.dumps(document), phrases).rstrip("\n"), *tables]) + "\n"
 
 
 def _table(table: Mapping[str, Any], path: tuple[str, ...]) -> Iterator[str]:

@@ -1,0 +1,1 @@
+"""A language model writes a phrasebook once, and is not trusted. Start at conversation.py."""

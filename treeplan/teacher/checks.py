@@ -1,0 +1,143 @@
+"""The checks that a model answers, with no sight of the chat that wrote the phrases. What it does not pass is off."""
+
+from collections.abc import Iterator, Sequence
+from random import Random
+from typing import NamedTuple
+
+from treeplan.records.infobox import canonical_key
+from treeplan.reports.terminal import shorten
+from treeplan.teacher.prompts import prompt
+from treeplan.teacher.request import Ask, Json, Request, as_json
+from treeplan.teacher.screening import has_markup, pass_on
+from treeplan.teacher.table import CELL_CHARS, Table
+from treeplan.teacher.wordings import Judged, KeyWords, Wording
+
+REQUEST_CHARS = 60_000
+"""Of the items of one request."""
+UNANSWERED = "Its check was not answered."
+CREDULOUS = "The checker also passed a statement that was planted as false, so its answers do not count."
+_PLANTED = 3
+_VERDICT = {"type": "string", "pattern": '^(yes|no: [^"\\\\]{1,120})$'}
+
+
+class _Item(NamedTuple):
+    judged: Judged | None
+    """None for one that is planted as false."""
+    text: str
+
+
+def ask_back(lines: Sequence[Wording], table: Table, brief: str, ask: Ask) -> None:
+    """Which column does a phrase state? "has 192 pages" is not what `books_count` says."""
+    asked = [line for line in lines if not line.off and line.stated and any(map(str.isalpha, line.own_words))]
+    Random(0).shuffle(asked)  # The order of the lines is much that of the columns.
+    names = [column.name for column in table.columns.values()]
+    answer = {"type": "array", "items": {"enum": names}, "maxItems": 12}
+    items = [_Item(line, as_json(shorten(_fullest(line), 2 * CELL_CHARS))) for line in asked]
+    for batch in _batches(items):
+        text = prompt("columns", brief=brief, columns=as_json(names), items=_numbered(batch))
+        found = ask(Request("which column each phrase states", text, dict[str, list[str]], _each(batch, answer), True))
+        for number, (line, _) in enumerate(batch, 1):
+            assert isinstance(line, Wording)
+            line.off = _mismatch(line, found.get(str(number)), table)
+
+
+def verify(lines: Sequence[Wording], keys: Sequence[KeyWords], table: Table, brief: str, ask: Ask) -> None:
+    """Is it true of several different rows? Is each word for a value faithful to it?"""
+    subject, lines_on = canonical_key(table.subject), [line for line in lines if not line.off]
+    items = [_Item(line, _statements(line, subject, table)) for line in lines_on if _has_words_or_keys(line)]
+    items += [_Item(key, _key_words(key, table)) for key in keys if not key.off]
+    planted = list(_planted(lines_on, subject, table))
+    names = as_json([column.name for column in table.columns.values()])
+    for batch in _batches(items):
+        chance = Random(len(batch))
+        for item in chance.sample(planted, min(_PLANTED, len(planted))):
+            batch.insert(chance.randint(0, len(batch)), item)
+        text = prompt("truth", brief=brief, columns=names, items=_numbered(batch))
+        found = ask(Request("whether each phrase is true", text, dict[str, str], _each(batch, _VERDICT), True))
+        verdicts = [(item.judged, _objection(found.get(str(number)))) for number, item in enumerate(batch, 1)]
+        is_credulous = any(judged is None and not objection for judged, objection in verdicts)
+        for judged, objection in verdicts:
+            if judged:
+                judged.off = objection or CREDULOUS * is_credulous
+    pass_on(keys, lines)
+
+
+def _has_words_or_keys(line: Wording) -> bool:
+    return bool(line.keys or line.own_words.replace("{}", "").strip())
+
+
+def _fullest(line: Wording) -> str:
+    return max((text for _, text in line.examples), key=len)
+
+
+def _mismatch(line: Wording, named: list[str] | None, table: Table) -> str:
+    if named is None:
+        return UNANSWERED
+    found = {*map(canonical_key, named)} & table.columns.keys()
+    if not line.fixed <= found or len(found) > 3 * len(line.columns) + 1:
+        others = ", ".join(table.columns[key].name for key in sorted(found - {*line.columns})) or "no such column"
+        return f"Asked which column it states, the checker named {others}."
+    return ""
+
+
+def _statements(line: Wording, subject: str, table: Table) -> str:
+    return "".join(_statement(table.shown(cells, [subject, *line.columns]), text) for cells, text in line.examples)
+
+
+def _statement(cells: Json, text: str) -> str:
+    return f"\n   {as_json(cells)} => {as_json(shorten(text, 3 * CELL_CHARS))}"
+
+
+def _key_words(key: KeyWords, table: Table) -> str:
+    column = as_json(table.columns[key.column].name)
+    if key.value is None:
+        return f"Amounts from the column {column} are written with: {as_json(key.words)}"
+    form = f" (form {as_json(key.form)})" if key.form else ""
+    return f"In the column {column}, {as_json(key.value)} is worded{form}: {as_json(key.words)}"
+
+
+def _planted(lines: Sequence[Wording], subject: str, table: Table) -> Iterator[_Item]:
+    """What a line says of one row, beside the cells of another."""
+    for line in (line for line in lines if line.stated):
+        by_text = {text: cells for cells, text in line.examples}
+        texts = sorted(by_text, key=len)
+        if len(texts) > 1 and {*texts[-1].casefold().split()} - {*texts[0].casefold().split()}:
+            cells, other = by_text[texts[0]], by_text[texts[-1]]
+            if all(key in cells and key in other for key in line.stated) and _differ(cells, other, line.stated):
+                yield _Item(None, _statement(table.shown(cells, [subject, *line.columns]), texts[-1]))
+
+
+def _differ(cells: Json, other: Json, columns: Sequence[str]) -> bool:
+    """Plainly: neither is a list or running text that might hold what the other says."""
+    pairs = [(" ".join(cells[key]), " ".join(other[key])) for key in columns]
+    return all(len(one) < 30 and len(two) < 30 and one[:3] not in two and two[:3] not in one for one, two in pairs)
+
+
+def _objection(verdict: str | None) -> str:
+    if verdict is None:
+        return UNANSWERED
+    if verdict.strip(" .").casefold() == "yes":
+        return ""
+    why = verdict.partition(":")[2].strip().replace("_", " ")
+    return "The checker found it false" + (f": {why}" if why and not has_markup(why) else ".")
+
+
+def _batches(items: Sequence[_Item]) -> Iterator[list[_Item]]:
+    batch, size = list[_Item](), 0
+    for item in items:
+        if batch and size + len(item.text) > REQUEST_CHARS:
+            yield batch
+            batch, size = [], 0
+        batch.append(item)
+        size += len(item.text)
+    yield from filter(None, [batch])
+
+
+def _numbered(batch: Sequence[_Item]) -> str:
+    return "\n".join(f"{number}. {item.text}" for number, item in enumerate(batch, 1))
+
+
+def _each(batch: Sequence[_Item], answer: Json) -> Json:
+    numbers = [str(number) for number in range(1, len(batch) + 1)]
+    answers = dict.fromkeys(numbers, answer)
+    return {"type": "object", "properties": answers, "required": numbers, "additionalProperties": False}

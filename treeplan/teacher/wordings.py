@@ -1,0 +1,142 @@
+"""All the words that a teacher put into a file, each with what it comes to on the table's rows."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from treeplan.opening import open_engine
+from treeplan.phrases.book import DOES, Slot, as_tuple, walk
+from treeplan.phrases.source import Source
+from treeplan.phrases.syntax import parse_phrase, parse_tests
+from treeplan.phrases.tables import Phrases
+from treeplan.phrases.writing import to_toml
+from treeplan.records.infobox import canonical_key
+from treeplan.teacher.proposal import Place, lists_of_lines, scopes
+from treeplan.teacher.request import Json
+from treeplan.teacher.table import Cells, Table, only, varied
+
+EXAMPLES = 5
+_MARK = "⁞"
+_NOT_FOR_ONE_LINE = (*Phrases.__struct_encode_fields__, "outputs", "max_chars", "vary")
+
+
+@dataclass(eq=False)
+class Judged:
+    off: str = field(default="", kw_only=True)
+    """Why it must not be said."""
+    is_barred: bool = field(default=False, kw_only=True)
+    """Whether it must not even stand in the file."""
+
+
+@dataclass(eq=False)
+class Wording(Judged):
+    """One wording of a line."""
+
+    place: Place
+    entry: int
+    say: str
+    conditions: Json
+    keys: dict[str, Json]
+    """The settings of the keys in its slots, but for the subject."""
+    stated: list[str]
+    """The columns of those keys."""
+    tested: list[str]
+    """The columns that its tests and its kind hang on."""
+    rows: list[tuple[Cells, str]]
+    """Each row that it fits by itself, with what it says there."""
+
+    @property
+    def columns(self) -> list[str]:
+        return list(dict.fromkeys(self.stated + self.tested))
+
+    @cached_property
+    def fixed(self) -> set[str]:
+        """The columns that it states outside its optional parts."""
+        keys = (node.key for node in parse_phrase(self.say) if isinstance(node, Slot) and node.key in self.keys)
+        return {canonical_key(as_tuple(self.keys[key].get("from", key))[0]) for key in keys}
+
+    @cached_property
+    def own_words(self) -> str:
+        """With a {} for each slot."""
+        nodes = walk(parse_phrase(self.say))
+        return "".join(node if isinstance(node, str) else "{}" * isinstance(node, Slot) for node in nodes).strip()
+
+    @cached_property
+    def examples(self) -> list[tuple[Cells, str]]:
+        """Rows that differ in what it says of them, or else in the cells that let it be said."""
+        rows = {f"{text} {[cells.get(key) for key in self.tested]}": (cells, text) for cells, text in self.rows}
+        every = (f"{text} {[cells.get(key) for key in self.tested]}" for cells, text in self.rows)
+        return [rows[each] for each in varied(every, EXAMPLES)]
+
+
+@dataclass(eq=False)
+class KeyWords(Judged):
+    """Words among a key's settings: for one of its values, or with no `value`, around each of its amounts."""
+
+    place: Place
+    column: str
+    settings: Json
+    words: str
+    value: str | None = None
+    form: str = ""
+
+
+def wordings(new: Json, whole: Json, table: Table) -> Iterator[Wording]:
+    """Those of `new`, which is a part of the file `whole`."""
+    subject = canonical_key(whole["subject"])
+    for place, owner, section in lists_of_lines(new):
+        scope = place[:2] if place[0] == "kinds" else ()
+        keys = _keys_in(whole, scope)
+
+        def columns(names: list[str], keys: dict[str, Json] = keys) -> list[str]:
+            return [canonical_key(each) for key in names for each in as_tuple(keys.get(key, {}).get("from", key))]
+
+        for entry, line in enumerate(owner[section]):
+            line = {"say": line} if isinstance(line, str) else line
+            conditions = {name: value for name, value in line.items() if name != "say"}
+            tested = columns(_tested(conditions) + ([canonical_key(whole["kind"])] if scope else []))
+            for say in as_tuple(line["say"]):
+                slots = (node.key for node in walk(parse_phrase(say.strip())) if isinstance(node, Slot))
+                own = {key: keys.get(key, {}) for key in slots if key != subject}
+                stated = columns(list(own))
+                read = {*stated, *tested, *columns([subject, canonical_key(whole.get("kind", ""))])}
+                rows = list(_said_alone(whole, scope, {"say": say.strip()} | conditions, read, table))
+                yield Wording(place, entry, say.strip(), conditions, own, stated, tested, rows)
+
+
+def key_words(new: Json) -> Iterator[KeyWords]:
+    for scope, owner in scopes(new):
+        for name, settings in owner.get("keys", {}).items():
+            place, column = (*scope, "keys", name), canonical_key(settings.get("from", name))
+            around = [settings.get("unit"), settings.get("currency"), *settings.get("noun", {}).values()]
+            if words := ", ".join(filter(None, [*around, settings.get("zero")])):
+                yield KeyWords(place, column, settings, words)
+            for form, entries in {"": settings.get("say", {}), **settings.get("forms", {})}.items():
+                yield from (KeyWords(place, column, settings, words, value, form) for value, words in entries.items())
+
+
+def _keys_in(whole: Json, place: Place) -> dict[str, Json]:
+    own = whole["kinds"][place[1]].get("keys", {}) if place else {}
+    return {canonical_key(name): settings for name, settings in [*whole.get("keys", {}).items(), *own.items()]}
+
+
+def _tested(conditions: Json) -> list[str]:
+    names = [name for text in as_tuple(conditions.get("if", ())) for _, own in parse_tests(text) for name in own]
+    return list(map(canonical_key, [*conditions.get("when", ()), *names]))
+
+
+def _said_alone(whole: Json, scope: Place, line: Json, columns: set[str], table: Table) -> Iterator[tuple[Cells, str]]:
+    """By a file that has only this line. So it is judged on every row that it fits, whichever others go off."""
+    alone = _without_lines(whole) | {"kinds": {name: _without_lines(kind) for (_, name), kind in [*scopes(whole)][1:]}}
+    alone["keys"] = {whole["subject"]: {}} | alone.get("keys", {})
+    say = f"{{{whole['subject']}}} {_MARK} {line['say'].removesuffix(DOES).strip()}"
+    (alone["kinds"][scope[1]] if scope else alone)["openings"] = [line | {"say": say}]
+    engine = open_engine(Source.of(to_toml(alone | {"ending": ""})))
+    rows = engine.describe_values([only(record, columns) for record in table.records])
+    for cells, row in zip(table.cells, rows, strict=True):
+        if text := (row.description or row.draft or "").partition(f"{_MARK} ")[2]:
+            yield cells, text + " …" * line["say"].endswith(DOES)
+
+
+def _without_lines(scope: Json) -> Json:
+    return {name: value for name, value in scope.items() if name not in _NOT_FOR_ONE_LINE}
