@@ -9,7 +9,7 @@ from treeplan.reports.terminal import shorten
 from treeplan.teacher.prompts import prompt
 from treeplan.teacher.request import Ask, Json, Request, as_json
 from treeplan.teacher.screening import has_markup, pass_on
-from treeplan.teacher.table import CELL_CHARS, Table
+from treeplan.teacher.table import CELL_CHARS, Cells, Table
 from treeplan.teacher.wordings import Judged, KeyWords, Wording
 
 REQUEST_CHARS = 60_000
@@ -43,10 +43,10 @@ def ask_back(lines: Sequence[Wording], table: Table, brief: str, ask: Ask) -> No
 
 def verify(lines: Sequence[Wording], keys: Sequence[KeyWords], table: Table, brief: str, ask: Ask) -> None:
     """Is it true of several different rows? Is each word for a value faithful to it?"""
-    subject, lines_on = canonical_key(table.subject), [line for line in lines if not line.off]
-    items = [_Item(line, _statements(line, subject, table)) for line in lines_on if _has_words_or_keys(line)]
+    lines_on = [line for line in lines if not line.off]
+    items = [_Item(line, "".join(_statement(line, *each, table) for each in line.examples)) for line in lines_on]
     items += [_Item(key, _key_words(key, table)) for key in keys if not key.off]
-    planted = list(_planted(lines_on, subject, table))
+    planted = list(_planted(lines_on, table))
     names = as_json([column.name for column in table.columns.values()])
     for batch in _batches(items):
         chance = Random(len(batch))
@@ -60,10 +60,6 @@ def verify(lines: Sequence[Wording], keys: Sequence[KeyWords], table: Table, bri
             if judged:
                 judged.off = objection or CREDULOUS * is_credulous
     pass_on(keys, lines)
-
-
-def _has_words_or_keys(line: Wording) -> bool:
-    return bool(line.keys or line.own_words.replace("{}", "").strip())
 
 
 def _fullest(line: Wording) -> str:
@@ -80,12 +76,9 @@ def _mismatch(line: Wording, named: list[str] | None, table: Table) -> str:
     return ""
 
 
-def _statements(line: Wording, subject: str, table: Table) -> str:
-    return "".join(_statement(table.shown(cells, [subject, *line.columns]), text) for cells, text in line.examples)
-
-
-def _statement(cells: Json, text: str) -> str:
-    return f"\n   {as_json(cells)} => {as_json(shorten(text, 3 * CELL_CHARS))}"
+def _statement(line: Wording, cells: Cells, text: str, table: Table) -> str:
+    shown = table.shown(cells, [*line.naming, *line.columns])
+    return f"\n   {as_json(shown)} => {as_json(shorten(text, 3 * CELL_CHARS))}"
 
 
 def _key_words(key: KeyWords, table: Table) -> str:
@@ -96,21 +89,18 @@ def _key_words(key: KeyWords, table: Table) -> str:
     return f"In the column {column}, {as_json(key.value)} is worded{form}: {as_json(key.words)}"
 
 
-def _planted(lines: Sequence[Wording], subject: str, table: Table) -> Iterator[_Item]:
+def _planted(lines: Sequence[Wording], table: Table) -> Iterator[_Item]:
     """What a line says of one row, beside the cells of another."""
     for line in (line for line in lines if line.stated):
-        by_text = {text: cells for cells, text in line.examples}
-        texts = sorted(by_text, key=len)
-        if len(texts) > 1 and {*texts[-1].casefold().split()} - {*texts[0].casefold().split()}:
-            cells, other = by_text[texts[0]], by_text[texts[-1]]
-            if all(key in cells and key in other for key in line.stated) and _differ(cells, other, line.stated):
-                yield _Item(None, _statement(table.shown(cells, [subject, *line.columns]), texts[-1]))
+        (cells, text), *_, (other, other_text) = sorted(line.examples * 2, key=lambda example: len(example[1]))
+        if text != other_text and all(_differ(cells.get(key), other.get(key)) for key in line.stated):
+            yield _Item(None, _statement(line, cells, other_text, table))
 
 
-def _differ(cells: Json, other: Json, columns: Sequence[str]) -> bool:
-    """Plainly: neither is a list or running text that might hold what the other says."""
-    pairs = [(" ".join(cells[key]), " ".join(other[key])) for key in columns]
-    return all(len(one) < 30 and len(two) < 30 and one[:3] not in two and two[:3] not in one for one, two in pairs)
+def _differ(cell: Sequence[str] | None, other: Sequence[str] | None) -> bool:
+    """Plainly: neither is a list or running text, which might hold what the other says."""
+    one, two = (" ".join(each or ()).casefold() for each in (cell, other))
+    return max(len(one), len(two)) < 30 and one[:3] not in two and two[:3] not in one
 
 
 def _objection(verdict: str | None) -> str:

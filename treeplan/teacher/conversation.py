@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 import msgspec
 
-from treeplan.phrases.book import DOES, as_tuple, match_key, parted
+from treeplan.phrases.book import DOES, match_key, parted
 from treeplan.records.infobox import canonical_key
 from treeplan.teacher import checks, review
 from treeplan.teacher.prompts import prompt
-from treeplan.teacher.proposal import additions, book_of, lists_of_lines, merged
+from treeplan.teacher.proposal import additions, book_of, merged, says
 from treeplan.teacher.request import Ask, Json, Request, as_json
 from treeplan.teacher.schema import Answer
 from treeplan.teacher.screening import Screen
@@ -149,17 +149,13 @@ def _outline(so_far: Json, table: Table) -> str:
     book, found = book_of(so_far), review.previewed(so_far, table)
     sent = [key for key in book.all_keys if table.columns.keys() >= {*map(canonical_key, key.columns)}]
     stated = {key for phrase in found.said for key in phrase.line.keys}
-    sentences = (
-        line for place, owner, name in lists_of_lines(so_far) if place == ("sentences",) for line in owner[name]
-    )
-    wordings_ = [say for line in sentences for say in as_tuple(line["say"] if isinstance(line, dict) else line)]
     outline = {
         "locale": book.style.locale,
         "subject": book.names[book.subject],
         "keys": {key.name: key.type for key in sent},
         "keys that are stated": sorted({key.name for key in sent if canonical_key(key.name) in stated}),
         "kinds": [name for name, own in found.kinds.items() if name and own.rows],
-        "starts": [say for say in wordings_ if say.endswith(DOES) and "{" not in say],
+        "starts": [say for _, say in says(so_far) if say.endswith(DOES) and "{" not in say],
         "outputs": list(book.outputs),
     }
     return "\n".join([as_json(outline), "It writes:", *review.sample_texts(found, table, 4)])

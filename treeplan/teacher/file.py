@@ -1,17 +1,15 @@
 """The file that comes of a lesson: what passed is on, the rest is off with its reason, and questions stand on top."""
 
-import tomllib
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from copy import deepcopy
-from itertools import groupby
 from typing import Any, NamedTuple
 
-from treeplan.phrases.book import SECTIONS
+from treeplan.phrases.book import SECTIONS, as_tuple
 from treeplan.phrases.writing import Noted, comments, to_toml, with_additions
 from treeplan.records.infobox import canonical_key
 from treeplan.teacher.conversation import Lesson, Taught
-from treeplan.teacher.proposal import Place, book_of, lists_of_lines, mend, merged
+from treeplan.teacher.proposal import Place, as_entry, book_of, lists_of_lines, mend, merged
 from treeplan.teacher.request import Json
 from treeplan.teacher.screening import has_markup
 from treeplan.teacher.wordings import KeyWords, Wording
@@ -32,10 +30,8 @@ def taught_file(lesson: Lesson, taught: Taught, old_text: str) -> TaughtFile:
             _withdraw(key, _at(new, key.place))
     for place, owner, section in lists_of_lines(new):
         owner[section] = list(_entries([line for line in taught.lines if line.place == place]))
-    new = tomllib.loads(to_toml(noted := new))
-    del new["format"]
     mend(new, lesson.old)
-    _restore_notes(new, noted)
+    _note_reasons(new, taught.lines)
     _note_unused_keys(new, lesson, taught.remarks.get("left_out", {}))
 
     questions = list(_questions(lesson, taught))
@@ -74,20 +70,21 @@ def _withdraw(key: KeyWords, settings: Json) -> None:
 
 def _entries(lines: Sequence[Wording]) -> Iterator[object]:
     """The wordings of a line stay together as far as they fared alike."""
-    kept = (line for line in lines if not line.is_barred)
-    for (_, off), group in groupby(sorted(kept, key=lambda line: (line.entry, line.off)), lambda x: (x.entry, x.off)):
-        own = list(group)
-        entry = {"say": [line.say for line in own] if len(own) > 1 else own[0].say} | own[0].conditions
-        if off:
-            yield Noted(entry | {"on": False}, off)
-        else:
-            yield own[0].say if entry == {"say": own[0].say} else entry
+    alike = defaultdict[tuple[int, str], list[Wording]](list)
+    for line in (line for line in lines if not line.is_barred):
+        alike[line.entry, line.off].append(line)
+    for first, *others in alike.values():
+        say = [first.say, *(line.say for line in others)] if others else first.say
+        settings = first.conditions | ({"on": False} if first.off else {})
+        yield {"say": say} | settings if settings or others else say
 
 
-def _restore_notes(new: Json, noted: Json) -> None:
+def _note_reasons(new: Json, lines: Sequence[Wording]) -> None:
+    reasons = {(line.place, line.say): line.off for line in lines if line.off}
     for place, owner, section in lists_of_lines(new):
-        notes = [each for each in _at(noted, place) if isinstance(each, Noted)]
-        owner[section] = [next((each for each in notes if each.value == line), line) for line in owner[section]]
+        for number, entry in enumerate(map(as_entry, owner[section])):
+            if "on" in entry:
+                owner[section][number] = Noted(entry, reasons[place, as_tuple(entry["say"])[0]])
 
 
 def _note_unused_keys(new: Json, lesson: Lesson, left_out: dict[str, str]) -> None:
@@ -107,9 +104,8 @@ def _questions(lesson: Lesson, taught: Taught) -> Iterator[str]:
     for line in taught.lines:
         names = [columns[key].name for key in line.columns if key in columns]
         if line.off.endswith("?") and not line.is_barred:
-            asked[f"{line.off} Mend the lines that are off for this, and switch them on."] |= dict.fromkeys(
-                names or [line.say]
-            )
+            question = f"{line.off} Mend the lines that are off for this, and switch them on."
+            asked[question] |= dict.fromkeys(names or [f'"{line.say}"'])
         for column in (columns[key] for key in line.stated if key in columns and columns[key].doubt):
             asked[column.doubt][column.name] = None
     yield from (f"{', '.join(names)}: {question}" for question, names in asked.items())

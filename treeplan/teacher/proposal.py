@@ -10,6 +10,7 @@ from treeplan.phrases.book import DOES, SECTIONS, Phrasebook, as_tuple
 from treeplan.phrases.file import parse_phrasebook
 from treeplan.phrases.mistakes import take_out
 from treeplan.phrases.source import FileMistake, Source
+from treeplan.phrases.syntax import slot_names
 from treeplan.phrases.writing import to_toml
 from treeplan.records.infobox import canonical_key
 from treeplan.teacher.request import Json
@@ -55,6 +56,15 @@ def lists_of_lines(table: Json) -> Iterator[tuple[Place, Json, str]]:
             yield from (((*own_place, name), own, name) for name in SECTIONS if name in own)
 
 
+def as_entry(line: str | Json) -> Json:
+    return {"say": line} if isinstance(line, str) else line
+
+
+def says(table: Json) -> Iterator[tuple[Place, str]]:
+    for place, owner, section in lists_of_lines(table):
+        yield from ((place, say) for line in owner[section] for say in as_tuple(as_entry(line)["say"]))
+
+
 def additions(answer: Json, before: Json, table: Table, asked: Collection[str]) -> tuple[Json, list[str]]:
     """What an answer adds to the file so far, and what was wrong with the rest. It changes nothing of that file."""
     new = deepcopy({name: value for name, value in answer.items() if value and name not in ("left_out", "questions")})
@@ -69,7 +79,8 @@ def additions(answer: Json, before: Json, table: Table, asked: Collection[str]) 
             scope.pop("match", None)
     keys = new.pop("keys", {})
     known = {*map(canonical_key, keys), *(book_of(before).names if before else ())}
-    keys |= {table.columns[key].name: table.columns[key].settings for key in asked if key not in known}
+    wanted = {*asked, *(canonical_key(name) for _, say in says(new) for name in slot_names(say))} - known
+    keys |= {column.name: column.settings for key, column in table.columns.items() if key in wanted}
     for name in () if before else ("subject", "kind"):
         if name in new and canonical_key(new[name]) not in {*map(canonical_key, keys), *table.columns}:
             faults.append(f'The {name} "{new.pop(name)}" is no column or key.')

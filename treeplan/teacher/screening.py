@@ -59,7 +59,9 @@ class Screen:
         if not line.columns and not is_start:
             yield "It rests on no column. Is it true of every row?"
         rows = [cells for cells, _ in line.rows]
-        has_amount = any(settings.get("type") in _AMOUNTS for settings in line.keys.values())
+        types = [settings.get("type") for settings in line.keys.values()]
+        types += [self._table.columns[key].type for key in line.stated if key in self._table.columns]
+        has_amount = any(each in _AMOUNTS for each in types)
         for unit in self._units_in(line.own_words, has_amount):
             if not self._gives_unit(unit, line.columns, rows):
                 yield f'Nothing gives "{unit}". What is the unit?'
@@ -70,7 +72,7 @@ class Screen:
         if key.value is not None:
             added = {*re.findall(r"\d+", key.words)} - {*re.findall(r"\d+", key.value)}
             yield from (f'Nothing gives the number "{number}".' for number in sorted(added))
-            yield from self._quoted(key.words, lambda pair: pair in _pairs(str(key.value)))
+            yield from self._quoted(key.words, key.value.casefold().__contains__)
             return
         if pattern := key.settings.get("pattern"):
             rows = [row for row in rows if any(re.search(pattern, value, re.DOTALL) for value in row[key.column])]
@@ -84,12 +86,14 @@ class Screen:
 
     def _units_in(self, words: str, has_amount: bool) -> Iterator[str]:
         yield from (char for char in words if char in "%°" or unicodedata.category(char) == "Sc")
-        for after in re.findall(r"\{\}[ \xa0-]?([^\s{},;]+)(?= ?([^\s{},;]*))", words) if has_amount else ():
-            first, second = (word.rstrip(".)") for word in after)
-            if is_unit(first, self._locale) and not (first == "in" and second):
-                yield first
-            elif first.isupper() and is_unit(second, self._locale):  # As in "US dollars".
-                yield second
+        for after in re.findall(r"(?<=\{\})[^{,;.)]+", words) if has_amount else ():
+            following = after.lstrip("-").split()
+            longest_first = [" ".join(following[:size]) for size in (4, 3, 2, 1)]
+            longest_first += following[1:2] if following and following[0].isupper() else []  # As in "US dollars".
+            unit = next((each for each in longest_first if is_unit(each, self._locale)), None)
+            is_preposition = unit == "in" and after.lstrip() != "in"
+            if unit and not is_preposition:
+                yield unit
 
     def _gives_unit(self, unit: str, columns: Sequence[str], rows: Sequence[Cells]) -> bool:
         def has(text: str) -> bool:
@@ -111,12 +115,12 @@ class Screen:
             whole = rf"(?<![\d.,]){re.escape(word)}(?![.,]?\d)" if word[0].isdigit() else rf"(?<![^\W\d_]){word}"
             if (is_name or word[0].isnumeric()) and not is_given(re.compile(whole, re.IGNORECASE).search):
                 yield f'Nothing gives the {"name" if is_name else "number"} "{word}". Is it true of every row?'
-        yield from self._quoted(words, lambda pair: is_given(lambda text: pair in _pairs(text)))
+        yield from self._quoted(words, lambda word: is_given(lambda text: word in text.casefold()))
 
     def _quoted(self, words: str, is_given: Callable[[str], bool]) -> Iterator[str]:
         """Running text in one cell may be meant for the teacher, or be true of its own row only."""
         for pair in sorted(_pairs(words) & self._prose):
-            if not is_given(pair):
+            if not all(map(is_given, pair.split())):
                 yield f'Its words "{pair}" stand in a cell of another row.'
 
     def _names(self, columns: Sequence[str]) -> list[str]:

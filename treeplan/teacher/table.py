@@ -16,7 +16,7 @@ from treeplan.teacher.request import as_json
 CELL_CHARS = 240
 """Of a cell, no more is sent."""
 ALL_VALUES = 100
-"""A column of text with no more short values than this, which recur, has them all sent, so that they can be given words."""
+"""A column with no more categories than this has them all sent, so that each can be given words."""
 _SOME_VALUES, _ROWS, _ITEMS = 10, 3, 8
 _TRIED_ROWS = 2000
 

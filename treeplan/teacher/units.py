@@ -50,7 +50,7 @@ def _meanings(locale: str) -> dict[str, set[str]]:
     for each in babel_locale("en"), babel_locale(locale):
         for code in in_use:
             names = [numbers.get_currency_name(code, count, each) for count in (1, 2)]
-            nouns = [re.split("[ -]", name)[-1] for name in names if not name.endswith(")")]
+            nouns = [re.split("[ -]", name)[0 if name[0].islower() else -1] for name in names if "(" not in name]
             for spelling in code, numbers.get_currency_symbol(code, each), *nouns:
                 found[spelling].add(code)
     return {spelling: own for spelling, own in found.items() if spelling}

@@ -1,6 +1,6 @@
 """All the words that a teacher put into a file, each with what it comes to on the table's rows."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -11,7 +11,7 @@ from treeplan.phrases.syntax import parse_phrase, parse_tests
 from treeplan.phrases.tables import Phrases
 from treeplan.phrases.writing import to_toml
 from treeplan.records.infobox import canonical_key
-from treeplan.teacher.proposal import Place, lists_of_lines, scopes
+from treeplan.teacher.proposal import Place, as_entry, lists_of_lines, scopes
 from treeplan.teacher.request import Json
 from treeplan.teacher.table import Cells, Table, only, varied
 
@@ -42,6 +42,8 @@ class Wording(Judged):
     """The columns of those keys."""
     tested: list[str]
     """The columns that its tests and its kind hang on."""
+    naming: list[str]
+    """The columns of the subject."""
     rows: list[tuple[Cells, str]]
     """Each row that it fits by itself, with what it says there."""
 
@@ -53,7 +55,7 @@ class Wording(Judged):
     def fixed(self) -> set[str]:
         """The columns that it states outside its optional parts."""
         keys = (node.key for node in parse_phrase(self.say) if isinstance(node, Slot) and node.key in self.keys)
-        return {canonical_key(as_tuple(self.keys[key].get("from", key))[0]) for key in keys}
+        return {*_columns(keys, self.keys)}
 
     @cached_property
     def own_words(self) -> str:
@@ -64,9 +66,9 @@ class Wording(Judged):
     @cached_property
     def examples(self) -> list[tuple[Cells, str]]:
         """Rows that differ in what it says of them, or else in the cells that let it be said."""
-        rows = {f"{text} {[cells.get(key) for key in self.tested]}": (cells, text) for cells, text in self.rows}
-        every = (f"{text} {[cells.get(key) for key in self.tested]}" for cells, text in self.rows)
-        return [rows[each] for each in varied(every, EXAMPLES)]
+        labels = [f"{text} {[cells.get(key) for key in self.tested]}" for cells, text in self.rows]
+        rows = dict(zip(labels, self.rows, strict=True))
+        return [rows[label] for label in varied(labels, EXAMPLES)]
 
 
 @dataclass(eq=False)
@@ -83,25 +85,20 @@ class KeyWords(Judged):
 
 def wordings(new: Json, whole: Json, table: Table) -> Iterator[Wording]:
     """Those of `new`, which is a part of the file `whole`."""
-    subject = canonical_key(whole["subject"])
+    subject, kind = canonical_key(whole["subject"]), canonical_key(whole.get("kind", ""))
     for place, owner, section in lists_of_lines(new):
         scope = place[:2] if place[0] == "kinds" else ()
         keys = _keys_in(whole, scope)
-
-        def columns(names: list[str], keys: dict[str, Json] = keys) -> list[str]:
-            return [canonical_key(each) for key in names for each in as_tuple(keys.get(key, {}).get("from", key))]
-
-        for entry, line in enumerate(owner[section]):
-            line = {"say": line} if isinstance(line, str) else line
+        for entry, line in enumerate(map(as_entry, owner[section])):
             conditions = {name: value for name, value in line.items() if name != "say"}
-            tested = columns(_tested(conditions) + ([canonical_key(whole["kind"])] if scope else []))
-            for say in as_tuple(line["say"]):
-                slots = (node.key for node in walk(parse_phrase(say.strip())) if isinstance(node, Slot))
+            tested, naming = _columns(_tested(conditions) + [kind] * bool(scope), keys), _columns([subject], keys)
+            for say in map(str.strip, as_tuple(line["say"])):
+                slots = (node.key for node in walk(parse_phrase(say)) if isinstance(node, Slot))
                 own = {key: keys.get(key, {}) for key in slots if key != subject}
-                stated = columns(list(own))
-                read = {*stated, *tested, *columns([subject, canonical_key(whole.get("kind", ""))])}
-                rows = list(_said_alone(whole, scope, {"say": say.strip()} | conditions, read, table))
-                yield Wording(place, entry, say.strip(), conditions, own, stated, tested, rows)
+                stated = _columns(own, keys)
+                read = {*stated, *tested, *naming, *_columns([kind], keys)}
+                rows = list(_said_alone(whole, scope, {"say": say} | conditions, read, table))
+                yield Wording(place, entry, say, conditions, own, stated, tested, naming, rows)
 
 
 def key_words(new: Json) -> Iterator[KeyWords]:
@@ -118,6 +115,10 @@ def key_words(new: Json) -> Iterator[KeyWords]:
 def _keys_in(whole: Json, place: Place) -> dict[str, Json]:
     own = whole["kinds"][place[1]].get("keys", {}) if place else {}
     return {canonical_key(name): settings for name, settings in [*whole.get("keys", {}).items(), *own.items()]}
+
+
+def _columns(names: Iterable[str], keys: dict[str, Json]) -> list[str]:
+    return [canonical_key(column) for key in names for column in as_tuple(keys.get(key, {}).get("from", key))]
 
 
 def _tested(conditions: Json) -> list[str]:
