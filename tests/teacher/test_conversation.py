@@ -153,8 +153,8 @@ def test_mistakes_go_back_to_the_teacher_and_those_that_stay_are_taken_out():
 def test_outputs_are_written_and_checked_too():
     outputs = {"title": {"openings": ["{name}, a superb tent", "{name} tent[, {colour}]"], "ending": ""}}
     toml = taught(Teacher(PHRASES | {"outputs": outputs}))
-    [row] = open_engine(Source.of(toml)).describe_values(TENTS[:1])
-    assert row.texts["title"] == "Fell K tent, green"
+    [row] = open_engine(Source.of(toml)).outputs["title"].describe_values(TENTS[:1])
+    assert row.description == "Fell K tent, green"
 
 
 def test_a_wide_table_and_many_kinds_go_in_parts(monkeypatch):

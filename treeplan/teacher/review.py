@@ -27,8 +27,10 @@ def sample_texts(found: Preview, table: Table, most: int, output: str = DESCRIPT
     """Half are chosen to show many phrases, and the others from all over the table."""
     own = found.outputs.get(output, found)
     texts = [sample.row.description for sample in spread(own.samples, most // 2)]
-    rows = open_engine(found.source).describe_values(spread(table.records, most))
-    texts += [row.texts[output] for row in rows]
+    engine = open_engine(found.source)
+    texts += [
+        row.description for row in engine.outputs.get(output, engine).describe_values(spread(table.records, most))
+    ]
     return [as_json(shorten(text, _TEXT_CHARS)) for text in dict.fromkeys(texts) if text][:most]
 
 

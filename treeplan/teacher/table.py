@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
+from itertools import zip_longest
 
 from treeplan.errors import UsageError
 from treeplan.mining.draft.screening import screen
@@ -18,7 +19,8 @@ CELL_CHARS = 240
 ALL_VALUES = 100
 """A column with no more categories than this has them all sent, so that each can be given words."""
 _SOME_VALUES, _ROWS, _ITEMS = 10, 3, 8
-_TRIED_ROWS = 2000
+_SHAPE_CHARS = 20
+_USUAL_ROWS, _ODD_ROWS = 500, 500
 
 Cells = dict[str, list[str]]
 """The values of one record, by canonical key."""
@@ -123,13 +125,13 @@ def _shown(cell: Sequence[str]) -> object:
 
 
 def _tried(records: Sequence[Record], columns: Mapping[str, ColumnProfile]) -> list[Record]:
-    """The rows that phrases are tried on: some from all over, and those that first show a key or a category."""
-    chosen, seen = set(spread(range(len(records)), _TRIED_ROWS)), set[tuple[str, str]]()
+    """The rows that phrases are tried on: some from all over, and the first with each key, category and shape."""
+    firsts = defaultdict[str, dict[str, int]](dict)
     for number, record in enumerate(records):
         for name, value in record:
             key = canonical_key(name)
-            sign = key, value if columns[key].distinct <= 2 * ALL_VALUES else ""
-            if sign not in seen and len(chosen) < 2 * _TRIED_ROWS:
-                seen.add(sign)
-                chosen.add(number)
-    return [records[number] for number in sorted(chosen) if records[number]]
+            sign = value if columns[key].distinct <= 2 * ALL_VALUES else _shape(value[:_SHAPE_CHARS])
+            firsts[key].setdefault(sign, number)
+    in_turn = (number for turn in zip_longest(*(own.values() for own in firsts.values())) for number in turn)
+    odd = [number for number in dict.fromkeys(in_turn) if number is not None][:_ODD_ROWS]
+    return [records[number] for number in sorted({*spread(range(len(records)), _USUAL_ROWS), *odd}) if records[number]]

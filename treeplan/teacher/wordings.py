@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from treeplan.opening import open_engine
 from treeplan.phrases.book import DOES, Slot, as_tuple, walk
@@ -97,7 +97,7 @@ def wordings(new: Json, whole: Json, table: Table) -> Iterator[Wording]:
                 own = {key: keys.get(key, {}) for key in slots if key != subject}
                 stated = _columns(own, keys)
                 read = {*stated, *tested, *naming, *_columns([kind], keys)}
-                rows = list(_said_alone(whole, scope, {"say": say} | conditions, read, table))
+                rows = _said(_alone(whole, scope, {"say": say} | conditions), frozenset(read), table)
                 yield Wording(place, entry, say, conditions, own, stated, tested, naming, rows)
 
 
@@ -126,17 +126,20 @@ def _tested(conditions: Json) -> list[str]:
     return list(map(canonical_key, [*conditions.get("when", ()), *names]))
 
 
-def _said_alone(whole: Json, scope: Place, line: Json, columns: set[str], table: Table) -> Iterator[tuple[Cells, str]]:
-    """By a file that has only this line. So it is judged on every row that it fits, whichever others go off."""
-    alone = _without_lines(whole) | {"kinds": {name: _without_lines(kind) for (_, name), kind in [*scopes(whole)][1:]}}
-    alone["keys"] = {whole["subject"]: {}} | alone.get("keys", {})
-    say = f"{{{whole['subject']}}} {_MARK} {line['say'].removesuffix(DOES).strip()}"
+def _alone(whole: Json, scope: Place, line: Json) -> str:
+    """A file that has only this line. So it is judged on every row that it fits, whichever others go off."""
+    alone = _without_lines(whole) | {"ending": ""}
+    alone["kinds"] = {name: _without_lines(kind) for name, kind in whole.get("kinds", {}).items()}
+    say = f"{{{whole['subject']}}} {_MARK} {line['say'].replace(DOES, '…')}"
     (alone["kinds"][scope[1]] if scope else alone)["openings"] = [line | {"say": say}]
-    engine = open_engine(Source.of(to_toml(alone | {"ending": ""})))
-    rows = engine.describe_values([only(record, columns) for record in table.records])
-    for cells, row in zip(table.cells, rows, strict=True):
-        if text := (row.description or row.draft or "").partition(f"{_MARK} ")[2]:
-            yield cells, text + " …" * line["say"].endswith(DOES)
+    return to_toml(alone)
+
+
+@lru_cache(maxsize=512)
+def _said(toml: str, columns: frozenset[str], table: Table) -> list[tuple[Cells, str]]:
+    rows = open_engine(Source.of(toml)).describe_values([only(record, columns) for record in table.records])
+    texts = ((row.description or row.draft or "").partition(f"{_MARK} ")[2] for row in rows)
+    return [(cells, text) for cells, text in zip(table.cells, texts, strict=True) if text]
 
 
 def _without_lines(scope: Json) -> Json:
