@@ -91,7 +91,7 @@ def additions(answer: Json, before: Json, table: Table, asked: Collection[str]) 
 
 def mend(new: Json, before: Json) -> list[str]:
     """Take out of `new` each thing that is a mistake in the whole file, and say what those were."""
-    faults, has_fallback = [], set[Place]()
+    faults, has_fallback = list[str](), set[Place]()
     while True:
         whole = merged(before, new)
         try:

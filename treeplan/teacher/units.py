@@ -46,7 +46,8 @@ def _meanings(locale: str) -> dict[str, set[str]]:
     found = defaultdict[str, set[str]](set)
     for spelling, unit in [*unit_names("en-GB").items(), *unit_names(locale).items()]:
         found[spelling].add(unit)
-    in_use = {code for land in babel_locale("en").territories for code in numbers.get_territory_currencies(land)}
+    lands = map(str, babel_locale("en").territories)
+    in_use = {code for land in lands for code in numbers.get_territory_currencies(land)}
     for each in babel_locale("en"), babel_locale(locale):
         for code in in_use:
             names = [numbers.get_currency_name(code, count, each) for count in (1, 2)]

@@ -128,7 +128,7 @@ def _tested(conditions: Json) -> list[str]:
 
 def _alone(whole: Json, scope: Place, line: Json) -> str:
     """A file that has only this line. So it is judged on every row that it fits, whichever others go off."""
-    alone = _without_lines(whole) | {"ending": ""}
+    alone: Json = _without_lines(whole) | {"ending": ""}
     alone["kinds"] = {name: _without_lines(kind) for name, kind in whole.get("kinds", {}).items()}
     say = f"{{{whole['subject']}}} {_MARK} {line['say'].replace(DOES, '…')}"
     (alone["kinds"][scope[1]] if scope else alone)["openings"] = [line | {"say": say}]
