@@ -208,3 +208,12 @@ def test_keys_are_added_however_the_old_file_spells_its_own(keys):
     toml = taught(Teacher(answer), TENTS[:9], old=old)
     assert texts(toml)[0] == "Fell K sleeps 1. It costs €105."
     assert json.dumps(colour["say"]) == json.dumps(tomllib.loads(toml)["keys"]["colour"]["say"])
+
+
+def test_a_word_list_gains_only_new_values_whose_words_pass():
+    keys = '[keys]\nhue = { from = "colour", listed = true, say = { Green = "green" } }  # ours\nsleeps = {}\n'
+    old = f'format = 2\nsubject = "name"\nopenings = ["{{name}} is {{hue}}"]\n{keys}'
+    rows = [{key: row[key] for key in ("name", "colour", "sleeps")} for row in TENTS]
+    toml = taught(Teacher({"1": {"Green": "olive", "Orange": "superb orange", "Blue": "blue"}}), rows, old=old)
+    assert texts(toml, rows)[:3] == ["Fell K is green.", None, "Fell M is blue."]
+    assert "# ours" in toml

@@ -13,6 +13,7 @@ import msgspec
 from treeplan.phrases.book import DOES, match_key, parted
 from treeplan.records.infobox import canonical_key
 from treeplan.teacher import checks, review
+from treeplan.teacher.new_values import words_for_new_values
 from treeplan.teacher.prompts import prompt
 from treeplan.teacher.proposal import additions, book_of, merged, says
 from treeplan.teacher.request import Ask, Json, Request, as_json
@@ -55,7 +56,7 @@ class _Part(NamedTuple):
 
 
 def teach(lesson: Lesson, ask: Ask) -> Taught:
-    new: Json = {}
+    new = words_for_new_values(lesson.old, lesson.table, lesson.brief, ask)
     remarks: Json = {}
     for parts in _parts_by_column, _parts_by_kind:
         for part in list(parts(lesson.table, merged(lesson.old, new))):
@@ -139,7 +140,7 @@ def _added(lesson: Lesson, answer: Json, before: Json, part: _Part) -> tuple[Jso
 
 
 def _screened(lesson: Lesson, new: Json, whole: Json) -> tuple[list[Wording], list[KeyWords]]:
-    lines, keys = list(wordings(new, whole, lesson.table)), list(key_words(new))
+    lines, keys = list(wordings(new, whole, lesson.table)), list(key_words(new, whole))
     Screen(lesson.table, lesson.brief, whole.get("locale", "en")).judge(lines, keys)
     return lines, keys
 

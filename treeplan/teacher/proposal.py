@@ -18,7 +18,7 @@ from treeplan.teacher.table import Table
 
 Place = tuple[str, ...]
 
-_OF_THE_FIRST_ANSWER = ("locale", "stop", "space", "subject", "kind", "vary")
+_OF_THE_FIRST_ANSWER = ("locale", "stop", "space", "subject", "kind", "vary", "max_chars")
 _OF_A_SUBJECT = ("from", "type", "pattern", "brackets", "longest", "unknown_values")
 _LONGEST_PATTERN = 300
 _REPEATED_REPEAT = re.compile(r"[*+}|][^()]*\)+[*+{]")
@@ -148,7 +148,7 @@ def _complete_keys(keys: Json, subject: str, table: Table) -> Iterator[str]:
         if canonical_key(name) == subject:
             given = {setting: value for setting, value in given.items() if setting in _OF_A_SUBJECT}
         shown: dict[str, Any] = {}
-        if "pattern" not in given:
+        if "pattern" not in given or column.doubt:
             given.pop("spelling", None)
             reading = column.as_type(given["type"], least=0.5)
             shown = reading.settings if reading else {}

@@ -83,6 +83,7 @@ class Answer(Struct, forbid_unknown_fields=True):
     order: list[str] | UnsetType = UNSET
     paragraphs: list[list[str]] | UnsetType = UNSET
     verbs: list[str] | UnsetType = UNSET
+    max_chars: int | UnsetType = UNSET
     vary: bool | UnsetType = UNSET
     outputs: dict[str, Output] | UnsetType = UNSET
     left_out: dict[str, str] | UnsetType = UNSET

@@ -10,6 +10,7 @@ from itertools import pairwise
 
 from treeplan.mining.draft.names import words_of
 from treeplan.phrases.book import DOES
+from treeplan.phrases.style import babel_locale
 from treeplan.records.infobox import canonical_key
 from treeplan.teacher.table import Cells, Table
 from treeplan.teacher.units import is_unit, names_unit
@@ -110,7 +111,7 @@ class Screen:
         for found in _WORD.finditer(words):
             word, is_first = found[0], starts and not words[: found.start()].strip()
             is_name = word[0].isupper() and not is_first and not is_unit(word, self._locale)
-            if self._locale.partition("-")[0] in _CAPITAL_NOUNS:
+            if babel_locale(self._locale).language in _CAPITAL_NOUNS:
                 is_name &= word in self._values
             whole = rf"(?<![\d.,]){re.escape(word)}(?![.,]?\d)" if word[0].isdigit() else rf"(?<![^\W\d_]){word}"
             if (is_name or word[0].isnumeric()) and not is_given(re.compile(whole, re.IGNORECASE).search):

@@ -101,10 +101,10 @@ def wordings(new: Json, whole: Json, table: Table) -> Iterator[Wording]:
                 yield Wording(place, entry, say, conditions, own, stated, tested, naming, rows)
 
 
-def key_words(new: Json) -> Iterator[KeyWords]:
+def key_words(new: Json, whole: Json) -> Iterator[KeyWords]:
     for scope, owner in scopes(new):
         for name, settings in owner.get("keys", {}).items():
-            place, column = (*scope, "keys", name), canonical_key(settings.get("from", name))
+            place, [column] = (*scope, "keys", name), _columns([canonical_key(name)], _keys_in(whole, scope))
             around = [settings.get("unit"), settings.get("currency"), *settings.get("noun", {}).values()]
             if words := ", ".join(filter(None, [*around, settings.get("zero")])):
                 yield KeyWords(place, column, settings, words)

@@ -118,7 +118,7 @@ def _outcome(lesson: Lesson, taught: Taught, file: TaughtFile) -> Outcome:
     found = previewed(tomllib.loads(file.toml), lesson.table)
     passed = sum(not line.off for line in taught.lines)
     lines = [f"Of the teacher's {len(taught.lines)} phrases, {passed} passed the checks.", summary(found)]
-    lines[:1] = lines[:1] if taught.new else ["The file lacks no column and no kind, so nothing was asked."]
+    lines[:1] = lines[:1] if taught.new else ["The file lacks no column, kind or word, so nothing was asked."]
     lines += [f"  {in_one_line(sample.row.description or '')}" for sample in found.samples[:3]]
     lines += ["These questions also stand at the top of the file:"] * bool(file.questions)
     return Outcome(file.toml, [plain(line, limit=600) for line in lines + [f"  {each}" for each in file.questions]])
