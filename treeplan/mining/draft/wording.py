@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+import msgspec
+
 from treeplan.mining.draft.knowledge import Domain
 from treeplan.mining.draft.people import Entry, Tense
 from treeplan.mining.draft.statements import Statement
@@ -17,7 +19,7 @@ from treeplan.records.infobox import canonical_key
 
 _VERBS = ("is", "was", "has")
 """Clauses with one of these stand together."""
-_ENGLISH = Style(**with_defaults({}))
+_ENGLISH = msgspec.convert(with_defaults({}), Style)
 
 
 class Wording:
