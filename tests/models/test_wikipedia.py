@@ -160,6 +160,7 @@ HELD = {
     "a franchise with a film's box": (box("film", "Salt (franchise)", **FILM), "wrong_kind:page_title"),
     "a box about another thing": (box("film", "Ines Calloway", name="Salt", **FILM), "wrong_kind:name"),
     "a crime with a person's box": (person(birth_date=BORN) | {"page_title": "Murder of Mira Voss"}, "wrong_kind:page_title"),
+    "a singer with a band's keys": (box("musical artist", "Ann Ek", background="solo_singer", past_members="Bo Lee", origin="Leeds", years_active="1999–present"), "no_opening"),
     "one fact": (box("film", "Salt", director="Ines Calloway"), "thin"),
     "no fact": (box("person", "Mira Voss", spouse="Bo Lee"), "no_opening"),
     "another template": (box("knot", "Orm hitch"), "no_kind:knot"),
@@ -201,11 +202,19 @@ def test_every_key_is_declared_for_the_kind_that_uses_it():
     assert not loose
 
 
-def test_a_copy_is_a_model(tmp_path, model):
-    main(["phrases", "--model", "wikipedia", "--output", str(tmp_path / "leads.toml")])
-    assert (
-        treeplan.load(str(tmp_path / "leads.toml")).describe(INFOBOXES)[1].description.startswith("The Salt Orchard is")
-    )
+@pytest.mark.parametrize("copy", ["leads.toml", "leads/"])
+def test_a_copy_is_a_model(tmp_path, model, copy):
+    main(["phrases", "--model", "wikipedia", "--output", f"{tmp_path}/{copy}"])
+    assert treeplan.load(f"{tmp_path}/{copy}").describe(INFOBOXES)[1].spans == model.describe(INFOBOXES)[1].spans
+
+
+def test_a_copied_folder_keeps_its_comments_and_its_edits(tmp_path):
+    main(command := ["phrases", "--model", "wikipedia", "--output", f"{tmp_path}/"])
+    assert (tmp_path / "words/names.toml").read_text().startswith("# Which names")
+    (tmp_path / "people.toml").write_text("# Mine")
+    with pytest.raises(SystemExit):
+        main(command)
+    assert (tmp_path / "people.toml").read_text() == "# Mine"
 
 
 def test_the_demo_shows_leads():

@@ -175,6 +175,12 @@ def place_of(model: str) -> str:
     return str(files("treeplan") / "models" / model / PACKAGED[model]) if model in PACKAGED else model
 
 
+def packaged_phrases(model: str) -> str | None:
+    """The folder in which a packaged model's phrasebook was written, if it has one."""
+    folder = files("treeplan") / "models" / model / "phrases" if model in PACKAGED else None
+    return str(folder) if folder and folder.is_dir() else None
+
+
 def is_phrasebook(model: str) -> bool:
     """Whether it names a phrasebook's file or folder. A run's folder has a phrasebook too, even before its model."""
     if model in PACKAGED or model.lower().endswith(".toml"):

@@ -41,11 +41,12 @@ def phrases(
     """Draft or mine a phrasebook, check one against a table, or write out a model's.
 
     Args:
-        model: A phrasebook, a training run's folder, or "restaurants".
+        model: A phrasebook, a training run's folder, "restaurants" or "wikipedia".
         check: A phrasebook's file or folder. Lists its mistakes, and with --input what it makes of those rows.
         input: The table to draft a phrasebook for, or to check one against. It may also be CSV, JSON or a workbook.
         train: The table of records and texts to mine a phrasebook from, in any format that --input takes.
-        output: The TOML file to write. One that is there and differs is never replaced.
+        output: The TOML file to write. One that is there and differs is never replaced. With --model, a folder
+            that ends in / gets the phrasebook's own files, with their comments.
         subject: With --input or --train: the key that the texts are about. By default it is guessed.
         kind: With --train: the key that says what a record is. By default it is found.
         null_values: With --input or --train: the placeholders that count as no value.
@@ -59,6 +60,11 @@ def phrases(
         drop_keys: For a teacher: columns that are not sent, beside those that look private.
     """
     _check_flags([flag for flag, value in locals().items() if value is not None and flag != "columns"])
+    if model is not None and output is not None and output.endswith("/"):
+        from treeplan.cli.phrases.model import copy_files
+
+        copy_files(model, output)
+        return
     check_output(output, needed=model is None and check is None)
     if check is not None:
         from treeplan.cli.phrases.check import show_preview
