@@ -4,11 +4,14 @@ import random
 import re
 from typing import NamedTuple
 
-from benchmarks.planted.tables import TABLES
+from benchmarks.planted.games import games
+from benchmarks.planted.tables import nameless_kinds, people, shop, untold_people
 from treeplan.mining.mine import mine
 from treeplan.opening import open_engine
 from treeplan.phrases.source import Source
 from treeplan.records.python import read_values
+
+TABLES = {each.__name__: each for each in (shop, nameless_kinds, people, untold_people, games)}
 
 
 class Score(NamedTuple):
@@ -35,9 +38,13 @@ def score(table, language, pairs, seed, fresh=100):
     rng = random.Random(seed)
     rows = [TABLES[table](rng, language, is_training=False) for _ in range(fresh)]
     texts = [each.description or "" for each in open_engine(Source.of(toml)).describe_values([r.record for r in rows])]
-    false = [f"{text} [{rest}] {row.record}" for row, text in zip(rows, texts, strict=True) if (rest := untrue(row, text))]
+    false = [
+        f"{text} [{rest}] {row.record}" for row, text in zip(rows, texts, strict=True) if (rest := untrue(row, text))
+    ]
     known = [(row, text) for row, text in zip(rows, texts, strict=True) if row.facts]
-    shares = [sum(any(_find(each, text) for each in fact) for fact in row.facts) / len(row.facts) for row, text in known]
+    shares = [
+        sum(any(_find(each, text) for each in fact) for fact in row.facts) / len(row.facts) for row, text in known
+    ]
     ok, full = sum(bool(text) for _, text in known), sum(share >= 0.9 for share in shares)
     return Score(false, ok / len(known), full / len(known), sum(shares) / len(known))
 

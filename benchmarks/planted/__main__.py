@@ -7,8 +7,8 @@ import argparse
 from itertools import product
 from statistics import fmean
 
-from benchmarks.planted import score
-from benchmarks.planted.tables import LANGUAGES, TABLES
+from benchmarks.planted import TABLES, score
+from benchmarks.planted.tables import LANGUAGES
 
 
 def main():
@@ -20,6 +20,8 @@ def main():
     parser.add_argument("--languages", nargs="+", choices=LANGUAGES, default=list(LANGUAGES))
     args = parser.parse_args()
     for table, language, pairs in product(args.tables, args.languages, args.pairs):
+        if table == "games" and language != "en":
+            continue
         seeds = range(args.first_seed, args.first_seed + args.seeds)
         scores = {seed: score(table, language, pairs, seed) for seed in seeds}
         ok, full, stated = (fmean(getattr(each, name) for each in scores.values()) for name in ("ok", "full", "stated"))

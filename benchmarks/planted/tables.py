@@ -39,7 +39,7 @@ class Row:
         return ". ".join(sentences) + "."
 
 
-def _name(rng):
+def made_up_name(rng):
     return "".join(rng.sample(_SYLLABLES, 3)).capitalize()
 
 
@@ -47,7 +47,7 @@ def shop(rng, language, is_training):
     words = LANGUAGES[language]
     # A kind that training never had.
     kind = "piano" if not is_training and rng.random() < 0.05 else rng.choice(("kettle", "knife", "lamp"))
-    record = {"name": _name(rng), "category": kind, "colour": rng.choice(list(words["colours"]))}
+    record = {"name": made_up_name(rng), "category": kind, "colour": rng.choice(list(words["colours"]))}
     record["brand"] = rng.choice(("Ardent", "Okapi", "Tovik", "Rusk"))
     # A noun that depends on a second key.
     record |= {"mount": rng.choice(("floor", "ceiling"))} if kind == "lamp" else {}
@@ -130,8 +130,8 @@ def nameless_kinds(rng, language, is_training):
 
 def people(rng, language, is_training):
     words, is_female, is_dead = LANGUAGES[language], rng.random() < 0.5, rng.random() < 0.5
-    record = {"name": f"{_name(rng)} {_name(rng)}", "gender": "female" if is_female else "male"}
-    record |= {"job": rng.choice(list(words["jobs"])), "born": rng.randrange(1900, 1990), "mother": _name(rng)}
+    record = {"name": f"{made_up_name(rng)} {made_up_name(rng)}", "gender": "female" if is_female else "male"}
+    record |= {"job": rng.choice(list(words["jobs"])), "born": rng.randrange(1900, 1990), "mother": made_up_name(rng)}
     record |= {"country": rng.choice(list(words["countries"]))}
     # A pronoun, a noun and a verb by one key, and a tense by another.
     tense, job = is_dead * (1 + is_female), words["jobs"][record["job"]][is_female]
@@ -153,10 +153,11 @@ def untold_people(rng, language, is_training):
     del row.record["gender"]
     is_dead = bool(row.record.pop("died", None))
     words, name = LANGUAGES[language], row.record["name"]
-    told = [words[key][0].format(row.record.get(own)) for key, own in (("born", "born"), ("child", "mother")) if len({*words[key]}) == 1]
+    told = [
+        words[key][0].format(row.record.get(own))
+        for key, own in (("born", "born"), ("child", "mother"))
+        if len({*words[key]}) == 1
+    ]
     row.true, row.facts = [name, words["and"], *told], [[name]]
     row.clauses = row.clauses[: -1 if is_dead else None]
     return row
-
-
-TABLES = {"shop": shop, "nameless_kinds": nameless_kinds, "people": people, "untold_people": untold_people}

@@ -16,7 +16,12 @@ _STEMS = STEM, STEM - 1, 2 * STEM - 1
 
 def take_other_words(corpus: Corpus, scans: Sequence[Scan]) -> None:
     lexicon = corpus.lexicon
-    free = {word for scan in scans for word in scan.words if word.isalpha() and not lexicon.is_small(word)}
+    free = {
+        word
+        for scan in scans
+        for word in scan.words
+        if word.isalpha() and len(word) >= STEM - 1 and not lexicon.is_small(word)
+    }
     free -= lexicon.opinions | lexicon.neutral
     records = defaultdict[Attribute, float](float)
     for scan in scans:

@@ -22,12 +22,13 @@ from treeplan.phrases.values.fields import FieldReader
 from treeplan.phrases.values.texts import without_aside
 from treeplan.phrases.writing import to_toml
 from treeplan.records.infobox import Record, without_items
+from treeplan.text.tokens import folded_words
 
 Uses = Sequence[tuple[tuple[str, ...], str]]
 """Cells of one key, each with a text about its record."""
 
 AMOUNTS, TEXTS = ("number", "count", "money", "quantity"), ("text", "name", "words", "place")
-_USES = 120
+_USES = 80
 _MARKS = (("", "."), ("", ","), (",", "."), (".", ","), (" ", ","), ("\xa0", ","), ("'", "."))
 _DATES = ("{day} {month} {year}", "{month} {day}, {year}", "{year}-{month}-{day}", "{day}.{month}.{year}")
 _CURRENCIES = ("USD", "EUR", "GBP", "JPY", "INR", "CZK", "PLN", "CHF", "BRL", "RUB")
@@ -41,6 +42,7 @@ class Spelling:
         self.reader = FieldReader(book, msgspec.convert({"name": name, **settings}, Key), storage.today())
         self.type = self.reader.key.type
         self.read, self.ways = cache(self.reader.read), cache(self._ways)
+        self._written = cache(lambda cells: self.reader.write(self.read(cells).values, Slot("")) or "")
         self.options: list[str] = []
         """Those that each of its slots takes, such as `first 3`."""
 
@@ -52,7 +54,7 @@ class Spelling:
 
     def matches(self, uses: Uses) -> int:
         """How many of the texts hold exactly what a slot would write."""
-        written = ((self.reader.write(self.read(cells).values, Slot("")) or "", text) for cells, text in uses)
+        written = ((self._written(cells), text) for cells, text in uses)
         return sum(
             bool(_find(words.replace(", and ", " and "), text.replace(", and ", " and "))) for words, text in written
         )
@@ -105,7 +107,7 @@ def learn_spellings(
 
 def _spelling(book: Phrasebook, column: ColumnProfile, uses: Uses, lexicon: Lexicon, is_subject: bool) -> Spelling:
     def best(candidates: Iterable[Spelling]) -> Spelling:
-        return max(candidates, key=lambda each: each.matches(uses))
+        return _best(candidates, uses)
 
     settings = {"type": "name" if column.type == "name" else "text"} if is_subject else column.settings
     spelling = _with_stated_placeholders(Spelling(book, without_items(column.name), settings, column.doubt), uses)
@@ -116,6 +118,12 @@ def _spelling(book: Phrasebook, column: ColumnProfile, uses: Uses, lexicon: Lexi
         spelling = best([spelling, *(spelling.but(decimals=digits) for digits in (2, 1) if spelling.type != "count")])
         spelling = best([spelling, *(spelling.but(thousands=group, point=point) for group, point in _MARKS)])
         spelling = best([spelling, spelling.but(decimals=2), spelling.but(decimals=0)])
+        if (
+            spelling.matches(uses) < RARE * len(uses) and spelling.type == "count"
+        ):  # It is only tested, and 0 may be what counts.
+            return Spelling(
+                book, spelling.name, {"type": "count"} | {k: v for k, v in settings.items() if k == "spelling"}
+            )
         spelling = _with_its_word(spelling, column, uses, lexicon)
     elif spelling.type == "date":
         spelling = best([spelling, *(spelling.but(date=each) for each in _DATES)])
@@ -132,6 +140,16 @@ def _spelling(book: Phrasebook, column: ColumnProfile, uses: Uses, lexicon: Lexi
     has_places = sum(cells[0].rpartition(", ")[2] in countries for cells, _ in listed) > RARE * len(listed)
     is_list = not has_places and parted.matches(listed) >= max(2, NOISE * spelling.matches(listed))
     return parted if is_list else spelling
+
+
+def _best(candidates: Iterable[Spelling], uses: Uses) -> Spelling:
+    """The first of those that match the most texts. Later ones are not tried once one matches all."""
+    scored = []
+    for candidate in candidates:
+        scored.append((candidate.matches(uses), candidate))
+        if scored[-1][0] == len(uses):
+            break
+    return max(scored, key=lambda each: each[0])[1]
 
 
 def _with_stated_placeholders(spelling: Spelling, uses: Uses) -> Spelling:
@@ -157,12 +175,12 @@ def _with_its_word(spelling: Spelling, column: ColumnProfile, uses: Uses, lexico
     if len(followed) < LEAST:
         return spelling
     # A rival word, even a rare one, is left for verifying to explain.
-    candidates = _with_words(spelling, column, followed, lexicon)
+    candidates = _with_words(spelling, column, uses, followed, lexicon)
     return next((each for each in candidates if each.matches(uses) >= len(followed)), spelling)
 
 
 def _with_words(
-    spelling: Spelling, column: ColumnProfile, followed: Sequence[tuple[Amount, str]], lexicon: Lexicon
+    spelling: Spelling, column: ColumnProfile, uses: Uses, followed: Sequence[tuple[Amount, str]], lexicon: Lexicon
 ) -> Iterator[Spelling]:
     marks = {name: value for name, value in spelling.settings.items() if name in ("thousands", "point", "decimals")}
 
@@ -170,7 +188,8 @@ def _with_words(
         if reading := column.as_type(type):
             yield Spelling(spelling.book, spelling.name, reading.settings | settings, reading.doubt)
 
-    for currency in _CURRENCIES:
+    signs = {unit_of(word, lexicon) for word in folded_words(" ".join(text for _, text in uses[: 2 * LEAST]))}
+    for currency in (each for each in _CURRENCIES if each in signs):
         yield from retyped("money", currency=currency, **{"decimals": 0} | marks)
     [(word, count)] = Counter(word for _, word in followed).most_common(1)
     if spelling.type == "count" and word.isalpha() and not lexicon.is_small(word) and len(word) > len(stem(word)) - 1:
@@ -194,6 +213,11 @@ def _nouns(followed: Sequence[tuple[Amount, str]], plural_form: Callable[[Any], 
 def unit_of(word: str, lexicon: Lexicon) -> str:
     """One name for all spellings of a unit or a currency, and none for any other word."""
     return "" if word.isalpha() and word in lexicon.small_words else _units(lexicon.locale).get(word.casefold(), "")
+
+
+def is_measure(unit: str) -> bool:
+    """As "mass-gram" is, and no currency."""
+    return "-" in unit
 
 
 @cache

@@ -88,7 +88,7 @@ class FileWriter:
             entry = {"say": say.replace(DOES, self._entries.line(scope, noun)["say"]) if noun else say}
             entry |= self._entries.conditions(scope.kind, [start.head, *([noun.head] if noun else [])])
             is_usual = not start.head.keys or self._evidence.share(start.head.said, scope.fits(start.head)) > 0.5
-            if is_usual:
+            if is_usual and (not noun or (scope.fits(start.head) & scope.fits(noun.head)).any()):
                 openings.append(
                     self._noted(scope, entry | {"neutral": True} if openings else entry, (noun or start).head)
                 )

@@ -58,9 +58,10 @@ class Guests:
         return self._follows[None, wording]
 
     def modifiers(self, wordings: Sequence[Wording]) -> list[Place]:
-        """Those of the commonest few facts, since more before one noun read badly."""
-        facts = list(dict.fromkeys(each.facts for each in wordings if each.facts))[:LEAST]
-        return self.places(each for each in wordings if each.facts in facts or not each.facts)
+        """Those of the commonest few facts, since many before one noun read badly; and those that have no clause."""
+        clauses = {each.facts for each in self._scope.wordings if each.role in ("clause", "sentence")}
+        facts = list(dict.fromkeys(each.facts for each in wordings if each.facts in clauses))
+        return self.places(each for each in wordings if each.facts not in facts[LEAST:])
 
     def tails(self, tails: Sequence[Wording], first: Wording | None) -> list[Place]:
         """Those that can follow the head, or `first` if that does, each with those that can follow only it."""

@@ -8,11 +8,11 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
-from treeplan.mining.align.spelling import AMOUNTS, unit_of
+from treeplan.mining.align.spelling import AMOUNTS, is_measure, unit_of
 from treeplan.mining.lexicon import stem
 from treeplan.mining.propose.patterns import MODIFIERS, Pattern
 from treeplan.mining.thresholds import ALWAYS, ENOUGH, LEAST, MOST, RIVALS, SUSPECT
-from treeplan.mining.verify.evidence import Evidence, Mask, Test
+from treeplan.mining.verify.evidence import Evidence, Mask, Test, is_surely_rare
 
 UNIT, PRONOUN, ARTICLE, TENSE, NOUN, ENDING = "unit", "pronoun", "article", "tense", "noun", "ending"
 
@@ -22,11 +22,6 @@ class Choice(NamedTuple):
     place: tuple[str, ...]
     """Choices are rivals if they share their family and place."""
     word: str
-
-    @property
-    def is_measure(self) -> bool:
-        """Of a unit: whether it is one such as "mass-gram", and no currency or mere noun."""
-        return "-" in self.word
 
 
 class Finding(NamedTuple):
@@ -41,10 +36,14 @@ class Choices:
         self._values = {str(label).casefold() for labels in evidence.labels.values() for label in labels}
         for pattern in patterns:
             for family, place, word in self.of(pattern):
-                rows = (
-                    use.row for use in pattern.uses if use.is_sure and (use.is_first or family not in (NOUN, TENSE))
-                )
+                is_first_only = family in (NOUN, TENSE) and not (place and self._lexicon.is_known)
+                rows = (use.row for use in pattern.uses if use.is_sure and (use.is_first or not is_first_only))
                 self._rows[family, place].setdefault(word, set()).update(rows)
+        # A number that is in grams here and in kilograms there tells nothing by its size.
+        mixed = {
+            place[0] for (family, place), own in self._rows.items() if family == UNIT and sum(map(is_measure, own)) > 1
+        }
+        self._causes = {*evidence.keys} - mixed
         self.judge = cache(self._judge)
 
     def of(self, pattern: Pattern) -> Iterator[Choice]:
@@ -75,20 +74,25 @@ class Choices:
         lexicon, words = self._lexicon, pattern.words
         slots = tuple(item.key for item in pattern.items if item.key)
         nouns = [word for word in words[1:] if word[0] not in "{<" and not lexicon.is_small(word)]
+        is_first = sum(use.is_first for use in pattern.uses) >= ALWAYS * len(pattern.uses)
         if MODIFIERS.word in words:
             yield Choice(TENSE, (), words[0])
             yield from [Choice(NOUN, (), " ".join(nouns))] * bool(nouns and not slots)
+        elif words[0] in lexicon.copulas and len(words) == 2 and is_first:
+            yield Choice(TENSE, (), words[0])
         elif words[0] in lexicon.copulas and words[1:2] and words[1] in lexicon.indefinite | lexicon.definite:
             # "Is a species of {genus}", "is the son of {father}".
-            end = next((at for at, word in enumerate(words) if word in lexicon.binders), 0)
+            end = next((at for at, word in enumerate(words) if word in lexicon.binders | lexicon.prepositions), 0)
             yield from [Choice(NOUN, slots, " ".join(words[2:end]))] * bool(
                 slots and end > 2 and "{" not in "".join(words[:end])
             )
-        elif not lexicon.is_known and nouns and sum(use.is_first for use in pattern.uses) >= MOST * len(pattern.uses):
-            yield Choice(NOUN, (words[0], *slots), " ".join(nouns))
+        elif not lexicon.is_known and is_first:
+            yield Choice(ENDING, words[1:], words[0])
+            yield from [Choice(NOUN, (words[0], *slots), " ".join(nouns))] * bool(nouns)
         verb = 1 if lexicon.is_small(words[0]) and words[0] not in lexicon.copulas and words[1:] else 0
         if words[verb].isalpha() and not lexicon.is_small(words[verb]) and words[verb] not in lexicon.neutral:
-            yield Choice(ENDING, (stem(words[verb]), *words[:verb], *words[verb + 1 :]), words[verb])
+            rest = words[verb + 1 :] if lexicon.has_participles else ()  # There "stars" is no form of "started".
+            yield Choice(ENDING, (stem(words[verb]), *words[:verb], *rest), words[verb])
 
     def _judge(self, choice: Choice) -> Finding:
         evidence, (family, place, word) = self._evidence, choice
@@ -100,13 +104,17 @@ class Choices:
         rivals = evidence.rows(row for own in others.values() for row in own) & ~uses
         if family == NOUN:  # A text may call it by both names.
             rivals &= ~self._saying(word)
-        tests = evidence.explain(uses, uses | rivals, SUSPECT, evidence.keys, ())
-        tests = [self._purer(test, uses, rivals) for test in tests]
+        tests = evidence.explain(uses, uses | rivals, SUSPECT, self._causes, ())
+        for at, test in enumerate(tests):
+            passing = evidence.passing_all(tests[:at] + tests[at + 1 :])
+            tests[at] = self._purer(test, uses & passing, rivals & passing)
         inside = evidence.passing_all(tests)
         if rival := self._rival(others, uses & inside, rivals & inside):
             if family == TENSE and (test := self._loose_tense(word, uses, rivals)):
                 return Finding((test,))
             return Finding(doubt=f'no attribute decides between "{word.strip()}" and "{rival.strip()}"')
+        if family in (UNIT, NOUN) and tests and all(test.operator in ("is absent", "unless") for test in tests):
+            return Finding(doubt=f'only what a record lacks speaks for "{word.strip()}"')
         if family == PRONOUN and word in self._lexicon.personal and not any(each.operator == "=" for each in tests):
             tests = self._constants(uses, rivals)
             return Finding(tuple(tests), "" if tests else f'no attribute decides on "{word}"')
@@ -127,7 +135,7 @@ class Choices:
     def _rival(self, others: dict[str, set[int]], uses: Mask, rivals: Mask) -> str:
         evidence = self._evidence
         against, total = evidence.count(rivals), evidence.count(uses | rivals)
-        if not rivals.any() or (uses.any() and _upper_bound(against, total) <= RIVALS):
+        if not rivals.any() or (uses.any() and is_surely_rare(against, total, RIVALS)):
             return ""
         return max(others, key=lambda each: evidence.count(evidence.rows(others[each]) & rivals))
 
@@ -156,7 +164,7 @@ class Choices:
         """It must also be what texts call such a record, and not just the only noun that some of them give."""
         evidence, saying = self._evidence, self._saying(noun)
         if not tests:
-            found = evidence.explain(saying, evidence.everywhere, SUSPECT, evidence.keys, ())
+            found = evidence.explain(saying, evidence.everywhere, SUSPECT, self._causes, ())
             tests = [test for test in found if test.operator not in ("is absent", "unless")]
         inside = evidence.passing_all(tests)
         if evidence.count(uses & inside) < (LEAST if tests else ENOUGH):
@@ -178,9 +186,3 @@ class Choices:
 
     def _saying(self, noun: str) -> Mask:
         return self._evidence.saying(noun.split()[-1])
-
-
-def _upper_bound(count: float, total: float) -> float:
-    """Wilson's, for a share, at 95%."""
-    z2 = 1.645**2
-    return (count + z2 / 2 + (z2 * (count * (1 - count / total) + z2 / 4)) ** 0.5) / (total + z2)

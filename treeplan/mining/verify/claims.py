@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from statistics import fmean
 
-from treeplan.mining.align.spelling import TEXTS
+from treeplan.mining.align.spelling import TEXTS, is_measure
 from treeplan.mining.propose.patterns import Pattern
 from treeplan.mining.thresholds import ALWAYS, ENOUGH, LEAST, MOST, SURE, SUSPECT
 from treeplan.mining.verify.choices import NOUN, UNIT, Choices
 from treeplan.mining.verify.evidence import Evidence, Mask, Test
-from treeplan.mining.verify.forms import Neighbours, form_of, is_disputed, variants
+from treeplan.mining.verify.forms import Forms
 from treeplan.mining.verify.gaps import GapFinder
 from treeplan.mining.verify.grammar import GrammarCheck
 from treeplan.mining.verify.wording import Wording
@@ -24,23 +24,14 @@ class Judge:
         self._evidence, self._corpus = evidence, evidence.corpus
         self._study, self._choices = WordStudy(evidence, patterns), Choices(evidence, patterns)
         self._grammar = GrammarCheck(evidence, self._study, patterns)
-        self._gaps, self._neighbours = GapFinder(evidence, self._study, patterns), Neighbours(evidence, patterns)
+        self._gaps, self._forms = GapFinder(evidence, self._study, patterns), Forms(evidence, patterns)
 
     def wordings(self, pattern: Pattern) -> Iterator[Wording]:
-        """Several, where a key decides between forms of the values."""
-        evidence, subject = self._evidence, self._corpus.subject
-        slots = [at for at, item in enumerate(pattern.items) if item.key]
-        keys = tuple(dict.fromkeys(pattern.items[at].key for at in slots if pattern.items[at].key != subject))
-        for uses, tests in variants(evidence, pattern.uses):
-            forms = {at: form for at in slots if (form := form_of(evidence, uses, at)) is not None}
-            for at, form in forms.items() if not tests and not is_disputed(uses) else ():
-                self._neighbours.complete(pattern, at, form)
-            # A use in other words is no evidence for the value's own.
-            plain = [at for at in slots if at not in forms]
-            uses = [use for use in uses if all(quote.is_plain for at in plain for quote in use.items[at].quotes)]
-            if uses:
-                said = evidence.rows(use.row for use in uses)
-                yield Wording(pattern, uses, said, keys, self._study.content(pattern, keys), [*tests], forms)
+        subject = self._corpus.subject
+        keys = tuple(dict.fromkeys(item.key for item in pattern.items if item.key not in ("", subject)))
+        for uses, tests, forms in self._forms.variants(pattern):
+            said = self._evidence.rows(use.row for use in uses)
+            yield Wording(pattern, uses, said, keys, self._study.content(pattern, keys), [*tests], forms)
 
     def doubt(self, wording: Wording) -> str:
         """Give it its tests. Returns why it is off, if it is."""
@@ -61,7 +52,7 @@ class Judge:
             self._gaps.add_tests(wording)
             wording.is_proved |= self._evidence.count(wording.said) >= ENOUGH and self._is_the_rule(wording)
         if self._evidence.kind:
-            self._gaps.add_kinds(wording, any(each.family == UNIT and each.is_measure for each in choices))
+            self._gaps.add_kinds(wording, any(each.family == UNIT and is_measure(each.word) for each in choices))
         wording.tests += self._grammar.number_tests(wording)
         return self._weakness(wording)
 
@@ -91,17 +82,20 @@ class Judge:
                 return ""
             wording.tests += evidence.explain(wording.said, chances, SUSPECT, evidence.keys, ())
             return "" if evidence.share(wording.said, self._gaps.chances(wording)) >= ALWAYS else _NO_ATTRIBUTE
-        if wording.keys and not self._study.has_added_words(wording):
+        shorter = self._study.without_added_words(wording)
+        if wording.keys and shorter is None:
             return ""
-        if self._find_cause(wording) and (wording.is_proved or {*wording.implies} - {evidence.kind}):
+        if plainer := self._study.patterns.get((wording.pattern.role, shorter or ())):
+            chances &= wording.said | evidence.rows(use.row for use in plainer.uses)
+        if self._find_cause(wording, chances) and (wording.is_proved or {*wording.implies} - {evidence.kind}):
             return ""
         if wording.role == "modifier" and not wording.keys and evidence.share(wording.said, chances) >= MOST:
             wording.is_claim = wording.is_proved = True
             return ""
         return _NO_ATTRIBUTE
 
-    def _find_cause(self, wording: Wording) -> bool:
-        evidence, chances, names_key = self._evidence, self._gaps.chances(wording), self._study.names_key
+    def _find_cause(self, wording: Wording, chances: Mask) -> bool:
+        evidence, names_key = self._evidence, self._study.names_key
         tests = evidence.explain(wording.said, chances, SURE, evidence.keys, wording.keys)
         tests = [self._one_of_a_flag(test, wording) for test in tests]
         if not any(test.operator == "=" for test in tests) and not wording.keys and wording.role != "modifier":
@@ -110,6 +104,13 @@ class Judge:
             return False
         # Once it is known to be a claim, a weaker sign is reason enough to ask for more.
         tests += evidence.explain(wording.said, chances & evidence.passing_all(tests), SUSPECT, evidence.keys, ())
+        if not evidence.kind:  # It may be for one sort of record, which only a key of that sort shows.
+            gaps = evidence.gaps(
+                wording.said & chances, chances, SUSPECT, {*evidence.keys} - {each.key for each in tests}, ()
+            )
+            tests += [gap.test for gap in sorted(gaps, key=lambda gap: -gap.odds) if gap.test.operator == "is present"][
+                :1
+            ]
         before, wording.tests = wording.tests, wording.tests + tests
         wording.implies = self._unquoted(wording)
         named = tuple(key for key in wording.implies if any(names_key(word, [key]) for word in wording.content))

@@ -279,6 +279,14 @@ class Evidence:
         return code_N == _ABSENT if operator == "is absent" else code_N >= _OTHER
 
 
+def is_surely_rare(count: float, total: float, share: float) -> bool:
+    """Whether it was never seen, or Wilson's upper bound for it, at 95%, is below the share."""
+    z2 = 1.645**2
+    return (
+        count < 1e-6 or (count + z2 / 2 + (z2 * (count * (1 - count / total) + z2 / 4)) ** 0.5) / (total + z2) <= share
+    )
+
+
 def _gap(test: Test, inside: tuple[float, ...], totals: tuple[float, ...], choices: float = 0) -> Iterator[Gap]:
     """Each pair is uses and chances. `choices` is the log of the number of tests that this one was picked from."""
     outside = totals[0] - inside[0], totals[1] - inside[1]

@@ -1,77 +1,106 @@
 """The words that a wording has for each value of a slot, where they are not the value's own: "blauer" for blue."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Collection, Iterator, Sequence
+from functools import cache
+from itertools import product
+from typing import Any, NamedTuple
 
+from treeplan.mining.align.corpus import Quote
 from treeplan.mining.lexicon import stem
-from treeplan.mining.propose.patterns import Pattern, Use
-from treeplan.mining.thresholds import ALWAYS, LEAST, MOST, NOISE
+from treeplan.mining.propose.patterns import MODIFIERS, Pattern, Use
+from treeplan.mining.thresholds import ALWAYS, ENOUGH, LEAST, MOST, NOISE
 from treeplan.mining.verify.evidence import Evidence, Test
 
 Form = dict[Any, str]
+Sightings = list[tuple[int, Quote]]
+"""Values in one slot, each with its pair."""
 Surfaces = dict[Any, Counter[str]]
+Place = tuple[str, tuple]
+"""A key, and its neighbours or else its pattern."""
 _PLAIN = ""
 
 
-def variants(evidence: Evidence, uses: list[Use]) -> Iterator[tuple[list[Use], tuple[Test, ...]]]:
-    """The uses, parted by the key that decides between two forms of one value, if one does."""
-    places = [at for at, item in enumerate(uses[0].items) if item.key]
-    disputed = sum(_disputed(_surfaces(uses, at)) for at in places)
-    if disputed >= max(1, NOISE**2 * len(uses)):
-        own = {uses[0].items[at].key for at in places}
-        keys = [key for key in evidence.keys if key not in own and evidence.is_closed(key)]
-        parted = {key: _parted(evidence, uses, key) for key in keys}
-        for key in sorted(keys, key=lambda key: (key != evidence.kind, len(parted[key]))):
-            left = sum(_disputed(_surfaces(part, at)) for part in parted[key].values() for at in places)
-            if left <= NOISE * disputed and sum(map(len, parted[key].values())) >= ALWAYS * len(uses):
-                yield from ((part, (Test(key, "=", (label,)),)) for label, part in parted[key].items())
-                return
-    yield uses, ()
+class Variant(NamedTuple):
+    uses: list[Use]
+    tests: tuple[Test, ...]
+    forms: dict[int, Form]
+    """By the place of the slot. One in which values stand as they are has none."""
 
 
-def is_disputed(uses: Sequence[Use]) -> bool:
-    """Whether its values have several endings each."""
-    return any(_disputed(_surfaces(uses, at)) > NOISE * len(uses) for at, item in enumerate(uses[0].items) if item.key)
-
-
-def form_of(evidence: Evidence, uses: Sequence[Use], at: int) -> Form | None:
-    """None if values stand in this slot as they are."""
-    key, surfaces = uses[0].items[at].key, _surfaces(uses, at)
-    inflects = is_disputed(uses)
-    usual = {value: words for value, counts in surfaces.items() if (words := _usual(counts, inflects)) is not None}
-    others = [surfaces[value][words] for value, words in usual.items() if words != _PLAIN]
-    if (
-        sum(others) < NOISE * len(uses)
-        and not inflects
-        and not (evidence.is_closed(key) and max(others, default=0) >= LEAST)
-    ):
-        return None
-    spelling = evidence.corpus.spellings[key]
-    return {value: words or spelling.write(value) for value, words in usual.items()}
-
-
-class Neighbours:
-    """A preposition governs the same form in any phrase, and so does the noun that a value stands before."""
+class Forms:
+    """Slots with the same neighbour share their evidence: a preposition governs one case in any phrase."""
 
     def __init__(self, evidence: Evidence, patterns: Sequence[Pattern]) -> None:
-        self._corpus = evidence.corpus
-        self._surfaces = defaultdict[tuple[str, ...], Surfaces](lambda: defaultdict(Counter))
+        self._evidence, self._corpus = evidence, evidence.corpus
+        self._sightings = defaultdict[Place, Sightings](list)
         for pattern in patterns:
-            for at in (at for at, item in enumerate(pattern.items) if item.key and evidence.is_closed(item.key)):
-                for value, counts in _surfaces(pattern.uses, at).items() if (place := self._place(pattern, at)) else ():
-                    self._surfaces[place][value] += counts
+            for at, place in self._places(pattern).items():
+                self._sightings[place] += [(use.row, each) for use in pattern.uses for each in use.items[at].quotes]
+        self._deciders = cache(lambda place: list(self._decide(place[0], self._sightings[place], ())))
+        self._form = cache(self._find_form)
 
-    def complete(self, pattern: Pattern, at: int, form: Form) -> None:
-        spelling = self._corpus.spellings[pattern.items[at].key]
-        for value, counts in self._surfaces.get(self._place(pattern, at), {}).items():
-            if (words := _usual(counts, inflects=False)) is not None:
-                form[value] = words or spelling.write(value)
+    def variants(self, pattern: Pattern) -> Iterator[Variant]:
+        """Several, where other keys decide between two forms of one value."""
+        places = self._places(pattern)
+        for tests in dict.fromkeys(frozenset(sum(each, ())) for each in product(*map(self._deciders, places.values()))):
+            passing = self._evidence.passing_all(tests)
+            forms = {at: dict(form) for at, place in places.items() if (form := self._form(place, tests)) is not None}
+            # A use in other words is no evidence for the value's own.
+            plain = [at for at in places if at not in forms]
+            uses = [use for use in pattern.uses if passing[use.row]]
+            if uses := [use for use in uses if all(each.is_plain for at in plain for each in use.items[at].quotes)]:
+                yield Variant(uses, tuple(sorted(tests, key=str)), forms)
 
-    def _place(self, pattern: Pattern, at: int) -> tuple[str, ...]:
-        lexicon, (before, slot, after) = self._corpus.lexicon, ("", *pattern.words, "")[at : at + 3]
-        noun = after if after.isalpha() and not lexicon.is_small(after) else ""
-        return (before * lexicon.is_preposition(before), slot, noun) if noun or lexicon.is_preposition(before) else ()
+    def _places(self, pattern: Pattern) -> dict[int, Place]:
+        lexicon, words, places = self._corpus.lexicon, ("", *pattern.words, ""), {}
+        for at, item in ((at, item) for at, item in enumerate(pattern.items) if item.key):
+            before, after = words[at], words[at + 2]
+            noun = after if after.isalpha() and not lexicon.is_small(after) else ""
+            is_predicate = before == MODIFIERS.word or (at == 1 and not after and pattern.uses[0].is_first)
+            neighbours = (MODIFIERS.word, noun) if is_predicate else (before * lexicon.is_preposition(before), noun)
+            is_shared = any(neighbours) and self._evidence.is_closed(item.key) and item.key != self._corpus.subject
+            places[at] = item.key, neighbours if is_shared else (pattern, at)
+        return places
+
+    def _decide(self, key: str, sightings: Sightings, tests: tuple[Test, ...]) -> Iterator[tuple[Test, ...]]:
+        evidence = self._evidence
+        if (disputed := _dispute([sightings])) > NOISE**2:
+            keys = [each for each in evidence.keys if each not in (key, *(test.key for test in tests))]
+            parted = {each: self._parted(sightings, each) for each in keys if evidence.is_closed(each)}
+            whole = {
+                each: own for each, own in parted.items() if sum(map(len, own.values())) >= ALWAYS * len(sightings)
+            }
+            left = {
+                each: _dispute(own.values()) - NOISE * disputed * (each == evidence.kind) for each, own in whole.items()
+            }
+            best = min(left, key=left.__getitem__, default="")
+            if best and left[best] <= (1 - MOST) * disputed:
+                for label, part in whole[best].items():
+                    yield from self._decide(key, part, (*tests, Test(best, "=", (label,))))
+                return
+        yield tests
+
+    def _parted(self, sightings: Sightings, key: str) -> dict[Any, Sightings]:
+        parts = defaultdict[Any, Sightings](list)
+        for row, quote in sightings:
+            if (label := self._evidence.label(key, row)) is not None:
+                parts[label].append((row, quote))
+        return parts
+
+    def _find_form(self, place: Place, tests: frozenset[Test]) -> Form | None:
+        passing, spelling = self._evidence.passing_all(tests), self._corpus.spellings[place[0]]
+        sightings = [each for each in self._sightings[place] if passing[each[0]]]
+        surfaces = _surfaces(sightings)
+        # After a preposition, two endings are two ways to say one thing. Elsewhere one may tell a gender.
+        is_governed = self._corpus.lexicon.is_preposition(str(place[1][0]))
+        is_undecided = not is_governed and _dispute([sightings]) > NOISE / 2
+        usual = {value: words for value, own in surfaces.items() if (words := _usual(own, is_undecided)) is not None}
+        others = [surfaces[value][words] for value, words in usual.items() if words != _PLAIN]
+        has_one = self._evidence.is_closed(place[0]) and max(others, default=0) >= LEAST
+        if sum(others) < NOISE * len(sightings) and not (is_undecided or has_one or len(self._deciders(place)) > 1):
+            return None
+        return {value: words or spelling.write(value) for value, words in usual.items()}
 
 
 def share_forms(evidence: Evidence, key: str, forms: Sequence[Form]) -> None:
@@ -81,7 +110,7 @@ def share_forms(evidence: Evidence, key: str, forms: Sequence[Form]) -> None:
         for whole, members in groups:
             common = form.keys() & whole.keys()
             telling = sum(form[value] != spelling.write(value) for value in common)
-            if all(form[value] == whole[value] for value in common) and telling >= max(1, min(2, len(form) - 1)):
+            if all(form[value] == whole[value] for value in common) and telling >= 2:
                 whole |= form
                 members.append(form)
                 break
@@ -92,36 +121,25 @@ def share_forms(evidence: Evidence, key: str, forms: Sequence[Form]) -> None:
             form |= whole
 
 
-def _surfaces(uses: Sequence[Use], at: int) -> Surfaces:
+def _surfaces(sightings: Sightings) -> Surfaces:
     surfaces = defaultdict[Any, Counter[str]](Counter)
-    for use in uses:
-        for quote in use.items[at].quotes:
-            surfaces[quote.value][_PLAIN if quote.is_plain else quote.surface] += 1
+    for _, quote in sightings:
+        surfaces[quote.value][_PLAIN if quote.is_plain else quote.surface] += 1
     return surfaces
 
 
-def _disputed(surfaces: Surfaces) -> int:
-    """How many uses have another ending than their value mostly has."""
-    count = 0
-    for value, counts in surfaces.items():
-        if len(counts) > 1:
-            (usual, _), *others = (
-                (words.casefold() or str(value).casefold(), own) for words, own in counts.most_common()
-            )
-            count += sum(own for words, own in others if words != usual and stem(words)[:-1] == stem(usual)[:-1])
-    return count
+def _dispute(parts: Collection[Sightings]) -> float:
+    """Of the values that their part has had before, the share with another ending. Small parts agree by luck."""
+    disputed = repeats = 0
+    for value, counts in (each for part in parts for each in _surfaces(part).items()):
+        (usual, _), *others = ((words.casefold() or str(value).casefold(), own) for words, own in counts.most_common())
+        disputed += sum(own for words, own in others if words != usual and stem(words)[:-1] == stem(usual)[:-1])
+        repeats += counts.total() - 1
+    return (disputed + (len(parts) > 1)) / (repeats + 1)
 
 
-def _usual(counts: Counter[str], inflects: bool) -> str | None:
+def _usual(counts: Counter[str], is_undecided: bool) -> str | None:
     [(words, count)] = counts.most_common(1)
-    if inflects:  # Nothing in the record tells which ending is right.
-        return words if count >= max(2, ALWAYS * counts.total()) else None
+    if is_undecided:  # Nothing in the record tells which ending is right.
+        return words if count >= max(ENOUGH, ALWAYS * counts.total()) else None
     return _PLAIN if counts[_PLAIN] >= (1 - MOST) * counts.total() else words
-
-
-def _parted(evidence: Evidence, uses: list[Use], key: str) -> dict[Any, list[Use]]:
-    parts = defaultdict[Any, list[Use]](list)
-    for use in uses:
-        if (label := evidence.label(key, use.row)) is not None:
-            parts[label].append(use)
-    return parts

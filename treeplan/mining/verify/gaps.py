@@ -2,13 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import cache
 from itertools import pairwise
 
 from treeplan.mining.align.spelling import TEXTS
 from treeplan.mining.lexicon import stem
 from treeplan.mining.propose.patterns import Pattern
-from treeplan.mining.thresholds import ALWAYS, ENOUGH, SUSPECT
-from treeplan.mining.verify.evidence import Evidence, Mask, Test
+from treeplan.mining.thresholds import ALWAYS, ENOUGH, MOST, NOISE, SUSPECT
+from treeplan.mining.verify.evidence import Evidence, Mask, Test, is_surely_rare
 from treeplan.mining.verify.wording import Wording
 from treeplan.mining.verify.words import WordStudy
 from treeplan.text.tokens import folded_words
@@ -20,6 +21,8 @@ class GapFinder:
         self._hosts = defaultdict[tuple[str, ...], set[int]](set)
         for pattern in (each for each in patterns if each.role in ("clause", "sentence")):
             self._hosts[pattern.uses[0].frame].update(use.row for use in pattern.uses)
+        self._defining = evidence.rows(use.row for each in patterns if each.uses[0].defines for use in each.uses)
+        self._of_word = cache(self._find_of_word)
 
     def chances(self, wording: Wording) -> Mask:
         """The pairs in which it could have stood, given the tests that it has so far."""
@@ -36,16 +39,40 @@ class GapFinder:
 
         own = {key for key in wording.keys if evidence.corpus.spellings[key].type in TEXTS}
         formed = {items[at].key for at in wording.forms}
-        may_claim = wording.content or wording.role == "start" or _translates(wording)
+        may_claim = wording.content or wording.defines or wording.role == "start" or _translates(wording)
         explain(wording.said, ({*evidence.keys} if may_claim else {*own, evidence.kind}) - formed)
         for key in sorted(own):
             wording.tests += evidence.favourites(key, wording.said, self.chances(wording) & is_open)
         if not may_claim:  # Its words may still have to agree with something.
             rivals = evidence.rows(use.row for each in self._study.inflections(wording.pattern) for use in each.uses)
             explain(wording.said, {*evidence.keys}, is_open & (rivals | wording.said))
-        elif wording.keys and evidence.count(wording.said) < ENOUGH:  # Other phrases with its words show more.
-            for word in sorted(wording.content):
-                explain(self._study.beside(word, wording.keys), {*evidence.keys} - formed)
+        for word in sorted(wording.content) if wording.keys else ():  # All the phrases with its words show more.
+            wording.tests += self._of_word(stem(word), wording.keys, frozenset(formed))
+        is_first = all(use.is_first for use in wording.uses) and not evidence.corpus.lexicon.has_participles
+        if wording.keys and (wording.defines or (is_first and items[-1].key)):
+            self._add_other_nouns(wording)
+
+    def _find_of_word(self, word: str, keys: tuple[str, ...], formed: frozenset[str]) -> list[Test]:
+        evidence, others = self._evidence, {*self._evidence.keys} - formed - {self._evidence.kind}
+        uses = self._study.beside(word, keys)
+        of_kinds = evidence.explain(uses, evidence.present(*keys), SUSPECT, [evidence.kind], ())
+        chances = evidence.present(*keys) & evidence.passing_all(of_kinds)
+        found = evidence.explain(uses, chances, SUSPECT, others, keys)
+        # Which of its own values suit a phrase is judged phrase by phrase.
+        return [test for test in found if test.key not in keys or test.operator in ("<", "<=", ">=")]
+
+    def _add_other_nouns(self, wording: Wording) -> None:
+        """Where texts call some lamps a chandelier, and its tests do not leave those out, it fits no lamp."""
+        evidence, key = self._evidence, wording.keys[-1]
+        chances = evidence.present(key) & (self._defining if wording.defines else evidence.everywhere)
+        called = chances & evidence.quoting(key)
+        for label in evidence.labels[key] if evidence.is_closed(key) else ():
+            rows = chances & evidence.passing(Test(key, "=", (label,))) & evidence.passing_all(wording.tests)
+            is_own_word = all(form.get(label, label) == label for form in wording.forms.values())
+            if not is_surely_rare(
+                evidence.count(rows & ~called), evidence.count(rows), 1 - MOST if is_own_word else NOISE
+            ):
+                wording.tests.append(Test(key, "!=", (label,)))
 
     def add_kinds(self, wording: Wording, has_unit: bool) -> None:
         """It is for the kinds whose texts use it. It is for any kind if nearly all do, and it has no unit."""

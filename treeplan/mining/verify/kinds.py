@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import pairwise
 
-from treeplan.mining.align.spelling import TEXTS, unit_of
+from treeplan.mining.align.spelling import TEXTS, is_measure, unit_of
 from treeplan.mining.lexicon import names_a_kind
 from treeplan.mining.propose.patterns import Pattern
 from treeplan.mining.thresholds import ALWAYS, MOST, NOISE, SURE, SUSPECT
@@ -46,7 +46,7 @@ def _signs(evidence: Evidence) -> list[tuple[str, Mask, Mask]]:
     corpus, units = evidence.corpus, defaultdict[tuple[str, str], list[int]](list)
     for row, pair in enumerate(corpus.pairs):
         for slot, after in (each for items, _ in pair.sentences for each in pairwise(items)):
-            if slot.key and (unit := unit_of(after.word, corpus.lexicon)):
+            if slot.key and is_measure(unit := unit_of(after.word, corpus.lexicon)):
                 units[slot.key, unit].append(row)
     signs = [(key, evidence.present(key), evidence.everywhere) for key in evidence.keys]
     return signs + [(key, evidence.rows(rows), evidence.quoting(key)) for (key, _), rows in units.items()]

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from treeplan.mining.align.spelling import unit_of
 from treeplan.mining.lexicon import stem
 from treeplan.mining.propose.patterns import OWNER, Pattern, Words
-from treeplan.mining.thresholds import LEAST, MOST, NOISE
+from treeplan.mining.thresholds import ENOUGH, LEAST, MOST, NOISE
 from treeplan.mining.verify.evidence import Evidence, Mask
 from treeplan.mining.verify.wording import Wording
 
@@ -54,8 +54,8 @@ class WordStudy:
         """The pairs that have a form of the word, negated if the pattern is and else not."""
         return self._evidence.rows(self._in_the_same_sense[stem(word), self._lexicon.negations & {*pattern.words}])
 
-    def has_added_words(self, wording: Wording) -> bool:
-        """Whether texts say the same without some of its words, as "weighs {x}" beside "weighs only {x}"."""
+    def without_added_words(self, wording: Wording) -> Words | None:
+        """Its words as texts also have them, or could: "weighs {x}" for "weighs only {x}"."""
         words = wording.pattern.words
         spare = {word for word in wording.content if not self._is_the_keys_word(word, wording.keys)}
         for start in range(wording.role != "tail", len(words)):
@@ -63,8 +63,8 @@ class WordStudy:
                 if words[end - 1] not in spare:
                     break
                 if self._can_do_without(wording, start, end):
-                    return True
-        return False
+                    return words[:start] + words[end:]
+        return None
 
     def inflections(self, pattern: Pattern) -> Iterator[Pattern]:
         """The patterns that differ from it in one article, auxiliary or ending."""
@@ -93,7 +93,8 @@ class WordStudy:
         for key in keys:
             [(usual, count)] = Counter({each: len(rows) for each, rows in self._beside[key].items()}).most_common(1)
             if usual == stem(word) and count >= (1 - MOST) * self._evidence.quoting(key).sum():
-                return self._lexicon.locale != "en"
+                is_optional = self._evidence.count(~self._evidence.present(key)) >= ENOUGH
+                return is_optional and self._lexicon.locale != "en"
         return False
 
 
