@@ -184,6 +184,9 @@ class Judge:
         """Words stand for a value if they name its key, or are what texts mostly have for that value."""
         evidence = self._evidence
         inside = evidence.passing_all(wording.tests) & evidence.present(*wording.keys)
+        commoner = (each for each in siblings if len(each.uses) > len(wording.uses) and each.role == wording.role)
+        if any(evidence.share(each.said, wording.said) > 1 - MOST for each in commoner):
+            return False  # A text states a value once, so words that come on top of others say something else.
         return (
             any(self._study.names_key(word, wording.implies) for word in wording.pattern.words)
             or any(evidence.share(evidence.saying(word), inside) >= 1 - MOST for word in wording.content)
