@@ -1,9 +1,13 @@
 import json
+import subprocess
+import sys
+from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+import treeplan
 from tests.phrases.books import INNS, inns, plainly, study, untrained
 from treeplan.cli.app import main
 from treeplan.inference.card import Edits, read_card
@@ -100,3 +104,29 @@ def test_the_subject_and_the_placeholders_can_be_set(drafted):
     assert 'The subject is "town"' in out
     assert plainly(toml, record) == "Ayr is in Peru."
     assert plainly(toml, record | {"region": "None"}) == "Ayr is in None, Peru."
+
+
+def test_a_file_is_mined_with_neither_ray_nor_torch(tmp_path):
+    table, file = Path(__file__).parents[1] / "cases" / "mining" / "shop-en.csv", tmp_path / "shop.toml"
+    script = "import sys; from treeplan.cli.app import main; main(sys.argv[1:])"
+    script += "; assert not {'ray', 'torch'} & {*sys.modules}"
+    flags = ["phrases", "--train", str(table), "--output", str(file)]
+    said = subprocess.run([sys.executable, "-c", script, *flags], check=True, capture_output=True, text=True).stdout
+    assert 'the kind is "category"' in " ".join(said.split())
+    [row] = treeplan.load(file).describe([{"name": "Torex", "category": "shoes", "weight": 480}])
+    assert "480 g" in row.description
+
+
+@pytest.mark.parametrize(
+    ("flags", "words"),
+    [
+        (["--kind", "sort"], "no such key"),
+        (["--kind", "name"], "no two records"),
+        (["--subject", "organic"], "prove no"),
+    ],
+)
+def test_mining_refuses_a_key_that_cannot_serve(tmp_path, capsys, flags, words):
+    table = Path(__file__).parents[1] / "cases" / "mining" / "wine.csv"
+    with pytest.raises(SystemExit):
+        main(["phrases", "--train", str(table), "--output", str(tmp_path / "wine.toml"), *flags])
+    assert words in " ".join(capsys.readouterr().err.split()) and not (tmp_path / "wine.toml").exists()

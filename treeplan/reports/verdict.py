@@ -55,12 +55,13 @@ def verdict(engine: Engine, wording: Wording, valid: Sequence[Example], run: str
     least_stated = 0 if wording.advice.chooses else _LEAST_STATED
     faults = {
         "no wording of the texts comes often enough to make a phrase, so the file is only a draft": data.get("drafted"),
-        f"{pairs} pairs are too few, and about {least} are the least": pairs < least and not data.get("given"),
+        f"the {pairs} pairs left after validation's share are too few": pairs < least and not data.get("given"),
         f"it holds {1 - ok:.0%} of the rows": ok < _LEAST_OK,
         f"it states only {stated:.0%} of the attributes": ok > 0 and stated < least_stated,
     }
     if found := [fault for fault, applies in faults.items() if applies]:
+        enough = 2 * max(pairs, least)
         parts.append(plain(f"The model is written, but is not fit to publish from: {'; '.join(found)}.", "bold"))
-        return [*parts, plain(f"Give it more pairs, or {wording.advice.if_unfit.format(run=run)}.")]
+        return [*parts, plain(f"Give it more pairs, {enough:,} or so; or {wording.advice.if_unfit.format(run=run)}.")]
     parts.append(plain(f"The model is ready. Use it with --model {run}", "bold"))
     return [*parts, plain(wording.advice.if_fit.format(run=run))]

@@ -36,8 +36,8 @@ class PhraseWording:
     @property
     def advice(self) -> Advice:
         return Advice(
-            least_pairs=30,
-            if_unfit="add the missing phrases to {run}/phrases.toml and train again with --phrases",
+            least_pairs=20,
+            if_unfit="add phrases to {run}/phrases.toml, and use --model {run} --phrases {run}/phrases.toml",
             if_fit="Read {run}/phrases.toml once: texts hold no other words.",
             chooses=self.language.chooses,
         )

@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 from treeplan.mining.align.corpus import Corpus, Item, Pair
 from treeplan.mining.align.spelling import TEXTS, Spelling
+from treeplan.mining.draft.knowledge import english
+from treeplan.mining.draft.places import are_countries, with_article
 from treeplan.mining.thresholds import ALWAYS, ENOUGH, LEAST, MOST, NOISE
 
 
@@ -32,6 +34,7 @@ def learn_habits(corpus: Corpus) -> None:
         spelling = corpus.spellings[key]
         if spelling.type in TEXTS:
             say = dict(_capitals(spelling, own)) | dict(_articles(corpus, spelling, own))
+            say = _countries(corpus, own) | say
             spelling = spelling.but(**({"say": dict(sorted(say.items()))} if say else {}), **_joining(own))
         spelling.options = _options(key, spelling, own)
         corpus.spellings[key] = spelling
@@ -70,6 +73,14 @@ def _articles(corpus: Corpus, spelling: Spelling, places: Sequence[_Place]) -> I
                 article = place.items.pop(place.at - 1).token.lower()
             if sum(place.pair.weight for place in places) > 1 or len(takes) <= 2 * ENOUGH:
                 yield value, f"{article} {spelling.write(value)}"
+
+
+def _countries(corpus: Corpus, places: Sequence[_Place]) -> dict[str, str]:
+    """Among countries, also those that take "the" and that no text had."""
+    values = {place.slot.quotes[0].value for place in places}
+    if corpus.lexicon.locale != "en" or not corpus.style.get("capitals", True) or not are_countries(values):
+        return {}
+    return with_article(english("with_the"))
 
 
 def _joining(places: Sequence[_Place]) -> dict:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from treeplan.mining.align.spelling import TEXTS
 from treeplan.mining.file.entries import Entry, EntryWriter, plain
 from treeplan.mining.file.layout import Layout, companies
 from treeplan.mining.propose.patterns import MODIFIERS, OWNER, Use
@@ -148,16 +149,29 @@ class FileWriter:
         corpus, entries, keys = self._corpus, self._entries, {}
         lines = [line for own in self._lines.values() for line in own]
         nouns = {key for line in lines if line.head.defines for key in line.head.keys}
+        # Where the words go by the value, as with a rating, two values contradict each other.
+        usual = {
+            key: each
+            for each in reversed(self._wordings)
+            if not each.doubt and each.role == "clause"
+            for key in each.keys
+        }
+        graded = {key for key, each in usual.items() if any(test.key == key and test.operands for test in each.tests)}
         company, named = companies(self._evidence), set(entries.keys)
         for key, spelling in corpus.spellings.items():
             if key in named:
                 settings = spelling.settings | self._singular(key) if key in nouns else dict(spelling.settings)
+                settings |= {"single": True} if key in graded and not self._has_lists(key) else {}
                 settings |= {"forms": entries.forms[key]} if entries.forms.get(key) else {}
                 settings |= (
                     {"company": [corpus.spellings[each].name for each in company[key]]} if company.get(key) else {}
                 )
                 keys[spelling.name] = settings
         return keys
+
+    def _has_lists(self, key: str) -> bool:
+        spelling = self._corpus.spellings[key]
+        return spelling.type not in TEXTS or any(pair.values.get(key, ())[1:] for pair in self._corpus.pairs)
 
     def _singular(self, key: str) -> Table:
         """After "is a", a new value such as "boots" is not said."""

@@ -61,7 +61,9 @@ class EntryWriter:
             key, name = test.key, self.name(test.key)
             if kind is not None and key == self._evidence.kind:
                 entry["when"] |= {name: kind} if any(key in each.implies for each in wordings) else {}
-            elif self._corpus.spellings[key].type == "date" and test.operator in ("=", "!=", "unless"):
+            elif self._corpus.spellings[key].type == "date" and test.operator == "unless":
+                entry["if"].append(f"{name} is absent")
+            elif self._corpus.spellings[key].type == "date" and test.operator in ("=", "!="):
                 is_past = ("past" in test.operands) == (test.operator == "=")
                 entry["if"].append(f"{name} is {'present' if test.operands[1:] else 'past' if is_past else 'future'}")
             elif test.operator == "unless" or (test.operator == "=" and key in stated):

@@ -7,6 +7,7 @@ from statistics import mode
 
 import numpy as np
 
+from treeplan.mining.align.spelling import TEXTS
 from treeplan.mining.select.lines import Line
 from treeplan.mining.select.order import in_order
 from treeplan.mining.select.scope import Scope
@@ -53,7 +54,11 @@ class Layout:
             if evidence.count(present) >= ENOUGH and sayable.all():
                 shares[fact] = evidence.share(stated, present)
         states_all = sum(share >= MOST for share in shares.values()) >= MOST * len(evidence.keys)
-        return [fact for fact, share in shares.items() if states_all and share >= NOISE]
+        # A garbled number or date goes unsaid, and does not hold its row.
+        types = {fact: evidence.corpus.spellings[fact].type for fact in shares}
+        return [
+            fact for fact, share in shares.items() if states_all and share >= NOISE and types[fact] in (*TEXTS, "flag")
+        ]
 
 
 def companies(evidence: Evidence) -> dict[str, list[str]]:

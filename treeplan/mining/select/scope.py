@@ -104,11 +104,8 @@ class Scope:
         return wording.is_proved or not wording.keys or evidence.share(wording.said, present) >= NOISE**2 / 2
 
     def _fits(self, wording: Wording) -> Mask:
-        evidence, items = self.evidence, wording.pattern.items
-        fits = self.rows & evidence.present(*wording.keys) & evidence.passing_all(wording.tests)
-        for at, form in wording.forms.items() if fits.any() else ():
-            fits &= evidence.passing(Test(items[at].key, "in", tuple(form)))
-        return fits
+        tests = [*wording.tests, *wording.form_tests()]
+        return self.rows & self.evidence.present(*wording.keys) & self.evidence.passing_all(tests)
 
     def _uses(self, wording: Wording) -> float:
         """Those in other kinds break a tie."""

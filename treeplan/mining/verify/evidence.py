@@ -20,7 +20,7 @@ Mask = np.ndarray
 _ABSENT, _UNKNOWN, _OTHER, _FIRST_LABEL = range(4)
 """A rare value and a list are `_OTHER`."""
 _ROUNDS = 3
-_PREFERENCE = ("=", "is present", "is one", "is several", "!=", "<=", ">=", "<", "unless", "is absent")
+_PREFERENCE = ("=", "is present", "is one", "is several", "!=", "<=", ">=", "<", "is absent", "unless")
 
 
 class Test(NamedTuple):
@@ -147,7 +147,14 @@ class Evidence:
             return of_kind
         equals.sort(key=lambda test: _PREFERENCE.index(test.operator), reverse=True)
         of_keys = list({test.key: test for test in equals}.values())
-        return [test for test in of_keys if test.operator not in ("is absent", "unless")] or [best.test]
+        dated = [test for test in of_keys if self.corpus.spellings[test.key].type == "date"]
+        if any(test.operator in ("=", "is present") for test in dated):  # "Was" needs a death, and no early birth.
+            return [test for test in of_keys if test not in dated or test.operator not in ("<=", ">=")]
+        # A key that is absent counts only where no value speaks for the same records.
+        has_cause = any(test.operator in ("=", "is present") for test in of_keys)
+        return [
+            test for test in of_keys if not has_cause or test in dated or test.operator not in ("is absent", "unless")
+        ]
 
     def _gaps_of(self, key: str, uses: np.ndarray, chances: np.ndarray, is_own: bool) -> Iterator[Gap]:
         used_V, chances_V = self._tally(key, uses), self._tally(key, chances)

@@ -29,7 +29,7 @@ class GapFinder:
         evidence, chances = self._evidence, self._evidence.present(*wording.keys)
         if frames := {use.host.frame for use in wording.uses if use.host}:
             chances &= evidence.rows(row for frame in frames for row in self._hosts[frame])
-        return chances & evidence.passing_all(wording.tests)
+        return chances & evidence.passing_all([*wording.tests, *wording.form_tests()])
 
     def add_tests(self, wording: Wording) -> None:
         evidence, items, is_open = self._evidence, wording.pattern.items, ~self._echoing(wording)
@@ -49,7 +49,8 @@ class GapFinder:
         for word in sorted(wording.content) if wording.keys else ():  # All the phrases with its words show more.
             wording.tests += self._of_word(stem(word), wording.keys, frozenset(formed))
         is_first = all(use.is_first for use in wording.uses) and not evidence.corpus.lexicon.has_participles
-        if wording.keys and (wording.defines or (is_first and items[-1].key)):
+        is_governed = any(evidence.corpus.lexicon.is_preposition(item.word) for item in items[1:])
+        if wording.keys and (wording.defines or (is_first and items[-1].key and not is_governed)):
             self._add_other_nouns(wording)
 
     def _find_of_word(self, word: str, keys: tuple[str, ...], formed: frozenset[str]) -> list[Test]:

@@ -39,6 +39,10 @@ class Wording:
     def defines(self) -> bool:
         return self.uses[0].defines
 
+    def form_tests(self) -> list[Test]:
+        """A slot with a form takes only the values that have it."""
+        return [Test(self.pattern.items[at].key, "in", tuple(form)) for at, form in self.forms.items()]
+
     def quotes(self, key: str) -> bool:
         return any(item.key == key for item in self.pattern.items)
 

@@ -1,0 +1,30 @@
+"""A few seeds of the benchmark of planted tables."""
+
+import random
+
+import pytest
+
+from benchmarks.planted import score, shop, untrue
+
+TABLES = [("shop", "en"), ("shop", "de"), ("shop", "pl"), ("people", "de"), ("games", "en")]
+UNTOLD = [("nameless_kinds", "en"), ("untold_people", "en"), ("untold_people", "pl")]
+
+
+@pytest.mark.parametrize("pairs", [30, 60])
+@pytest.mark.parametrize(("table", "language"), TABLES + UNTOLD)
+def test_few_pairs_give_no_false_text(table, language, pairs):
+    assert score(table, language, pairs, seed=0, fresh=50).false == []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("table", "language"), TABLES)
+def test_many_pairs_give_true_and_full_texts(table, language):
+    found = score(table, language, 300, seed=1)
+    assert found.false == [] and found.full >= 0.9
+
+
+def test_the_judge_sees_a_false_unit_and_praise():
+    row = shop(random.Random(0), "en", is_training=False)
+    true = f"The {row.record['name']} {row.facts[3][0]}."
+    assert not untrue(row, true)
+    assert untrue(row, true.replace("g.", "t.")) and untrue(row, true + " It is lovely.")
