@@ -1,8 +1,11 @@
 """Values in wikitext, and the constructs that untidy values call for."""
 
+import random
+import re
+
 import pytest
 
-from tests.phrases.books import plainly
+from tests.phrases.books import engine_of, plainly
 
 BOOK = """\
 format = 2
@@ -96,3 +99,29 @@ releases = "{**}"
 )
 def test_a_value_is_said_rightly_or_not_at_all(key, value, said):
     assert plainly(BOOK, {"name": "The Juna", key: value}) == (said and f"The Juna {said}.")
+
+
+PIECES = [
+    *("Ann Lee", "Bo", ", ", " ", "1990", "<br>", "''", "[[Ann Lee]]", "[[Bo Ek (poet)|Bo]]", "[[File:X.png|20px]]"),
+    *("{{ubl|Ann|Bo}}", "{{flagicon|UK}}", "{{start date|2001|2|3|df=y}}", "{{mystery}}", "&ndash;"),
+]
+BROKEN = ["[[", "]]", "{{", "}}", "<small>", "</ref>", "<!--", "|", "\n* ", "=", "''" + "'"]
+
+
+def _texts(values):
+    keys = ("cast", "released", "ran", "place", "rank")
+    rows = engine_of(BOOK).describe_values([{"name": "Juna", key: value} for value in values for key in keys])
+    return [row.description for row in rows]
+
+
+def test_flat_wikitext_reads_as_the_parser_reads_it():
+    rng = random.Random(0)
+    values = ["".join(rng.choices(PIECES, k=rng.randint(1, 4))) for _ in range(200)]
+    texts = _texts(values)
+    assert any(texts) and texts == _texts(f"<span>{value}</span>" for value in values)
+
+
+def test_no_markup_reaches_a_text():
+    rng = random.Random(0)
+    texts = _texts("".join(rng.choices(PIECES + BROKEN, k=rng.randint(1, 6))) for _ in range(300))
+    assert any(texts) and not [text for text in texts if text and re.search(r"[][{}<>\x00-\x1f]|''", text)]
