@@ -217,3 +217,9 @@ def test_a_word_list_gains_only_new_values_whose_words_pass():
     toml = taught(Teacher({"1": {"Green": "olive", "Orange": "superb orange", "Blue": "blue"}}), rows, old=old)
     assert texts(toml, rows)[:3] == ["Fell K is green.", None, "Fell M is blue."]
     assert "# ours" in toml
+
+
+def test_a_later_opening_serves_a_value_that_a_word_list_lacks():
+    answer = changed(colour={"type": "words", "listed": True, "say": {"Green": "green"}})
+    toml = taught(Teacher(answer | {"openings": ["The {name} is a {colour} tent", "The {name} is a tent"]}))
+    assert texts(toml)[1].startswith("The Fell L is a tent.")

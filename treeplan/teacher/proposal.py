@@ -77,6 +77,9 @@ def additions(answer: Json, before: Json, table: Table, asked: Collection[str]) 
         faults += _complete_keys(scope.get("keys", {}), canonical_key((before or new)["subject"]), table)
         if place and not scope.get("match") and place[1] in before.get("kinds", {}):
             scope.pop("match", None)
+    for _, owner, section in lists_of_lines(new):
+        if section == "openings":  # Each is checked by itself, so it may stand in where an earlier one is in doubt.
+            owner[section] = [as_entry(line) | {"neutral": True} for line in owner[section]]
     keys = new.pop("keys", {})
     known = {*map(canonical_key, keys), *(book_of(before).names if before else ())}
     wanted = {*asked, *(canonical_key(name) for _, say in says(new) for name in slot_names(say))} - known

@@ -16,7 +16,7 @@ from treeplan.teacher.request import Json, as_json
 from treeplan.teacher.table import CELL_CHARS, Table, spread, varied
 from treeplan.teacher.wordings import KeyWords, Wording
 
-_TEXTS, _TEXT_CHARS = 10, 2000
+_TEXTS, _TEXT_CHARS, _ALL_CHARS = 30, 2000, 10_000
 
 
 def previewed(whole: Json, table: Table) -> Preview:
@@ -31,7 +31,8 @@ def sample_texts(found: Preview, table: Table, most: int, output: str = DESCRIPT
     texts += [
         row.description for row in engine.outputs.get(output, engine).describe_values(spread(table.records, most))
     ]
-    return [as_json(shorten(text, _TEXT_CHARS)) for text in dict.fromkeys(texts) if text][:most]
+    shown = [as_json(shorten(text, _TEXT_CHARS)) for text in dict.fromkeys(texts) if text]
+    return spread(shown, min(most, _ALL_CHARS // max(map(len, shown), default=1)))
 
 
 def findings(
@@ -56,7 +57,7 @@ def findings(
         "Values that go unsaid by some key of their column": list(map(_finding, unsaid)),
         "Each phrase by itself, with usual and odd values": list(_examples(lines)),
         "Whole texts": sample_texts(found, table, _TEXTS),
-        **{f"Texts of {name}": sample_texts(found, table, _TEXTS, name) for name in found.outputs},
+        **{f"Texts of {name}": sample_texts(found, table, _TEXTS // 3, name) for name in found.outputs},
     }
 
 

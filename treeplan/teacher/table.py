@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import zip_longest
+from statistics import fmean
 
 from treeplan.errors import UsageError
 from treeplan.mining.draft.screening import screen
@@ -18,7 +19,8 @@ CELL_CHARS = 240
 """Of a cell, no more is sent."""
 ALL_VALUES = 100
 """A column with no more categories than this has them all sent, so that each can be given words."""
-_SOME_VALUES, _ROWS, _ITEMS = 10, 3, 8
+_FEWEST_CELLS, _MOST_CELLS, _COLUMN_CHARS = 10, 40, 600
+_ROWS, _ITEMS = 3, 8
 _SHAPE_CHARS = 20
 _USUAL_ROWS, _ODD_ROWS = 500, 500
 
@@ -74,7 +76,8 @@ class Table:
         found: dict[str, object] = {"column": column.name, "filled": f"{len(cells) / rows:.0%}"}
         found |= {"distinct": len(set(cells)), "read as": column.settings}
         texts = {" | ".join(cell): cell for cell in cells}
-        some = varied([" | ".join(cell) for cell in cells], _SOME_VALUES)
+        room = int(_COLUMN_CHARS / fmean(map(len, texts)))
+        some = varied([" | ".join(cell) for cell in cells], min(_MOST_CELLS, max(_FEWEST_CELLS, room)))
         is_listable = column.type in ("name", "words", "text") and len(column.values) <= ALL_VALUES
         is_listable &= 2 * len(column.values) <= column.values.total()
         if is_listable and max(map(len, column.values), default=0) <= 40:
