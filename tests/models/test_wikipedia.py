@@ -72,7 +72,7 @@ LEADS = {
     ),
     "a family name that stands first": (
         box("person", "Wang Meilin", occupation="Poet", birth_date=AGE, birth_place="Suzhou"),
-        "Wang Meilin (born 9 April 1990) is a poet. Wang Meilin was born in Suzhou.",
+        "Wang Meilin (born 9 April 1990 in Suzhou) is a poet.",
     ),
     "no role from a party": (
         box("person", "Mira Voss", birth_date=BORN, birth_place="Aarhus", party="Green Party"),
@@ -86,6 +86,18 @@ LEADS = {
     "a manager's club": (
         footballer(currentclub="[[Orm IF]] (manager)", managerclubs1="[[Orm IF]]"),
         "Ole Brandt (born 9 April 1990) has played football as a midfielder.",
+    ),
+    "a manager who never played": (
+        box("football biography", "Ole Brandt", birth_date=AGE, birth_place="Orm", managerclubs1="[[Orm IF]]"),
+        "Ole Brandt, a football manager, was born on 9 April 1990 in Orm.",
+    ),
+    "one place for birth and death": (
+        person(birth_date=BORN, death_date="2001", birth_place="Orm", death_place="[[Orm]]"),
+        "Mira Voss (9 April 1950 – 2001) was a painter. Voss was born in Orm.",
+    ),
+    "a district with a school's box": (
+        box("school", "Orm School District", city="Orm", established="1901"),
+        "The Orm School District is a school district in Orm. It was founded in 1901.",
     ),
     "numbered keys belong together": (
         box("officeholder", "Ann Ek", birth_date=BORN, office="Mayor of Orm", term_start2="1990", term_end2="1994"),
@@ -119,7 +131,7 @@ LEADS = {
     ),
     "a number that counts something else": (
         box("television episode", "Pilot (Orm Bay)", series="[[Orm Bay]]", season="3", episode="64"),
-        '"Pilot" is an episode of the 3rd season of the television series Orm Bay.',
+        '"Pilot" is an episode of the third season of the television series Orm Bay.',
     ),
     "a label that leans on the layout": (
         box("settlement", "Orm, Lublin Voivodeship", subdivision_name1="[[Lublin Voivodeship|Lublin]]", **VILLAGE),

@@ -80,6 +80,7 @@ releases = "{**}"
         ("place", "Near [[Oslo]], Norway", "lies near Oslo, Norway"),
         ("place", "Isle of Orm, Norway", "lies on the Isle of Orm, Norway"),
         ("place", "Kelby, Orm Islands", "lies in Kelby, Orm Islands"),
+        ("place", "[[Oslo]] [[Norway]]", ""),
         ("place", "Netherlands", "lies in the Netherlands"),
         ("county", "[[Orm County, Ohio|Orm]]", "is in Orm County"),
         ("county", "[[Gmina Orm|Orm]]", "is in Gmina Orm"),

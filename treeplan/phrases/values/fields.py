@@ -98,7 +98,7 @@ class FieldReader:
         self.separators = tuple(each for each in as_tuple(key.split) if each != "\n")
         usual_break = "\n" if "\n" in as_tuple(key.split) else getattr(self.type, "line_break", " ")
         self._line_break = key.line_break or usual_break
-        self._lists_names = key.type == "name" and self._line_break == "\n"
+        self._parts_links = (key.type == "name" and self._line_break == "\n") or key.type == "place"
         self._is_single = self._is_subject or (
             self.type.is_single and not (key.split or key.skip) if key.single is None else key.single
         )
@@ -195,7 +195,7 @@ class FieldReader:
             return
         for each in (not self._is_subject and list_in(cell, bool(self.key.split))) or [cell]:
             text = _BEFORE_ASIDE.sub(" ", self._markup.shown(each))
-            if self._lists_names:  # They may be one name, or two whose line end was lost.
+            if self._parts_links:  # They may be one name, or two with nothing to part them.
                 text = _TWO_LINKS.sub(markup.DOUBT, text)
             elif self.key.type == "name":
                 text = _WITHIN_NAME.sub(" ", text)
