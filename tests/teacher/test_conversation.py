@@ -223,3 +223,10 @@ def test_a_later_opening_serves_a_value_that_a_word_list_lacks():
     answer = changed(colour={"type": "words", "listed": True, "say": {"Green": "green"}})
     toml = taught(Teacher(answer | {"openings": ["The {name} is a {colour} tent", "The {name} is a tent"]}))
     assert texts(toml)[1].startswith("The Fell L is a tent.")
+
+
+def test_a_teacher_may_repeat_the_settings_that_it_was_shown():
+    rows = [row | {"made": f"{1990 + number}-04-13"} for number, row in enumerate(TENTS)]
+    shown = {column.name: column.settings for column in Table(list(read_values(rows))).columns.values()}
+    assert shown["made"]["max"] == "today"
+    assert texts(taught(Teacher(PHRASES | {"keys": shown | PHRASES["keys"]}), rows), rows)[0] == FIRST_TEXT
