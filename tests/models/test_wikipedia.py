@@ -59,8 +59,8 @@ LEADS = {
     ),
     "no date of death is not life": (person(birth_date=BORN), "Mira Voss, a painter, was born on 9 April 1950."),
     "a death that does not parse": (
-        person(birth_date=AGE, death_date="2019 or 2020"),
-        "Mira Voss (born 9 April 1990) was a painter.",
+        person(birth_date=AGE, death_date="2019 or 2020", birth_place="Orm"),
+        "Mira Voss was a painter. Voss was born in Orm.",
     ),
     "an age template for a birth in 1850": (
         person(birth_date="{{birth date and age|1850|4|9}}"),
@@ -75,8 +75,8 @@ LEADS = {
         "Wang Meilin (born 9 April 1990 in Suzhou) is a poet.",
     ),
     "no role from a party": (
-        box("person", "Mira Voss", birth_date=BORN, birth_place="Aarhus", party="Green Party"),
-        "Mira Voss was born on 9 April 1950 in Aarhus.",
+        box("person", "Mira Voss", birth_date=BORN, birth_place="Aarhus", death_date="2001", party="Green Party"),
+        "Mira Voss was born on 9 April 1950 in Aarhus, and died in 2001.",
     ),
     "a present club": (
         footballer(currentclub="[[Orm IF]]"),
@@ -96,8 +96,28 @@ LEADS = {
         "Mira Voss (9 April 1950 – 2001) was a painter. Voss was born in Orm.",
     ),
     "a district with a school's box": (
-        box("school", "Orm School District", city="Orm", established="1901"),
-        "The Orm School District is a school district in Orm. It was founded in 1901.",
+        box("school", "Orm School District", city="Kelby", established="1901"),
+        "The Orm School District is a school district in Kelby. It was founded in 1901.",
+    ),
+    "nobody is named twice": (
+        box(
+            "film",
+            "Low Tide",
+            released="1984",
+            director="Ann Lee",
+            writer="Ann Lee",
+            producer="Ann Lee<br>Bo Lund",
+            starring="Ida Berg",
+        ),
+        "Low Tide is a 1984 film written and directed by Ann Lee. It stars Ida Berg.",
+    ),
+    "a club with no game played": (
+        footballer(currentclub="Kelby FC", clubs1="Orm IF", caps1="0"),
+        "Ole Brandt (born 9 April 1990) is a footballer who plays as a midfielder for Kelby FC.",
+    ),
+    "a ground with its address": (
+        box("football club", "Orm IF", founded="1905", ground="[[Mill Park]], Mill Road, Orm, England"),
+        "Orm IF is a football club. It was founded in 1905 and plays its home games at Mill Park.",
     ),
     "numbered keys belong together": (
         box("officeholder", "Ann Ek", birth_date=BORN, office="Mayor of Orm", term_start2="1990", term_end2="1994"),
