@@ -86,6 +86,8 @@ def _countries(corpus: Corpus, places: Sequence[_Place]) -> dict[str, str]:
 def _joining(places: Sequence[_Place]) -> dict:
     """A list that stands before a noun has spaces between its values, and an order of its own."""
     lists = [place.slot for place in places if len(place.slot.quotes) > 1]
+    if len(lists) >= LEAST and sum(slot.token == ", " for slot in lists) >= ALWAYS * len(lists):
+        return {"join": ", "}  # The parts of an address.
     if len(lists) < LEAST or sum(slot.token in (" ", "-") for slot in lists) < MOST * len(lists):
         return {}
     positions = defaultdict[str, list[float]](list)

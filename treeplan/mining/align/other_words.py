@@ -62,7 +62,7 @@ def _stems_of_values(
             continue
         if any(word.startswith(stem) for word in folded_words(attribute[1])) and count >= NOISE * of_stem[stem]:
             found[attribute].add(stem)
-        elif count >= ALWAYS * of_stem[stem] and count * log(len(stems) / of_value[attribute]) > SURE:
+        elif count >= (MOST + ALWAYS) / 2 * of_stem[stem] and count * log(len(stems) / of_value[attribute]) > SURE:
             # Where texts mostly quote "French", the "wine" of the others is no word for it.
             owners[stem] += [attribute] * (of_value[attribute] >= MOST * held[attribute])
     akin = {stem for own in found.values() for stem in own}
@@ -118,7 +118,8 @@ def _place(scan: Scan, stems: list[str], attribute: Attribute, wanted: set[str])
     while end < len(free) and free[end] and (stems[end] in wanted or free[end][: STEM - 1] in kin):
         end += 1
     keeps_numbers = sorted(filter(str.isdigit, attribute[1])) == sorted(filter(str.isdigit, "".join(free[start:end])))
-    return Match(start, end, attribute, is_plain=False) if keeps_numbers else None
+    is_whole = len(attribute[1].split()) - (end - start) < 2
+    return Match(start, end, attribute, is_plain=False) if keeps_numbers and is_whole else None
 
 
 def _take_their_nouns(matches: Sequence[tuple[Scan, list[str], Match]]) -> None:

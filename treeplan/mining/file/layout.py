@@ -11,7 +11,7 @@ from treeplan.mining.align.spelling import TEXTS
 from treeplan.mining.select.lines import Line
 from treeplan.mining.select.order import in_order
 from treeplan.mining.select.scope import Scope
-from treeplan.mining.thresholds import ALWAYS, ENOUGH, MOST, NOISE
+from treeplan.mining.thresholds import ALWAYS, ENOUGH, MOST, NOISE, PLENTY
 from treeplan.mining.verify.evidence import Evidence
 
 
@@ -70,7 +70,7 @@ def companies(evidence: Evidence) -> dict[str, list[str]]:
     count_K = together_KK.diagonal()
     expected_KK = np.outer(count_K, count_K) / evidence.weight_N.sum()
     apart_KK = (together_KK == 0) & (expected_KK > 0)
-    if evidence.kind or expected_KK[apart_KK].sum() <= max(ENOUGH**2, NOISE * expected_KK.sum()):
+    if evidence.kind or expected_KK[apart_KK].sum() <= max(PLENTY, (1 - MOST) * expected_KK.sum()):
         return {}
     return {
         key: [other for other, count in zip(evidence.keys, own, strict=True) if count > 1 and other != key]

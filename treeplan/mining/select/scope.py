@@ -108,5 +108,6 @@ class Scope:
         return self.rows & self.evidence.present(*wording.keys) & self.evidence.passing_all(tests)
 
     def _uses(self, wording: Wording) -> float:
-        """Those in other kinds break a tie."""
-        return self.evidence.count(wording.said & self.rows) + NOISE**3 * self.evidence.count(wording.said)
+        """Those in other kinds break a tie, and a wording with a twin yields to one that has about as many."""
+        uses = self.evidence.count(wording.said & self.rows) + NOISE**3 * self.evidence.count(wording.said)
+        return uses * (NOISE * 2 if wording.has_twin else 1)

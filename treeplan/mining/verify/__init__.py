@@ -22,7 +22,7 @@ def verify(evidence: Evidence, patterns: Sequence[Pattern]) -> list[Wording]:
         for at, form in wording.forms.items():
             forms[wording.pattern.items[at].key].append(form)
     for key, own in forms.items():
-        share_forms(evidence, key, own)
+        share_forms(evidence, key, own + judge.forms.of_neighbours(key))
     for wording in wordings:
         wording.doubt = wording.doubt or judge.doubt(wording)
     judge.compare([wording for wording in wordings if not wording.doubt])

@@ -108,6 +108,7 @@ class Choices:
         for at, test in enumerate(tests):
             passing = evidence.passing_all(tests[:at] + tests[at + 1 :])
             tests[at] = self._purer(test, uses & passing, rivals & passing)
+        tests += self._divided_kinds(uses & evidence.passing_all(tests), rivals & evidence.passing_all(tests))
         inside = evidence.passing_all(tests)
         if rival := self._rival(others, uses & inside, rivals & inside):
             if family == TENSE and (test := self._loose_tense(word, uses, rivals)):
@@ -150,6 +151,14 @@ class Choices:
             if is_telling and (is_past or others <= 2 * slips):
                 return Test(key, "is present" if is_past else "is absent")
         return None
+
+    def _divided_kinds(self, uses: Mask, rivals: Mask) -> list[Test]:
+        """A small kind in which the rival is common would be lost among the others."""
+        if not (kind := self._evidence.kind):
+            return []
+        used, against = (self._evidence.by_label(kind, each) for each in (uses, rivals))
+        divided = tuple(each for each in used if used[each] < ALWAYS * (used[each] + against[each]))
+        return [Test(kind, "!=", divided)] if divided else []
 
     def _purer(self, test: Test, uses: Mask, rivals: Mask) -> Test:
         """Without the values for which texts are divided."""

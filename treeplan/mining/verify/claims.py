@@ -24,12 +24,12 @@ class Judge:
         self._evidence, self._corpus = evidence, evidence.corpus
         self._study, self._choices = WordStudy(evidence, patterns), Choices(evidence, patterns)
         self._grammar = GrammarCheck(evidence, self._study, patterns)
-        self._gaps, self._forms = GapFinder(evidence, self._study, patterns), Forms(evidence, patterns)
+        self._gaps, self.forms = GapFinder(evidence, self._study, patterns), Forms(evidence, patterns)
 
     def wordings(self, pattern: Pattern) -> Iterator[Wording]:
         subject = self._corpus.subject
         keys = tuple(dict.fromkeys(item.key for item in pattern.items if item.key not in ("", subject)))
-        for uses, tests, forms in self._forms.variants(pattern):
+        for uses, tests, forms in self.forms.variants(pattern):
             said = self._evidence.rows(use.row for use in uses)
             yield Wording(pattern, uses, said, keys, self._study.content(pattern, keys), [*tests], forms)
 
@@ -71,6 +71,7 @@ class Judge:
             alike[words, is_text or self._corpus.spellings[wording.keys[0]].type].append(wording)
         for own in alike.values():
             for wording in own:
+                wording.has_twin = any(each.keys != wording.keys for each in own) and bool(wording.content)
                 if other := next((each for each in own if self._yields_to(wording, each)), None):
                     wording.doubt = f"texts have the same words for {self._corpus.spellings[other.keys[0]].name}"
 
@@ -85,11 +86,12 @@ class Judge:
         shorter = self._study.without_added_words(wording)
         if wording.keys and shorter is None:
             return ""
+        is_usual = evidence.share(wording.said, chances) >= MOST
         if plainer := self._study.patterns.get((wording.pattern.role, shorter or ())):
             chances &= wording.said | evidence.rows(use.row for use in plainer.uses)
         if self._find_cause(wording, chances) and (wording.is_proved or {*wording.implies} - {evidence.kind}):
             return ""
-        if wording.role == "modifier" and not wording.keys and evidence.share(wording.said, chances) >= MOST:
+        if wording.role == "modifier" and not wording.keys and is_usual:
             wording.is_claim = wording.is_proved = True
             return ""
         return _NO_ATTRIBUTE

@@ -15,6 +15,7 @@ from treeplan import storage
 from treeplan.mining.align.corpus import Corpus
 from treeplan.mining.align.spelling import AMOUNTS
 from treeplan.mining.thresholds import ALWAYS, ENOUGH, LEAST, MOST, NOISE, SURE
+from treeplan.phrases.book import match_key
 
 Mask = np.ndarray
 _ABSENT, _UNKNOWN, _OTHER, _FIRST_LABEL = range(4)
@@ -229,6 +230,8 @@ class Evidence:
     def _codes(self, key: str) -> np.ndarray:
         pairs, counts = self.corpus.pairs, Counter[Any]()
         labels = [self._label(key, pair.values[key]) if key in pair.values else None for pair in pairs]
+        usual = {match_key(each): each for each, _ in reversed(Counter(labels).most_common()) if isinstance(each, str)}
+        labels = [usual[match_key(each)] if isinstance(each, str) else each for each in labels]
         for label, pair in zip(labels, pairs, strict=True):
             counts[label] += pair.weight
         self.labels[key] = sorted((each for each in counts if each is not None and counts[each] > 1.5), key=str)

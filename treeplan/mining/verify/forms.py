@@ -52,6 +52,13 @@ class Forms:
             if uses := [use for use in uses if all(each.is_plain for at in plain for each in use.items[at].quotes)]:
                 yield Variant(uses, tuple(sorted(tests, key=str)), forms)
 
+    def of_neighbours(self, key: str) -> list[Form]:
+        """Also of those whose phrases are each too rare to be judged."""
+        places = (each for each in self._sightings if each[0] == key and isinstance(each[1][0], str))
+        return [
+            dict(form) for each in places if not self._deciders(each)[0] and (form := self._form(each, frozenset()))
+        ]
+
     def _places(self, pattern: Pattern) -> dict[int, Place]:
         lexicon, words, places = self._corpus.lexicon, ("", *pattern.words, ""), {}
         for at, item in ((at, item) for at, item in enumerate(pattern.items) if item.key):

@@ -40,7 +40,7 @@ class GapFinder:
         own = {key for key in wording.keys if evidence.corpus.spellings[key].type in TEXTS}
         formed = {items[at].key for at in wording.forms}
         may_claim = wording.content or wording.defines or wording.role == "start" or _translates(wording)
-        explain(wording.said, ({*evidence.keys} if may_claim else {*own, evidence.kind}) - formed)
+        explain(wording.said, ({*evidence.keys} if may_claim else own) - formed | {evidence.kind})
         for key in sorted(own):
             wording.tests += evidence.favourites(key, wording.said, self.chances(wording) & is_open)
         if not may_claim:  # Its words may still have to agree with something.

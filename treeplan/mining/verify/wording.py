@@ -28,6 +28,8 @@ class Wording:
     """Whether its tests account for every one of its words."""
     is_claim: bool = False
     """Whether most texts put it before their noun, for no reason in the record. Only the user can switch it on."""
+    has_twin: bool = False
+    """Whether another key has the same words, which a text would then say twice."""
     doubt: str = ""
     """Why it is off."""
 
