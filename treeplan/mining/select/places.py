@@ -104,8 +104,9 @@ class Guests:
 
     def _is_free(self, tail: Wording) -> bool:
         """A noun takes any phrase that starts with a preposition."""
-        is_whole = self._lexicon.is_preposition(tail.pattern.words[0]) and not self._scope.lacks_its_words(tail, tail)
-        return self._frame[0] == MODIFIERS.word and is_whole
+        is_elsewhere = self._scope.is_bare(tail) and self._counts[tail] < NOISE * len(tail.uses)
+        is_whole = not is_elsewhere and not self._scope.lacks_its_words(tail, tail)
+        return self._frame[0] == MODIFIERS.word and self._lexicon.is_preposition(tail.pattern.words[0]) and is_whole
 
     def _can_follow(self, before: Wording | None, tail: Wording) -> bool:
         if self._lacks_its_verb(tail, before.pattern.words if before else self._frame[1:]):

@@ -61,7 +61,8 @@ class Scope:
         evidence, served, words = self.evidence, ~self.rows, frozenset[str]()
         plain = max((self.uses(each) for each in wordings if not each.content), default=0)
         for wording in wordings:
-            fits, verb = self.fits(wording), wording.pattern.words[0]
+            fits, is_small = self.fits(wording), evidence.corpus.lexicon.is_small
+            verb = next((word for word in wording.pattern.words[:2] if not is_small(word)), "")
             stating = fits if fact in wording.implies else fits & evidence.quoting(fact)
             is_needless = len(wording.content - {verb}) > 1 and plain >= (1 - MOST) * self.uses(wording)
             if is_needless or evidence.share(wording.said, stating) < RARE / (1 if words and wording.keys else 2):
@@ -76,9 +77,13 @@ class Scope:
 
     def lacks_its_words(self, wording: Wording, head: Wording) -> bool:
         """As "in {birthplace}" lacks "born", unless the head that it stands in has that word."""
-        lexicon, usual = self.evidence.corpus.lexicon, self._usual_words(wording)
-        is_bare = all(word[0] in "{<" or lexicon.is_small(word) for word in wording.pattern.words)
-        return bool(is_bare and wording.keys and usual and usual.isdisjoint(head.pattern.words))
+        usual = self._usual_words(wording)
+        return bool(self.is_bare(wording) and usual and usual.isdisjoint(head.pattern.words))
+
+    def is_bare(self, wording: Wording) -> bool:
+        """It has values, and no word but those of grammar."""
+        is_small = self.evidence.corpus.lexicon.is_small
+        return bool(wording.keys) and all(word[0] in "{<" or is_small(word) for word in wording.pattern.words)
 
     def _usual_words(self, wording: Wording) -> frozenset[str]:
         return frozenset[str]().union(*map(self._meanings.__getitem__, wording.facts))
@@ -101,7 +106,11 @@ class Scope:
             return False
         own = (test for test in wording.tests if test.key in (*wording.keys, evidence.kind))
         present = evidence.present(*wording.keys) & evidence.passing_all(own)
-        return wording.is_proved or not wording.keys or evidence.share(wording.said, present) >= NOISE**2 / 2
+        is_vague = (
+            wording.role == "clause" and not wording.defines and self.is_bare(wording) and evidence.corpus.lexicon.owner
+        )
+        least = RARE if is_vague else NOISE**2 / 2
+        return wording.is_proved or not wording.keys or evidence.share(wording.said, present) >= least
 
     def _fits(self, wording: Wording) -> Mask:
         tests = [*wording.tests, *wording.form_tests()]
