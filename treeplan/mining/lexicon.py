@@ -26,6 +26,7 @@ class Lexicon:
 
         self.locale, self.is_known = locale, bool(lists)
         self.indefinite, self.definite, self.copulas = words("indefinite"), words("definite"), words("copulas")
+        self.cancelling = words("cancelling")
         self.past, self.clitics = words("past"), words("clitics")
         self.verbs = self.copulas | words("auxiliaries")
         self.conjunction = babel_locale(locale).list_patterns["standard"]["2"].format("", "").strip()
@@ -41,6 +42,7 @@ class Lexicon:
         self.mass_nouns, self.plural_noun = sorted(words("mass_nouns")), lists.get("plural_noun", "")
         self.names_have_capitals = lists.get("names_have_capitals", False)
         self.has_participles = "participle" in lists
+        self.is_present = re.compile(lists.get("present", "(?!)")).fullmatch
         self.is_participle = re.compile(lists.get("participle", "(?!)")).fullmatch
         self.small_words = words("grammar").union(
             self.indefinite, self.definite, self.verbs, self.joints, self.relatives, self.prepositions, self.binders

@@ -35,7 +35,7 @@ def learn_habits(corpus: Corpus) -> None:
         if spelling.type in TEXTS:
             say = dict(_capitals(spelling, own)) | dict(_articles(corpus, spelling, own))
             say = _countries(corpus, own) | say
-            spelling = spelling.but(**({"say": dict(sorted(say.items()))} if say else {}), **_joining(own))
+            spelling = spelling.but(**({"say": dict(sorted(say.items()))} if say else {}), **_joining(spelling, own))
         spelling.options = _options(key, spelling, own)
         corpus.spellings[key] = spelling
     lasts = Counter(place.slot.token for own in places.values() for place in own if len(place.slot.quotes) > 2)
@@ -83,10 +83,11 @@ def _countries(corpus: Corpus, places: Sequence[_Place]) -> dict[str, str]:
     return with_article(english("with_the"))
 
 
-def _joining(places: Sequence[_Place]) -> dict:
+def _joining(spelling: Spelling, places: Sequence[_Place]) -> dict:
     """A list that stands before a noun has spaces between its values, and an order of its own."""
     lists = [place.slot for place in places if len(place.slot.quotes) > 1]
-    if len(lists) >= LEAST and sum(slot.token == ", " for slot in lists) >= ALWAYS * len(lists):
+    commas = sum(slot.token == ", " for slot in lists)
+    if spelling.type != "words" and commas >= max(ENOUGH, ALWAYS * len(lists)):
         return {"join": ", "}  # The parts of an address.
     if len(lists) < LEAST or sum(slot.token in (" ", "-") for slot in lists) < MOST * len(lists):
         return {}

@@ -7,7 +7,7 @@ from statistics import fmean
 
 from treeplan.mining.align.corpus import Corpus
 from treeplan.mining.align.scan import Attribute, Match, Scan
-from treeplan.mining.thresholds import ALWAYS, MOST, NOISE, STEM, SURE
+from treeplan.mining.thresholds import ALWAYS, LEAST, MOST, NOISE, STEM, SURE
 from treeplan.text.tokens import folded_words
 
 _STEMS = STEM, STEM - 1, 2 * STEM - 1
@@ -93,7 +93,9 @@ def _in_their_places(scans: Sequence[Scan], stems: Sequence[list[str]], owned: d
         for attribute, count in Counter(owned[stem] for stem in set(own) if stem in owned).items():
             of_texts[attribute].append(count)
     for stem, attribute in owned.items():
-        is_alone = fmean(of_texts[attribute] or [1]) <= 2
+        # With two values and no quote to go by, any word that agrees with a gender would pass for one.
+        values = {each for each in owned.values() if each[0] == attribute[0]}
+        is_alone = fmean(of_texts[attribute] or [1]) <= 2 and len(values) >= LEAST
         others = {
             word: quoted[attribute[0], word] | (guessed[attribute[0], word] if is_alone else set())
             for word in before[stem]

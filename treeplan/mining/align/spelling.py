@@ -100,12 +100,14 @@ def learn_spellings(
         for key, own in cells.items():
             uses[key].append((own, text))
     return {
-        key: _spelling(book, column, uses[key][:_USES], lexicon, is_subject=key == subject)
-        for key, column in columns.items()
+        key: _spelling(book, column, uses[key], lexicon, is_subject=key == subject) for key, column in columns.items()
     }
 
 
 def _spelling(book: Phrasebook, column: ColumnProfile, uses: Uses, lexicon: Lexicon, is_subject: bool) -> Spelling:
+    with_commas = [each for each in uses if ", " in each[0][0] and not is_subject][:_USES]
+    uses = uses[:_USES]
+
     def best(candidates: Iterable[Spelling]) -> Spelling:
         return _best(candidates, uses)
 
@@ -133,12 +135,16 @@ def _spelling(book: Phrasebook, column: ColumnProfile, uses: Uses, lexicon: Lexi
         return copied if is_copied and spelling.type != "flag" else spelling
     spelling = best([spelling, spelling.but(case="keep"), spelling.but(case="lower")])
     spelling = best([spelling, spelling.but(brackets=False)])
-    # Texts that copy a list's commas also put an "and" in now and then. They never do in "Kelby, Peru".
-    listed = [each for each in uses if ", " in each[0][0] and not is_subject and not spelling.read(each[0]).values[1:]]
+    return _with_lists_in_cells(spelling, [each for each in with_commas if not spelling.read(each[0]).values[1:]])
+
+
+def _with_lists_in_cells(spelling: Spelling, uses: Uses) -> Spelling:
+    """Texts that copy a list's commas also put an "and" in now and then. They never do in "Kelby, Peru"."""
     parted = spelling.but(split=[",", *as_tuple(spelling.settings.get("split", ()))])
-    countries = {*book.style.babel.territories.values()}
-    has_places = sum(cells[0].rpartition(", ")[2] in countries for cells, _ in listed) > RARE * len(listed)
-    is_list = not has_places and parted.matches(listed) >= max(2, NOISE * spelling.matches(listed))
+    countries = {name.casefold() for name in spelling.book.style.babel.territories.values()}
+    if sum(cells[0].rpartition(", ")[2].casefold() in countries for cells, _ in uses) >= RARE * len(uses):
+        return spelling
+    is_list = spelling.type == "words" or parted.matches(uses) >= max(2, NOISE * spelling.matches(uses))
     return parted if is_list else spelling
 
 

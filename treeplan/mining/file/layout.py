@@ -29,9 +29,14 @@ class Layout:
         before = Counter(two for own in places.values() for two in combinations(sorted(own, key=own.__getitem__), 2))
         nouns = {fact for line in lines if line.head.defines for fact in line.head.facts}
         beside_name = {fact for line in lines if line.head.role == "start" for fact in line.head.facts}
-        # What a record is comes first, with what stands beside its name.
+        # What a record is comes first, with what stands beside its name and what can follow only that.
         order = in_order(facts, before)
-        early = {*takewhile(beside_name.__contains__, order), *nouns}
+        clitics, firsts = (
+            scope.evidence.corpus.lexicon.clitics,
+            {line.head.facts: line.head for line in reversed(lines) if line.head.role == "clause"},
+        )
+        unjoined = {fact for facts, head in firsts.items() if head.pattern.words[0] in clitics for fact in facts}
+        early = {*unjoined, *takewhile(beside_name.__contains__, order), *nouns}
         self.order = sorted(order, key=lambda fact: fact not in early)
 
     def paragraphs(self) -> list[list[str]]:

@@ -33,6 +33,8 @@ class Use:
     """It grows through a text. A head comes before its modifiers."""
     is_first: bool = False
     """Of a clause: whether it is the first of its text that says what the subject is, or else the very first."""
+    is_cancelled: bool = False
+    """Of a clause: whether a word such as "former" stands before its noun."""
     host: "Use | None" = None
     """Of a modifier or a tail: its clause or sentence."""
     after: "Use | None" = None

@@ -36,7 +36,8 @@ class Cutter:
         if noun_end:
             *modifiers, noun = self._noun_phrase(first[2:])
             first = [*first[:2], MODIFIERS, *noun]
-        head = replace(clause, items=first)
+        is_cancelled = not self._lexicon.cancelling.isdisjoint(clause.words[:noun_end])
+        head = replace(clause, items=first, is_cancelled=is_cancelled)
         yield head
         yield from _chained(replace(clause, role="modifier", items=each, host=head) for each in modifiers)
         if tails and clause.role == "clause" and not noun_end and (rest := self._with_its_verb(first, tails[0])):
@@ -165,7 +166,7 @@ class Cutter:
         rest = tail[next((at for at, item in enumerate(tail) if item.word not in lexicon.joints), 0) :]
 
         def opens_object(item: Item) -> bool:
-            return bool(item.key) or item.word in lexicon.indefinite or item.word == "no"
+            return bool(item.key and item.quotes[0].is_plain) or item.word in lexicon.indefinite or item.word == "no"
 
         verb = next((at for at, item in enumerate(head) if opens_object(item)), 0)
         is_second_object = 1 < len(rest) < len(tail) and opens_object(rest[0])

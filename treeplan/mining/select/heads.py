@@ -45,7 +45,11 @@ def _is_common_noun(scope: Scope, head: Wording) -> bool:
 
 
 def _merit(scope: Scope, head: Wording) -> tuple[bool, float]:
-    """Words that some records always get come first. "Has a {design}" yields to "has a {design} design"."""
+    """Words that some records always get come first. "Has a {design}" comes late, and so does what cannot join."""
     lexicon, words = scope.evidence.corpus.lexicon, head.pattern.words
-    is_bare = len(words) == 3 and words[1] in lexicon.indefinite and words[2][0] == "{"
-    return bool(head.is_proved and head.content and head.keys), scope.uses(head) * (NOISE if is_bare else 1)
+    is_bare = (
+        scope.is_bare(head) and len(words) <= 3 and words[-2:-1] and words[-2] in lexicon.indefinite | lexicon.copulas
+    )
+    return bool(head.is_proved and head.content and head.keys), scope.uses(head) * (
+        NOISE if is_bare or words[0] in lexicon.clitics else 1
+    )

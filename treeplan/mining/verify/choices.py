@@ -11,10 +11,11 @@ from typing import NamedTuple
 from treeplan.mining.align.spelling import AMOUNTS, is_measure, unit_of
 from treeplan.mining.lexicon import stem
 from treeplan.mining.propose.patterns import MODIFIERS, Pattern
-from treeplan.mining.thresholds import ALWAYS, ENOUGH, LEAST, MOST, RIVALS, SUSPECT
+from treeplan.mining.thresholds import ALWAYS, ENOUGH, LEAST, MOST, NOISE, RIVALS, SUSPECT
 from treeplan.mining.verify.evidence import Evidence, Mask, Test, is_surely_rare
 
 UNIT, PRONOUN, ARTICLE, TENSE, NOUN, ENDING = "unit", "pronoun", "article", "tense", "noun", "ending"
+_FORMER = "is a former"
 
 
 class Choice(NamedTuple):
@@ -37,8 +38,10 @@ class Choices:
         for pattern in patterns:
             for family, place, word in self.of(pattern):
                 is_first_only = family in (NOUN, TENSE) and not (place and self._lexicon.is_known)
-                rows = (use.row for use in pattern.uses if use.is_sure and (use.is_first or not is_first_only))
-                self._rows[family, place].setdefault(word, set()).update(rows)
+                self._rows[family, place].setdefault(word, set())
+                for use in (each for each in pattern.uses if each.is_sure and (each.is_first or not is_first_only)):
+                    is_former = family == TENSE and use.is_cancelled and word not in self._lexicon.past
+                    self._rows[family, place].setdefault(_FORMER if is_former else word, set()).add(use.row)
         # A number that is in grams here and in kilograms there tells nothing by its size.
         mixed = {
             place[0] for (family, place), own in self._rows.items() if family == UNIT and sum(map(is_measure, own)) > 1
@@ -57,6 +60,14 @@ class Choices:
             yield Choice(ENDING, words[1:], words[0])
         if pattern.role == "clause":
             yield from self._of_clause(pattern)
+
+    def tense_of(self, pattern: Pattern) -> list[Choice]:
+        """Where many subjects "were" something, "plays for" holds only where "is" does."""
+        lexicon, verb, rows = self._lexicon, pattern.words[0], self._rows[TENSE, ()]
+        present = [word for word in rows if word in lexicon.copulas - lexicon.past]
+        is_divided = present and len(rows[present[0]]) < (1 - NOISE) * sum(map(len, rows.values()))
+        is_present = pattern.role == "clause" and lexicon.is_present(verb) and verb not in lexicon.verbs
+        return [Choice(TENSE, (), present[0])] if is_divided and is_present else []
 
     def _units(self, pattern: Pattern) -> Iterator[Choice]:
         words = ("", *pattern.words, "", "")
@@ -131,7 +142,7 @@ class Choices:
         if choice.family == NOUN:
             is_same = other.endswith(f" {choice.word}") or other in self._values
             return other not in self._lexicon.generic and not is_same
-        return other not in self._lexicon.plural
+        return other not in self._lexicon.plural and not (other == _FORMER and choice.word in self._lexicon.past)
 
     def _rival(self, others: dict[str, set[int]], uses: Mask, rivals: Mask) -> str:
         evidence = self._evidence

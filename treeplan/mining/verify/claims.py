@@ -37,7 +37,7 @@ class Judge:
         """Give it its tests. Returns why it is off, if it is."""
         if fault := self._grammar.fault(wording):
             return fault
-        choices = list(self._choices.of(wording.pattern))
+        choices = [*self._choices.of(wording.pattern), *self._choices.tense_of(wording.pattern)]
         for tests, doubt in map(self._choices.judge, choices):
             if doubt:
                 return doubt

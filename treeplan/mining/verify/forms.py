@@ -65,7 +65,11 @@ class Forms:
             before, after = words[at], words[at + 2]
             noun = after if after.isalpha() and not lexicon.is_small(after) else ""
             is_predicate = before == MODIFIERS.word or (at == 1 and not after and pattern.uses[0].is_first)
-            neighbours = (MODIFIERS.word, noun) if is_predicate else (before * lexicon.is_preposition(before), noun)
+            neighbours = (
+                (MODIFIERS.word, noun, words[at - 1] * (before == MODIFIERS.word))
+                if is_predicate
+                else (before * lexicon.is_preposition(before), noun)
+            )
             is_shared = any(neighbours) and self._evidence.is_closed(item.key) and item.key != self._corpus.subject
             places[at] = item.key, neighbours if is_shared else (pattern, at)
         return places
@@ -107,7 +111,14 @@ class Forms:
         has_one = self._evidence.is_closed(place[0]) and max(others, default=0) >= LEAST
         if sum(others) < NOISE * len(sightings) and not (is_undecided or has_one or len(self._deciders(place)) > 1):
             return None
-        return {value: words or spelling.write(value) for value, words in usual.items()}
+        return {
+            value: words or self._own_words(spelling.write(value), value, is_governed) for value, words in usual.items()
+        }
+
+    def _own_words(self, written: str, value: Any, is_governed: bool) -> str:
+        """Only after a preposition does a value bring the article that the key's settings give it."""
+        rest = written.partition(" ")[2]
+        return rest if not is_governed and rest.casefold() == str(value).casefold() else written
 
 
 def share_forms(evidence: Evidence, key: str, forms: Sequence[Form]) -> None:

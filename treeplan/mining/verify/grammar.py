@@ -54,6 +54,8 @@ class GrammarCheck:
             yield "its brackets do not close"
         if words[-1] in lexicon.indefinite | lexicon.definite | lexicon.joints and wording.role != "start":
             yield "it is half a phrase"
+        if wording.role == "tail" and words[0] == lexicon.conjunction and not lexicon.has_participles:
+            yield "it may be a clause whose verb must agree"
         if words[-2:-1] == (MODIFIERS.word,) and wording.keys and not wording.forms:
             before_noun = self._study.patterns.get(("modifier", words[-1:]))
             if before_noun and len(before_noun.uses) > len(wording.uses):
