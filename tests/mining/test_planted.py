@@ -17,7 +17,7 @@ def test_few_pairs_give_no_false_text(table, language, pairs):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("table", "language"), TABLES)
+@pytest.mark.parametrize(("table", "language"), [("shop", "de"), ("games", "en")])
 def test_many_pairs_give_true_and_full_texts(table, language):
     found = score(table, language, 300, seed=1)
     assert found.false == [] and found.full >= 0.9

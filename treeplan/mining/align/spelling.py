@@ -135,16 +135,23 @@ def _spelling(book: Phrasebook, column: ColumnProfile, uses: Uses, lexicon: Lexi
         return copied if is_copied and spelling.type != "flag" else spelling
     spelling = best([spelling, spelling.but(case="keep"), spelling.but(case="lower")])
     spelling = best([spelling, spelling.but(brackets=False)])
-    return _with_lists_in_cells(spelling, [each for each in with_commas if not spelling.read(each[0]).values[1:]])
+    return _with_lists_in_cells(
+        spelling, [each for each in with_commas if not spelling.read(each[0]).values[1:]], lexicon
+    )
 
 
-def _with_lists_in_cells(spelling: Spelling, uses: Uses) -> Spelling:
+def _with_lists_in_cells(spelling: Spelling, uses: Uses, lexicon: Lexicon) -> Spelling:
     """Texts that copy a list's commas also put an "and" in now and then. They never do in "Kelby, Peru"."""
     parted = spelling.but(split=[",", *as_tuple(spelling.settings.get("split", ()))])
     countries = {name.casefold() for name in spelling.book.style.babel.territories.values()}
     if sum(cells[0].rpartition(", ")[2].casefold() in countries for cells, _ in uses) >= RARE * len(uses):
         return spelling
-    is_list = spelling.type == "words" or parted.matches(uses) >= max(2, NOISE * spelling.matches(uses))
+    runs_on = sum(
+        any(lexicon.is_small(each.split()[0]) for each in cells[0].split(", ")[1:] if each.strip()) for cells, _ in uses
+    )
+    is_list = (spelling.type == "words" and runs_on <= NOISE * len(uses)) or parted.matches(uses) >= max(
+        2, NOISE * spelling.matches(uses)
+    )
     return parted if is_list else spelling
 
 
