@@ -12,7 +12,8 @@ from treeplan.mining.propose import propose
 from treeplan.mining.select import select
 from treeplan.mining.select.order import in_order
 from treeplan.mining.verify import verify
-from treeplan.mining.verify.evidence import Evidence, is_surely_rare
+from treeplan.mining.verify.evidence import Evidence
+from treeplan.mining.verify.odds import is_surely_rare
 
 
 def corpus_of(make_row, count=120):

@@ -46,13 +46,13 @@ def learn_habits(corpus: Corpus) -> None:
 
 def _capitals(spelling: Spelling, places: Sequence[_Place]) -> Iterator[tuple[str, str]]:
     """ "Western" among "drama" and "comedy"."""
-    surfaces = defaultdict[str, Counter](Counter)
+    surfaces = defaultdict[str, defaultdict[str, float]](lambda: defaultdict(float))
     for place in places:
         for quote in place.slot.quotes if place.slot is not place.items[0] else ():
             surfaces[quote.value][quote.surface] += quote.is_plain * place.pair.weight
     for value, counts in surfaces.items():
-        [(usual, count)], written = counts.most_common(1), spelling.write(value)
-        if count >= max(LEAST, MOST * counts.total()) and usual != written and usual.lower() == written.lower():
+        (usual, count), written = max(counts.items(), key=lambda each: each[1]), spelling.write(value)
+        if count >= max(LEAST, MOST * sum(counts.values())) and usual != written and usual.lower() == written.lower():
             yield value, usual
 
 

@@ -35,7 +35,7 @@ class FileWriter:
         kinds = self._kinds(of_kinds, shared)
         for wording in self._listed_off():
             shared.setdefault(_SECTIONS[wording.role], []).append(self._off(wording))
-        top = {"locale": corpus.lexicon.locale, "subject": name(corpus.subject)}
+        top: Table = {"locale": corpus.lexicon.locale, "subject": name(corpus.subject)}
         top |= {"kind": name(self._evidence.kind)} if kinds else {}
         book = corpus.spellings[corpus.subject].book
         if (book.null_values, book.unknown_values) != (NULL_VALUES, UNKNOWN_VALUES):
@@ -83,7 +83,7 @@ class FileWriter:
         nouns = [line for line in lines if _is_opening(line) and not line.relative]
         starts = [line for line in lines if line.head.role == "start" and line.head.quotes(self._corpus.subject)]
         starts.sort(key=lambda line: -len(line.head.keys))
-        openings = []
+        openings = list[Noted]()
         for start, noun in [(start, noun) for noun in (*nouns, None) for start in starts] if nouns else ():
             say = self._entries.line(scope, start)["say"]
             entry = {"say": say.replace(DOES, self._entries.line(scope, noun)["say"]) if noun else say}
@@ -135,7 +135,7 @@ class FileWriter:
         entry = (
             {"say": say.replace(f"{MODIFIERS.token} ", "")} | self._entries.conditions(None, [wording]) | {"on": False}
         )
-        self.examples.setdefault(entry["say"], (len(wording.uses), self._corpus.pairs[use.row].text))
+        self.examples.setdefault(str(entry["say"]), (len(wording.uses), self._corpus.pairs[use.row].text))
         doubt = wording.doubt or "texts mostly say it otherwise, so it may say more"
         return Noted(entry, f'{self._entries.note(wording)}; {doubt}. As in "{self._sentence(use)}"')
 

@@ -11,7 +11,8 @@ from treeplan.mining.select.heads import starts
 from treeplan.mining.select.lines import Line
 from treeplan.mining.select.places import Place
 from treeplan.mining.select.scope import Scope
-from treeplan.mining.verify.evidence import Evidence, Test
+from treeplan.mining.verify.evidence import Evidence
+from treeplan.mining.verify.odds import Test
 from treeplan.mining.verify.wording import Wording
 from treeplan.phrases.book import DOES
 from treeplan.phrases.writing import Noted

@@ -141,7 +141,7 @@ class ClauseFinder:
             stops = (item.word for item in rest if item.word in sure | lexicon.relatives | lexicon.joints)
             return next(stops, None) in sure
 
-        return lexicon.verbs | {
+        return {*lexicon.verbs} | {
             word
             for word, own in rests.items()
             if word not in lexicon.small_words and word not in lexicon.opinions

@@ -7,7 +7,8 @@ from typing import Any
 
 from treeplan.mining.propose.patterns import Words
 from treeplan.mining.thresholds import ENOUGH, LEAST, MOST, NOISE, PLENTY, RARE
-from treeplan.mining.verify.evidence import Evidence, Mask, Test
+from treeplan.mining.verify.evidence import Evidence, Mask
+from treeplan.mining.verify.odds import Test
 from treeplan.mining.verify.wording import Wording
 
 

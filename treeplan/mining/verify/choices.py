@@ -12,7 +12,8 @@ from treeplan.mining.align.spelling import AMOUNTS, is_measure, unit_of
 from treeplan.mining.lexicon import stem
 from treeplan.mining.propose.patterns import MODIFIERS, Pattern
 from treeplan.mining.thresholds import ALWAYS, ENOUGH, LEAST, MOST, NOISE, RIVALS, SUSPECT
-from treeplan.mining.verify.evidence import Evidence, Mask, Test, is_surely_rare
+from treeplan.mining.verify.evidence import Evidence, Mask
+from treeplan.mining.verify.odds import Test, is_surely_rare
 
 UNIT, PRONOUN, ARTICLE, TENSE, NOUN, ENDING = "unit", "pronoun", "article", "tense", "noun", "ending"
 _FORMER = "is a former"
@@ -122,8 +123,8 @@ class Choices:
         tests += self._divided_kinds(uses & evidence.passing_all(tests), rivals & evidence.passing_all(tests))
         inside = evidence.passing_all(tests)
         if rival := self._rival(others, uses & inside, rivals & inside):
-            if family == TENSE and (test := self._loose_tense(word, uses, rivals)):
-                return Finding((test,))
+            if family == TENSE and (dated := self._loose_tense(word, uses, rivals)):
+                return Finding((dated,))
             return Finding(doubt=f'no attribute decides between "{word.strip()}" and "{rival.strip()}"')
         if family in (UNIT, NOUN) and tests and all(test.operator in ("is absent", "unless") for test in tests):
             return Finding(doubt=f'only what a record lacks speaks for "{word.strip()}"')

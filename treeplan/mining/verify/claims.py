@@ -6,12 +6,13 @@ from statistics import fmean
 
 from treeplan.mining.align.spelling import TEXTS, is_measure
 from treeplan.mining.propose.patterns import Pattern
-from treeplan.mining.thresholds import ALWAYS, ENOUGH, LEAST, MOST, SURE, SUSPECT
+from treeplan.mining.thresholds import ALWAYS, ENOUGH, LEAST, MOST, NOISE, SURE, SUSPECT
 from treeplan.mining.verify.choices import NOUN, UNIT, Choices
-from treeplan.mining.verify.evidence import Evidence, Mask, Test
+from treeplan.mining.verify.evidence import Evidence, Mask
 from treeplan.mining.verify.forms import Forms
 from treeplan.mining.verify.gaps import GapFinder
 from treeplan.mining.verify.grammar import GrammarCheck
+from treeplan.mining.verify.odds import Test
 from treeplan.mining.verify.wording import Wording
 from treeplan.mining.verify.words import WordStudy
 from treeplan.text.tokens import folded_words
@@ -25,6 +26,8 @@ class Judge:
         self._study, self._choices = WordStudy(evidence, patterns), Choices(evidence, patterns)
         self._grammar = GrammarCheck(evidence, self._study, patterns)
         self._gaps, self.forms = GapFinder(evidence, self._study, patterns), Forms(evidence, patterns)
+        quoted = sum(len(pair.quoted) - 1 for pair in self._corpus.pairs)
+        self._is_loose = quoted < NOISE * sum(len(pair.values) - 1 for pair in self._corpus.pairs)
 
     def wordings(self, pattern: Pattern) -> Iterator[Wording]:
         subject = self._corpus.subject
@@ -37,6 +40,8 @@ class Judge:
         """Give it its tests. Returns why it is off, if it is."""
         if fault := self._grammar.fault(wording):
             return fault
+        if self._is_loose and self._says_what_it_is(wording):
+            return "the texts quote too little of their records to show what one is now"
         choices = [*self._choices.of(wording.pattern), *self._choices.tense_of(wording.pattern)]
         for tests, doubt in map(self._choices.judge, choices):
             if doubt:
@@ -74,6 +79,17 @@ class Judge:
                 wording.has_twin = any(each.keys != wording.keys for each in own) and bool(wording.content)
                 if other := next((each for each in own if self._yields_to(wording, each)), None):
                     wording.doubt = f"texts have the same words for {self._corpus.spellings[other.keys[0]].name}"
+
+    def _says_what_it_is(self, wording: Wording) -> bool:
+        """A noun, a present tense, or a sentence with words of its own."""
+        lexicon, verb = self._corpus.lexicon, wording.pattern.words[0]
+        if wording.role == "clause":
+            return (
+                wording.defines
+                or bool(lexicon.is_present(verb) and verb not in lexicon.past)
+                or not lexicon.indefinite.isdisjoint(wording.pattern.words[:2])
+            )
+        return wording.role == "sentence" and bool(wording.content)
 
     def _prove(self, wording: Wording) -> str:
         """Words that quote nothing, or that texts can do without, need an attribute that accounts for them."""

@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from functools import cache
 from math import lgamma, log
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from treeplan import storage
 from treeplan.mining.align.corpus import Corpus
 from treeplan.mining.align.spelling import AMOUNTS
 from treeplan.mining.thresholds import ALWAYS, ENOUGH, LEAST, MOST, NOISE, SURE
+from treeplan.mining.verify.odds import Gap, Test, gap_of, log_likelihood
 from treeplan.phrases.book import match_key
 
 Mask = np.ndarray
@@ -22,22 +23,6 @@ _ABSENT, _UNKNOWN, _OTHER, _FIRST_LABEL = range(4)
 """A rare value and a list are `_OTHER`."""
 _ROUNDS = 3
 _PREFERENCE = ("=", "is present", "is one", "is several", "!=", "<=", ">=", "<", "is absent", "unless")
-
-
-class Test(NamedTuple):
-    key: str
-    operator: str
-    operands: tuple[Any, ...] = ()
-    other: str = ""
-    """The key that it is compared with."""
-
-
-class Gap(NamedTuple):
-    """A test outside which the thing had chances, and was hardly said."""
-
-    odds: float
-    missed: float
-    test: Test
 
 
 class Evidence:
@@ -75,15 +60,15 @@ class Evidence:
 
     def _is_closed(self, key: str) -> bool:
         """Whether nearly all its values are ones that come again and again."""
-        counts = Counter[Any]()
+        counts = defaultdict[Any, float](float)
         for pair in self.corpus.pairs:
             for value in pair.values.get(key, ()):
                 counts[value] += pair.weight
-        return sum(count for count in counts.values() if count >= LEAST) >= ALWAYS * counts.total()
+        return sum(count for count in counts.values() if count >= LEAST) >= ALWAYS * sum(counts.values())
 
     def entropy(self, uses: Mask, chances: Mask) -> float:
         """The odds of a test that would explain the uses in full."""
-        return -_log_likelihood(self.count(uses & chances), self.count(chances))
+        return -log_likelihood(self.count(uses & chances), self.count(chances))
 
     def label(self, key: str, row: int) -> Any:
         code = self._code_N[key][row]
@@ -128,7 +113,7 @@ class Evidence:
         is_label_V = np.arange(len(used_V)) >= _FIRST_LABEL
         rare_V = is_label_V & (chances_V > 0) & (rate_V < (1 - MOST) * (rate_V @ used_V) / max(used_V.sum(), 1e-9))
         rare, rest = ((used_V[each].sum(), chances_V[each].sum()) for each in (rare_V, ~rare_V))
-        odds = _log_likelihood(*rare) + _log_likelihood(*rest) - _log_likelihood(used_V.sum(), chances_V.sum())
+        odds = log_likelihood(*rare) + log_likelihood(*rest) - log_likelihood(used_V.sum(), chances_V.sum())
         labels = tuple(label for label, is_rare in zip(self.labels[key], rare_V[_FIRST_LABEL:], strict=True) if is_rare)
         others = tuple(
             label
@@ -164,14 +149,14 @@ class Evidence:
         if not totals[0]:
             return
         absent = used_V[_ABSENT], chances_V[_ABSENT]
-        yield from _gap(Test(key, "is absent"), absent, totals)
-        yield from _gap(Test(key, "is present"), (totals[0] - absent[0], totals[1] - absent[1]), totals)
+        yield from gap_of(Test(key, "is absent"), absent, totals)
+        yield from gap_of(Test(key, "is present"), (totals[0] - absent[0], totals[1] - absent[1]), totals)
         yield from self._value_gaps(key, used_V, chances_V, is_own)
         if key in self._number_N:
             yield from self._range_gaps(key, uses, chances)
         for test in (Test(key, "is one"), Test(key, "is several")) if is_own else ():
             inside = tuple(self.weight_N[rows] @ self.passing(test)[rows] for rows in (uses, chances))
-            yield from _gap(test, inside, totals)
+            yield from gap_of(test, inside, totals)
 
     def _value_gaps(self, key: str, used_V: np.ndarray, chances_V: np.ndarray, is_own: bool) -> Iterator[Gap]:
         rate_V, totals = used_V / np.maximum(chances_V, 1e-9), (used_V.sum(), chances_V.sum())
@@ -186,7 +171,7 @@ class Evidence:
             labels = tuple(self.labels[key][code - _FIRST_LABEL] for code in np.flatnonzero(named_V))
             choices = lgamma(seen + 1) - lgamma(len(labels) + 1) - lgamma(max(0, seen - len(labels)) + 1)
             inside = used_V[inside_V].sum(), chances_V[inside_V].sum()
-            return _gap(Test(key, operator, labels), inside, totals, choices) if labels else iter(())
+            return gap_of(Test(key, operator, labels), inside, totals, choices) if labels else iter(())
 
         is_productive = is_own and (fits_V.sum() * NOISE >= misfits_V.sum() > 0)
         if fits_V[_ABSENT]:
@@ -210,7 +195,7 @@ class Evidence:
         for operator, bound in (">=", ordered[strays]), ("<=", ordered[-1 - strays]):
             test = Test(key, operator, (float(bound),))
             inside = tuple(self.weight_N[rows] @ self._passing(test)[rows] for rows in (used, had))
-            for gap in _gap(test, inside, totals, choices):
+            for gap in gap_of(test, inside, totals, choices):
                 yield gap._replace(missed=self.weight_N[chances].sum() - inside[1])
 
     def _comparisons(self, own: Collection[str], keys: Collection[str], uses: Mask, chances: Mask) -> Iterator[Gap]:
@@ -222,13 +207,13 @@ class Evidence:
                 if is_alike and self.share(self.present(other), chances) >= MOST:
                     for test in Test(key, "<", other=other), Test(other, "<", other=key):
                         inside = self.count(uses & self.passing(test)), self.count(chances & self.passing(test))
-                        yield from _gap(test, inside, totals, log(2))
+                        yield from gap_of(test, inside, totals, log(2))
 
     def _tally(self, key: str, rows: np.ndarray) -> np.ndarray:
         return np.bincount(self._code_N[key][rows], self.weight_N[rows], _FIRST_LABEL + len(self.labels[key]))
 
     def _codes(self, key: str) -> np.ndarray:
-        pairs, counts = self.corpus.pairs, Counter[Any]()
+        pairs, counts = self.corpus.pairs, defaultdict[Any, float](float)
         labels = [self._label(key, pair.values[key]) if key in pair.values else None for pair in pairs]
         usual = {match_key(each): each for each, _ in reversed(Counter(labels).most_common()) if isinstance(each, str)}
         labels = [usual[match_key(each)] if isinstance(each, str) else each for each in labels]
@@ -277,7 +262,7 @@ class Evidence:
                 else ~has_N & ((code_N >= _OTHER) | (operator == "unless") & (code_N == _ABSENT))
             )
         if operator == "in":
-            values = (pair.values.get(key) for pair in self.corpus.pairs)
+            values = (pair.values.get(key, ()) for pair in self.corpus.pairs)
             return np.array([bool(own) and all(each in operands for each in own) for own in values])
         if operator in ("<=", ">="):
             return self._number_N[key] <= operands[0] if operator == "<=" else self._number_N[key] >= operands[0]
@@ -287,28 +272,3 @@ class Evidence:
             size_N = np.array([len(pair.values.get(key, ())) for pair in self.corpus.pairs])
             return size_N == 1 if operator == "is one" else size_N > 1
         return code_N == _ABSENT if operator == "is absent" else code_N >= _OTHER
-
-
-def is_surely_rare(count: float, total: float, share: float) -> bool:
-    """Whether it was never seen, or Wilson's upper bound for it, at 95%, is below the share."""
-    z2 = 1.645**2
-    return (
-        count < 1e-6 or (count + z2 / 2 + (z2 * (count * (1 - count / total) + z2 / 4)) ** 0.5) / (total + z2) <= share
-    )
-
-
-def _gap(test: Test, inside: tuple[float, ...], totals: tuple[float, ...], choices: float = 0) -> Iterator[Gap]:
-    """Each pair is uses and chances. `choices` is the log of the number of tests that this one was picked from."""
-    outside = totals[0] - inside[0], totals[1] - inside[1]
-    if (
-        inside[0] >= MOST * totals[0] > 0
-        and outside[1] > 1e-6
-        and outside[0] / outside[1] <= NOISE * inside[0] / inside[1]
-    ):
-        yield Gap(
-            _log_likelihood(*inside) + _log_likelihood(*outside) - _log_likelihood(*totals) - choices, outside[1], test
-        )
-
-
-def _log_likelihood(uses: float, chances: float) -> float:
-    return sum(count * log(count / chances) for count in (uses, chances - uses) if count > 1e-6)

@@ -10,7 +10,8 @@ from treeplan.mining.align.corpus import Quote
 from treeplan.mining.lexicon import stem
 from treeplan.mining.propose.patterns import MODIFIERS, Pattern, Use
 from treeplan.mining.thresholds import ALWAYS, ENOUGH, LEAST, MOST, NOISE
-from treeplan.mining.verify.evidence import Evidence, Test
+from treeplan.mining.verify.evidence import Evidence
+from treeplan.mining.verify.odds import Test
 
 Form = dict[Any, str]
 Sightings = list[tuple[int, Quote]]

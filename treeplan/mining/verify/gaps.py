@@ -9,7 +9,8 @@ from treeplan.mining.align.spelling import TEXTS
 from treeplan.mining.lexicon import stem
 from treeplan.mining.propose.patterns import Pattern
 from treeplan.mining.thresholds import ALWAYS, ENOUGH, MOST, NOISE, SUSPECT
-from treeplan.mining.verify.evidence import Evidence, Mask, Test, is_surely_rare
+from treeplan.mining.verify.evidence import Evidence, Mask
+from treeplan.mining.verify.odds import Test, is_surely_rare
 from treeplan.mining.verify.wording import Wording
 from treeplan.mining.verify.words import WordStudy
 from treeplan.text.tokens import folded_words

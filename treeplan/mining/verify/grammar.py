@@ -8,7 +8,8 @@ from statistics import fmean
 from treeplan.mining.align.spelling import TEXTS
 from treeplan.mining.propose.patterns import MODIFIERS, OWNER, Pattern
 from treeplan.mining.thresholds import ENOUGH, LEAST, MOST
-from treeplan.mining.verify.evidence import Evidence, Test
+from treeplan.mining.verify.evidence import Evidence
+from treeplan.mining.verify.odds import Test
 from treeplan.mining.verify.wording import Wording
 from treeplan.mining.verify.words import WordStudy
 

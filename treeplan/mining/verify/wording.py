@@ -3,8 +3,9 @@
 from dataclasses import dataclass, field
 
 from treeplan.mining.propose.patterns import Pattern, Use
-from treeplan.mining.verify.evidence import Mask, Test
+from treeplan.mining.verify.evidence import Mask
 from treeplan.mining.verify.forms import Form
+from treeplan.mining.verify.odds import Test
 
 
 @dataclass(eq=False)
