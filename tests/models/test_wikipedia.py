@@ -99,6 +99,14 @@ LEADS = {
         box("school", "Orm School District", city="Kelby", established="1901"),
         "The Orm School District is a school district in Kelby. It was founded in 1901.",
     ),
+    "a comma in the title's brackets": (
+        box("person", "Mira Voss (painter, born 1990)", occupation="Painter", birth_date=AGE, birth_place="Orm"),
+        "Mira Voss (born 9 April 1990) is a painter. Voss was born in Orm.",
+    ),
+    "a cancelled aircraft": (
+        box("aircraft", "Orm X-1", manufacturer="Kelby Aviation", first_flight="1948", status="Cancelled"),
+        "The Orm X-1 was an aircraft built by Kelby Aviation. It first flew in 1948.",
+    ),
     "nobody is named twice": (
         box(
             "film",

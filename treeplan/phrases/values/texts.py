@@ -42,8 +42,8 @@ class Text(ValueType):
     def write(self, value: str, options: Collection[str]) -> str | None:
         if not self.fits(value, options):
             return None
-        value = value.partition(", ")[0] if "short" in options else value
         value = value if self.key.brackets else without_aside(value)
+        value = value.partition(", ")[0] if "short" in options else value
         value = value.rpartition(" ")[2] if "last" in options else value
         if self.is_lower or "lower" in options:  # Initials and names such as "McRib" keep their capitals.
             value = _WORD.sub(lambda word: word[0].lower() if word[0].istitle() else word[0], value)
