@@ -230,3 +230,9 @@ def test_a_teacher_may_repeat_the_settings_that_it_was_shown():
     shown = {column.name: column.settings for column in Table(list(read_values(rows))).columns.values()}
     assert shown["made"]["max"] == "today"
     assert texts(taught(Teacher(PHRASES | {"keys": shown | PHRASES["keys"]}), rows), rows)[0] == FIRST_TEXT
+
+
+def test_a_subject_that_looks_like_a_list_stays_whole():
+    rows = [row | {"name": f"{row['name']}; Alpine; Light"} for row in TENTS]
+    assert "split" in Table(list(read_values(rows))).columns["name"].settings
+    assert texts(taught(Teacher(PHRASES), rows), rows)[0].startswith("The Fell K; Alpine; Light is a green tent.")

@@ -88,6 +88,8 @@ def additions(answer: Json, before: Json, table: Table, asked: Collection[str]) 
         if name in new and canonical_key(new[name]) not in {*map(canonical_key, keys), *table.columns}:
             faults.append(f'The {name} "{new.pop(name)}" is no column or key.')
             new |= {"subject": table.subject} if name == "subject" else {}
+    for name in (name for name in keys if canonical_key(name) == canonical_key(new.get("subject", ""))):
+        keys[name].pop("split", None)  # A title with a semicolon is no list.
     new["keys"] = keys
     return new, faults + mend(new, before)
 

@@ -49,11 +49,12 @@ def findings(
     off += [f"{key.place[-1]}, {as_json(key.words)}: {key.off}" for key in keys if key.off and key.value is not None]
     told = {key for key in asked if table.columns[key].type != "flag"}
     unsaid = [each for each in found.unsaid if canonical_key(each.key) in told and each.code not in (NO_PHRASE, "null")]
+    held = [each for each in found.held if not each.key or canonical_key(each.key) in table.columns]
     statuses = ", ".join(f"{count} {status}" for status, count in found.statuses.items())
     return {
         "Mistakes, which were taken out": [shorten(fault, 2 * CELL_CHARS) for fault in faults],
         "These will be switched off (keep one only if it is a question for the user)": off,
-        f"Why rows have no text ({statuses})": [_finding(each) for each in found.held if not each.key],
+        f"Why rows have no text ({statuses})": list(map(_finding, held)),
         "Values that go unsaid by some key of their column": list(map(_finding, unsaid)),
         "Each phrase by itself, with usual and odd values": list(_examples(lines)),
         "Whole texts": sample_texts(found, table, _TEXTS),
