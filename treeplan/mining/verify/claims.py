@@ -6,7 +6,7 @@ from statistics import fmean
 
 from treeplan.mining.align.spelling import TEXTS, is_measure
 from treeplan.mining.propose.patterns import Pattern
-from treeplan.mining.thresholds import ALWAYS, ENOUGH, LEAST, MOST, NOISE, SURE, SUSPECT
+from treeplan.mining.thresholds import ALWAYS, ENOUGH, LEAST, MOST, SURE, SUSPECT
 from treeplan.mining.verify.choices import NOUN, UNIT, Choices
 from treeplan.mining.verify.evidence import Evidence, Mask
 from treeplan.mining.verify.forms import Forms
@@ -27,7 +27,7 @@ class Judge:
         self._grammar = GrammarCheck(evidence, self._study, patterns)
         self._gaps, self.forms = GapFinder(evidence, self._study, patterns), Forms(evidence, patterns)
         quoted = sum(len(pair.quoted) - 1 for pair in self._corpus.pairs)
-        self._is_loose = quoted < NOISE * sum(len(pair.values) - 1 for pair in self._corpus.pairs)
+        self._is_loose = quoted < (1 - MOST) * sum(len(pair.values) - 1 for pair in self._corpus.pairs)
 
     def wordings(self, pattern: Pattern) -> Iterator[Wording]:
         subject = self._corpus.subject
@@ -81,15 +81,13 @@ class Judge:
                     wording.doubt = f"texts have the same words for {self._corpus.spellings[other.keys[0]].name}"
 
     def _says_what_it_is(self, wording: Wording) -> bool:
-        """A noun, a present tense, or a sentence with words of its own."""
-        lexicon, verb = self._corpus.lexicon, wording.pattern.words[0]
-        if wording.role == "clause":
-            return (
-                wording.defines
-                or bool(lexicon.is_present(verb) and verb not in lexicon.past)
-                or not lexicon.indefinite.isdisjoint(wording.pattern.words[:2])
-            )
-        return wording.role == "sentence" and bool(wording.content)
+        """A noun that is no value of the record, a present tense, or a sentence with words of its own."""
+        lexicon, (verb, *rest) = self._corpus.lexicon, wording.pattern.words
+        if wording.role != "clause":
+            return wording.role == "sentence" and bool(wording.content)
+        has_noun = not lexicon.indefinite.isdisjoint(rest[:1])
+        is_quoted = wording.defines and wording.keys and not wording.forms
+        return bool(lexicon.is_present(verb) and verb not in lexicon.past) or (has_noun and not is_quoted)
 
     def _prove(self, wording: Wording) -> str:
         """Words that quote nothing, or that texts can do without, need an attribute that accounts for them."""

@@ -63,15 +63,16 @@ class Forms:
     def _places(self, pattern: Pattern) -> dict[int, Place]:
         lexicon, words, places = self._corpus.lexicon, ("", *pattern.words, ""), {}
         for at, item in ((at, item) for at, item in enumerate(pattern.items) if item.key):
-            before, after = words[at], words[at + 2]
+            article = words[at] * (words[at] in lexicon.definite)
+            before, after = words[at - bool(article)], words[at + 2]
             noun = after if after.isalpha() and not lexicon.is_small(after) else ""
             is_predicate = before == MODIFIERS.word or (at == 1 and not after and pattern.uses[0].is_first)
             neighbours = (
                 (MODIFIERS.word, noun, words[at - 1] * (before == MODIFIERS.word))
                 if is_predicate
-                else (before * lexicon.is_preposition(before), noun)
+                else (before * lexicon.is_preposition(before), noun, article)
             )
-            is_shared = any(neighbours) and self._evidence.is_closed(item.key) and item.key != self._corpus.subject
+            is_shared = any(neighbours[:2]) and self._evidence.is_closed(item.key) and item.key != self._corpus.subject
             places[at] = item.key, neighbours if is_shared else (pattern, at)
         return places
 
