@@ -158,3 +158,10 @@ def test_a_present_tense_needs_the_death_to_be_absent():
 
 def test_a_line_that_is_off_has_its_reason_and_an_example():
     assert re.search(r'on = false },  # \d+ texts; [^"]+\. As in "', mined("shop-en.csv").toml)
+
+
+def test_columns_that_texts_ignore_take_no_phrase_away():
+    rows = [
+        row | {f"code{n}": f"x{place}y{n}" for n in range(12)} for place, row in enumerate(rows_of("gear.jsonl")[:60])
+    ]
+    assert texts(mined_from(rows), [{"name": "Ada", "type": "tent", "weight": 2}]) == ["Ada is a tent and weighs 2 kg."]

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from statistics import fmean
 
+from treeplan.mining.align.corpus import Corpus
 from treeplan.mining.align.spelling import TEXTS, is_measure
 from treeplan.mining.propose.patterns import Pattern
 from treeplan.mining.thresholds import ALWAYS, ENOUGH, LEAST, MOST, SURE, SUSPECT
@@ -26,8 +27,7 @@ class Judge:
         self._study, self._choices = WordStudy(evidence, patterns), Choices(evidence, patterns)
         self._grammar = GrammarCheck(evidence, self._study, patterns)
         self._gaps, self.forms = GapFinder(evidence, self._study, patterns), Forms(evidence, patterns)
-        quoted = sum(len(pair.quoted) - 1 for pair in self._corpus.pairs)
-        self._is_loose = quoted < (1 - MOST) * sum(len(pair.values) - 1 for pair in self._corpus.pairs)
+        self._is_loose = _is_loose(self._corpus, patterns)
 
     def wordings(self, pattern: Pattern) -> Iterator[Wording]:
         subject = self._corpus.subject
@@ -225,3 +225,12 @@ class Judge:
         )
         coincide = fmean(bool(own & others) for own, others in words) >= 1 - MOST
         return coincide and evidence.count(other.said) > evidence.count(wording.said)
+
+
+def _is_loose(corpus: Corpus, patterns: Sequence[Pattern]) -> bool:
+    """Whether the texts quote little of their records, and are each written anew. Unused columns alone are no sign."""
+    keys = {key for key, each in corpus.spellings.items() if each.type != "flag"} - {corpus.subject}
+    quoted = sum(len(keys & pair.quoted) for pair in corpus.pairs)
+    held = sum(len(keys & pair.values.keys()) for pair in corpus.pairs)
+    counts = [len(pattern.uses) for pattern in patterns if pattern.role in ("clause", "sentence")]
+    return quoted < (1 - MOST) * held and sum(each for each in counts if each < LEAST) > (1 - MOST) * sum(counts)
