@@ -28,7 +28,7 @@ class LoadedOverrides:
     def __init__(self, urls: Sequence[str], card: ModelCard, id_column: str) -> None:
         self._tables = list(read_filled(urls, warnings.warn, id_column, card.outputs))
         self._decisions = cache(self._decide)
-        self._view: Callable[[Engine, Steering, datetime.date], ModelView] = lru_cache(maxsize=4)(_view_of)
+        self._view: Callable[..., ModelView] = lru_cache(maxsize=4)(_view_of)
         self._decisions(pa.string(), (DESCRIPTION, *card.outputs))  # So that a bad table fails the start.
 
     def describe(
