@@ -2,7 +2,7 @@ PYTHON ?= python3.11
 VENV := .venv
 BIN := $(VENV)/bin
 
-.PHONY: setup demo quick test lowest lint bench restaurants
+.PHONY: setup demo quick test lowest lint bench restaurants wikipedia
 
 setup: $(VENV)/installed
 
@@ -58,3 +58,12 @@ restaurants: setup
 	$(BIN)/treeplan train --train data/e2e/train.parquet --valid data/e2e/valid.parquet --output runs/restaurants
 	rm -rf treeplan/models/restaurants/model
 	cp -r runs/restaurants/model treeplan/models/restaurants/
+
+# Trains the network for the packaged Wikipedia phrasebook again. TRAIN and VALID name MediaWiki exports.
+wikipedia: setup
+	$(BIN)/treeplan prepare wikipedia "$(TRAIN)" data/wikipedia/train
+	$(BIN)/treeplan prepare wikipedia "$(VALID)" data/wikipedia/valid
+	$(BIN)/python jobs/train.py --config jobs/wikipedia.toml
+	rm -rf treeplan/models/wikipedia/model
+	cp -r runs/wikipedia/model treeplan/models/wikipedia/
+	rm treeplan/models/wikipedia/model/phrases.toml

@@ -15,6 +15,7 @@ from treeplan.phrases.book import SECTIONS, Phrasebook
 from treeplan.phrases.file import parse_phrasebook
 from treeplan.phrases.source import Source, toml_files
 from treeplan.phrases.uses import column_uses
+from treeplan.phrases.writing import to_toml
 from treeplan.records.infobox import canonical_key
 from treeplan.records.model_keys import ModelKeys
 from treeplan.settings import ModelSettings, Steering
@@ -23,8 +24,14 @@ FORMAT_VERSION = 3
 """Of a model with a phrasebook. One of free wording is written in format 1."""
 PHRASES = "phrases.toml"
 CARD, LANGUAGE, CUES, WEIGHTS = "model.json", "language.json", "language.safetensors", "weights.safetensors"
-PACKAGED = {"restaurants": "model", "wikipedia": "phrases"}
-"""Each model in the package, and the folder under its own that is used: a trained model, or a phrasebook alone."""
+PACKAGED = {
+    "restaurants": "restaurants/model",
+    "wikipedia": "wikipedia/phrases",
+    "wikipedia-network": "wikipedia/model",
+}
+"""Each model in the package, and its folder there: a trained model, or a phrasebook alone."""
+_PHRASEBOOK_OF = {"wikipedia-network": "wikipedia"}
+"""A packaged network that has no copy of its phrasebook, and reads that of another model as it is today."""
 
 
 @dataclass(frozen=True)
@@ -172,7 +179,7 @@ def read_card(model: str) -> ModelCard:
 
 def place_of(model: str) -> str:
     """Its path or URL, if it is the name of a packaged model."""
-    return str(files("treeplan") / "models" / model / PACKAGED[model]) if model in PACKAGED else model
+    return str(files("treeplan") / "models" / PACKAGED[model]) if model in PACKAGED else model
 
 
 def packaged_phrases(model: str) -> str | None:
@@ -184,7 +191,7 @@ def packaged_phrases(model: str) -> str | None:
 def is_phrasebook(model: str) -> bool:
     """Whether it names a phrasebook's file or folder. A run's folder has a phrasebook too, even before its model."""
     if model in PACKAGED or model.lower().endswith(".toml"):
-        return PACKAGED.get(model) != "model"
+        return not PACKAGED.get(model, "").endswith("/model")
     is_run = any(
         storage.exists(storage.join(model, *path)) for path in ((CARD,), ("model", CARD), ("run.json",), ("model",))
     )
@@ -210,7 +217,9 @@ def read_files(model: str) -> tuple[ModelCard, dict[str, bytes]]:
         settings, model_id, training = ModelSettings(**stored["settings"]), stored["model_id"], stored["training"]
     except (KeyError, TypeError) as error:
         raise UsageError(f"{url} is not a model's card: {error!r}.", fix) from error
-    contents = {}
+    contents, shared = {}, _PHRASEBOOK_OF.get(model)
+    if shared:
+        del checksums[PHRASES]
     for name, expected in checksums.items():
         contents[name] = storage.read_bytes(storage.join(folder, name))
         if checksum(contents[name]) != expected:
@@ -219,6 +228,11 @@ def read_files(model: str) -> tuple[ModelCard, dict[str, bytes]]:
                 fix + " To edit phrases, use a copy and --phrases." * (name == PHRASES),
             )
     version = stored["format_version"]
+    if shared:
+        card = read_card(shared)
+        assert card.book
+        contents[PHRASES], model_id = to_toml(card.book.table).encode(), identify({}, {model_id: card.model_id})
+        return replace(card, model_id=model_id, settings=settings, training=training, has_network=True), contents
     if PHRASES in contents:
         source = Source.of(contents[PHRASES].decode(), storage.join(folder, PHRASES))
         book = parse_phrasebook(source, is_stored=True)
