@@ -21,6 +21,11 @@ class Bleu:
     statistics: np.ndarray = field(repr=False, compare=False)
     """A row of counts for each text. `bleu_of` scores any selection of them."""
 
+    @property
+    def precision(self) -> float:
+        """The score without its brevity penalty."""
+        return bleu_of(np.c_[self.statistics[:, [0, 0]], self.statistics[:, 2:]])
+
 
 def bleu(texts: Sequence[str], references: Sequence[Sequence[str]], tokenize: Tokenize = "13a") -> Bleu:
     """Score `texts[i]` against `references[i]`."""

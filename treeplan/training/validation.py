@@ -20,10 +20,16 @@ def validate(network: TreePlan, model: ModelSettings, wording: Wording, valid: S
     rows = engine.describe_values(example.record for example in valid)
     scored = [place for place, example in enumerate(valid) if example.references]
     texts = [rows[place].description or rows[place].draft or "" for place in scored]
-    scores = {"bleu": round(bleu(texts, [valid[place].references for place in scored]).score, 2)} if scored else {}
+    scores = {}
+    if scored:
+        found = bleu(texts, [valid[place].references for place in scored])
+        scores["bleu"] = round(found.score, 2)
+        # Beside references that say far more, BLEU's brevity penalty would favour the epoch that has learnt the least.
+        if wording.advice.chooses:
+            scores["precision"] = round(found.precision, 2)
     return scores | {"ok": round(100 * sum(row.status == "ok" for row in rows) / len(rows), 2)}
 
 
 def merit(metrics: Mapping[str, Any]) -> float:
     """Ten points of texts that pass are worth one of BLEU."""
-    return float(metrics.get("bleu", 0) + metrics.get("ok", 0) / 10)
+    return float(metrics.get("precision", metrics.get("bleu", 0)) + metrics.get("ok", 0) / 10)
