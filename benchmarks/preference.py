@@ -1,6 +1,6 @@
 """A network beside its phrasebook's plain writer: their scores, a blind sheet, and its reader's preferences.
 
-    python -m benchmarks.preference MODEL INPUT [--sheet sheet.txt] [--labels labels.txt]
+    python -m benchmarks.preference MODEL INPUT [--beside OTHER_MODEL] [--sheet sheet.txt] [--labels labels.txt]
 
 The sheet has 100 rows whose two texts are `ok` and differ. The reader names the text that they would rather publish, on
 a line such as `17 a`, `18 b` or `19 same`. Only rows with a reference count, and a held row is scored by its draft.
@@ -46,6 +46,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("model")
     parser.add_argument("input")
+    parser.add_argument("--beside", metavar="MODEL", help="in place of the plain writer")
     parser.add_argument("--sheet", type=Path)
     parser.add_argument("--labels", type=Path)
     parser.add_argument("--seed", type=int, default=0)
@@ -53,7 +54,8 @@ def main():
 
     examples, texts = [each for each in load_examples(args.input, Columns()) if each.references], {}
     network = open_engine(args.model)
-    for name, engine in ("network", network), ("plain writer", PhraseEngine(network.card)):
+    other = (args.beside, open_engine(args.beside)) if args.beside else ("plain writer", PhraseEngine(network.card))
+    for name, engine in ("network", network), other:
         rows, figures = measures(engine, examples)
         texts[name] = [row.description for row in rows]
         print(f"{name}: {figures}")

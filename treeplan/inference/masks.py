@@ -16,7 +16,7 @@ from treeplan.text import vocabulary
 from treeplan.text.vocabulary import END, SPECIALS
 
 _ANY_TURN, _NO_TURN = -1, -2
-NO_GROUP = -1
+NO_GROUP, _LAST_GROUP = -1, 1 << 30
 
 
 class Allowance(NamedTuple):
@@ -33,7 +33,7 @@ class Allowance(NamedTuple):
     is_whole_BV: Tensor | None = None
     """Whether they are in one."""
     sentence_B1: Tensor | None = None
-    """The group of the sentence that is being written."""
+    """The group of the sentence that is being written, once it has one. An opening has the first."""
 
     def select(self, rows: Tensor) -> "Allowance":
         return Allowance(*(part if part is None else part[rows] for part in self))  # type: ignore[arg-type]
@@ -59,6 +59,7 @@ class StepMask:
         self._follows_VV, self._compatible_VV, self._opens_V = map(self._tensor, (follows_VV, compatible_VV, opens_V))
         self._finishes_VV = self._tensor((follows_VV & compatible_VV & ~opens_V).T).float()
         self._starts_sentence_V = self._tensor(self._rows(automaton.role_P < DOES))
+        self._is_later_start_V = self._tensor(self._rows(automaton.role_P == SENTENCE))
 
         is_within_PP = np.zeros((len(places), len(places)), bool)
         for step in range(len(places)):
@@ -100,7 +101,9 @@ class StepMask:
         group_BVJ = torch.nn.functional.pad(group_BK, (0, 1), value=NO_GROUP)[:, self._key_VJ]
         group_BV = group_BVJ.amax(2)
         is_whole_BV = ((group_BVJ == group_BV[..., None]) | (group_BVJ == NO_GROUP)).all(2)
-        return allowance._replace(group_BV=group_BV, is_whole_BV=is_whole_BV, sentence_B1=group_BV[:, :1].clone())
+        return allowance._replace(
+            group_BV=group_BV, is_whole_BV=is_whole_BV, sentence_B1=torch.zeros_like(allowance.done_B1)
+        )
 
     def after(self, allowance: Allowance, last_B: Tensor) -> Tensor:
         """Take the step `last`, and return the mask BV of the next. A text ends when it has nothing left to say."""
@@ -113,10 +116,10 @@ class StepMask:
             allowed_BV = _if_any(allowed_BV, ~self._loses_a_fact(open_BV, allowed_BV))
         if group_BV is not None and is_whole_BV is not None and sentence_B1 is not None:
             last_B1 = group_BV.gather(1, last_B[:, None])
-            sentence_B1.copy_(
-                torch.where((last_B1 != NO_GROUP) | self._starts_sentence_V[last_B, None], last_B1, sentence_B1)
-            )
-            allowed_BV = _if_any(allowed_BV, self._fits_tree(allowed_BV & is_whole_BV, group_BV, sentence_B1))
+            is_new_B1 = (last_B1 != NO_GROUP) | self._is_later_start_V[last_B, None]
+            sentence_B1.copy_(torch.where(is_new_B1, last_B1, sentence_B1))
+            fits_BV = self._fits_tree(due_BV & is_whole_BV, allowed_BV & is_whole_BV, group_BV, sentence_B1)
+            allowed_BV = _if_any(allowed_BV, fits_BV)
         allowed_BV[:, END] = ~allowed_BV.any(1)
         return allowed_BV
 
@@ -125,18 +128,26 @@ class StepMask:
         is_last_chance_BV = open_BV & self._is_optional_V & _any(~_any(open_BV, self._standalone_VF), self._marks_VF.T)
         return _any(allowed_BV & _any(is_last_chance_BV, self._is_within_VV), self._is_passed_by_VV)
 
-    def _fits_tree(self, allowed_BV: Tensor, group_BV: Tensor, sentence_B1: Tensor) -> Tensor:
-        """A sentence goes on while its group has more to say, and takes nothing of another."""
-        goes_on_BV, has_group_BV = allowed_BV & ~self._starts_sentence_V, group_BV != NO_GROUP
-        goes_on_BV &= ~has_group_BV | (group_BV == sentence_B1) | (sentence_B1 == NO_GROUP)
-        is_over_B1 = ~(goes_on_BV & has_group_BV).any(1, keepdim=True)
-        return goes_on_BV | (allowed_BV & self._starts_sentence_V & is_over_B1)
+    def _fits_tree(self, due_BV: Tensor, allowed_BV: Tensor, group_BV: Tensor, sentence_B1: Tensor) -> Tensor:
+        """A sentence goes on while its group has more to say. The next is of the first group that is left."""
+        has_group_BV, is_blank_B1 = group_BV != NO_GROUP, sentence_B1 == NO_GROUP
+        starts_BV, goes_on_BV = allowed_BV & self._starts_sentence_V, allowed_BV & ~self._starts_sentence_V
+        within_reach_BV = (
+            starts_BV | (goes_on_BV & is_blank_B1) | (due_BV & _any(starts_BV & self._opens_V, self._finishes_VV.T))
+        )
+        is_first_BV = group_BV == group_BV.masked_fill(~(within_reach_BV & has_group_BV), _LAST_GROUP).amin(
+            1, keepdim=True
+        )
+        goes_on_BV &= ~has_group_BV | torch.where(is_blank_B1, is_first_BV, group_BV == sentence_B1)
+        leads_there_BV = ~self._opens_V | _any(due_BV & is_first_BV, self._finishes_VV)
+        starts_BV &= torch.where(has_group_BV, is_first_BV, leads_there_BV)
+        return goes_on_BV | (starts_BV & ~(goes_on_BV & has_group_BV).any(1, keepdim=True))
 
     def _grouping_keys(self) -> np.ndarray:
-        """VJ: the keys by which each step has its group, padded with one past the last. The subject counts if alone."""
+        """VJ: the keys of each step, but for the subject, padded with one past the last."""
         automaton, subject = self._automaton, self._automaton.book.subject
         keys = [() if step is None else automaton.phrases[step].keys for step in self.steps]
-        places = [[automaton.keys.index(key) for key in own if key != subject or len(own) == 1] for own in keys]
+        places = [[automaton.keys.index(key) for key in own if key != subject] for own in keys]
         width = max(1, *map(len, places))
         return np.array([own + [len(automaton.keys)] * (width - len(own)) for own in places])
 

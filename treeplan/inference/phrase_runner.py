@@ -21,7 +21,7 @@ from treeplan.phrases.grammar import Grammar
 from treeplan.phrases.language import PhraseLanguage
 from treeplan.text.vocabulary import END, START
 
-ENDING = Ending(least=5, sure=0.8)
+ENDING = Ending(least=5, sure=0.9)
 """A plan that chooses has the subject and four keys at the least. In doubt it goes on, lest the text be thin."""
 _SHED = 0.8
 """Finished rows leave the batch once no more than this share is still writing."""

@@ -65,7 +65,9 @@ class MentionFinder:
             for spelling in self._spellings(cells, row, fact):
                 for start, end, weight in _runs(reference, places, spelling):
                     support = self._support(reference, start, end, fact)
-                    candidates.append((-weight - _CONTEXT * support, Mention(start, end, fact, spelling.is_quoted)))
+                    # A part of the name, such as a surname, does the work of a pronoun.
+                    is_quoted = spelling.is_quoted and (fact != SUBJECT or end - start == len(spelling.words))
+                    candidates.append((-weight - _CONTEXT * support, Mention(start, end, fact, is_quoted)))
         mentions, taken, found = [], set[int](), set[int]()
         for _, mention in sorted(candidates):
             if mention.fact not in found and taken.isdisjoint(span := range(mention.start, mention.end)):

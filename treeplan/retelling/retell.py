@@ -148,6 +148,7 @@ class _Retelling:
         merit -= _WRONG_BREAK * ((role < DOES) == (sentence == self._sentence))
         if role < DOES and not file.opens[move[0]]:  # Nothing can join a whole sentence.
             merit -= _OTHER_SENTENCE * any(wanted[each] == sentence for each in rest)
+        merit -= _OTHER_WORD * (SUBJECT in file.grams[move[0]])  # In doubt, the name is not said again.
         if role == DOES:
             merit += 1 if self._is_joined(self._mentions[fact]) else -1
         return merit

@@ -34,7 +34,7 @@ _SEEN_VALUES = 8
 """The network sees the value of a key that has no more than these, and of no other."""
 _COMMON = 10
 """With fewer pairs, nothing can be learnt of a key, a phrase or a kind."""
-_USUALLY = 0.6
+_USUALLY = 0.5
 """A key that the texts state this often, where the file can, is always stated."""
 
 
