@@ -145,7 +145,7 @@ def test_whatever_the_weights_a_text_states_its_plan_and_is_not_thin(seed, tmp_p
         records, treeplan.load(untrained(tmp_path, studied()[0].language, seed)).describe(records), strict=True
     ):
         assert (row.status, row.source, sorted(row.plan)) == ("ok", "model", sorted(row.mentioned))
-        assert len(row.mentioned) >= min(4, len(record.keys() - {"type", "released"}))
+        assert len(row.mentioned) >= min(5, len(record.keys() - {"type", "released"}))
         for group, sentence in zip(row.tree, row.description.split(". "), strict=False):
             assert all(str(record[key])[:4] in sentence for key in group.keys)
 
