@@ -7,8 +7,10 @@ import pytest
 import torch
 
 import treeplan
+from tests.gpu.test_pretended import gpu  # noqa: F401
 from tests.lodges import TINY, finish
 from tests.phrases.books import TODAY, examples, untrained, word
+from treeplan.opening import open_engine
 from treeplan.phrases.automaton import Steps
 from treeplan.phrases.file import parse_phrasebook
 from treeplan.phrases.grammar import Grammars
@@ -43,7 +45,7 @@ KEYS = "name", "director", "setting", "composer", "seller", "cast", "prize"
 
 
 def works(count, seed=0):
-    """A film's text names its stars and where it is set, and a play's its music. None names the seller."""
+    """A film's text says where it is set, and a play's its music. None names the seller."""
     rng, rows = random.Random(seed), []
     for _ in range(count):
         row = {key: word(rng) for key in KEYS} | {
@@ -51,10 +53,10 @@ def works(count, seed=0):
             "minutes": rng.randrange(70, 200),
         }
         if row["type"] == "film":
-            text = "{name} is a film by {director}. Starring {cast}, it is set in {setting}. Critics gave it {prize}."
+            rest = "Starring {cast}, it is set in {setting}. Critics gave it {prize} for its {minutes} minutes."
         else:
-            text = "{name} is a play by {director}. It won {prize}. Its music, by {composer}, lasts {minutes} minutes."
-        rows.append(row | {"text": text.format(**row)})
+            rest = "It won {prize} for {cast}. Its music, by {composer}, lasts {minutes} minutes."
+        rows.append(row | {"text": ("{name} is a {type} by {director}. " + rest).format(**row)})
     return rows
 
 
@@ -106,7 +108,8 @@ def test_a_reference_is_retold_with_its_facts_in_its_sentences(record, text, ret
 @pytest.mark.slow
 def test_a_text_states_what_the_references_do_in_their_order_and_sentences(folder):
     for record, row in zip(RECORDS, treeplan.load(folder).describe(RECORDS), strict=True):
-        later = [["cast", "setting"], ["prize"]] if record["type"] == "film" else [["prize"], ["composer", "minutes"]]
+        film, play = [["cast", "setting"], ["prize", "minutes"]], [["prize", "cast"], ["composer", "minutes"]]
+        later = film if record["type"] == "film" else play
         assert [group.keys for group in row.tree] == [["name", "director"], *later, row.plan]
         assert (row.source, row.description.count("."), "left_out:seller" in row.issues) == ("model", 3, True)
 
@@ -160,3 +163,12 @@ def test_all_pairs_are_coded_when_only_a_share_is_studied():
     _, coder = study("phrases", rows[:450], TINY, Source.of(WORKS), share=0.5)
     pairs = coder(rows)
     assert len(pairs) == 900 and 350 < pairs["text"].null_count < 550
+
+
+@pytest.mark.slow
+def test_a_network_that_chooses_writes_on_a_gpu_what_it_does_on_a_cpu(folder, gpu):  # noqa: F811
+    with gpu:
+        engine = open_engine(folder, device="cuda")
+        rows = engine.describe_values(RECORDS)
+    assert gpu.reads == 2 * 3  # For each kind: tokens, plans and scores.
+    assert [row.description for row in rows] == [row.description for row in treeplan.load(folder).describe(RECORDS)]
