@@ -46,16 +46,14 @@ VALUES = {
     "familyFriendly": ["no", "yes"],
     "customer rating": ["average", "low", "high", "1 out of 5", "3 out of 5", "5 out of 5"],
 }
-UNTIL_TRAINED_AGAIN = pytest.mark.xfail(reason="The packaged phrasebook is of format 1.")
 UNSOUND = re.compile(
     r"(?<!pub)(?<!shop)(?<!restaurant),? (that|which) "  # A relative clause stands right after the place's own noun.
     r"|Otter (pub|coffee shop|restaurant) is a (pub|coffee shop|restaurant)"
     r"|\b(is|serves|serving|provides|providing|offers|sells) ((?!with|has)[^.])* and an? [^.,]*(rating|range)"
-    r"|a (less|more) than|is (less|more) than \S+ priced|food food"
+    r"|a (less|more) than|is (less|more) than \S+ priced|food food|in city centre"
 )
 
 
-@UNTIL_TRAINED_AGAIN
 @pytest.mark.slow
 @pytest.mark.parametrize("first", VALUES)
 def test_every_subset_of_keys_is_sound_whichever_two_come_first(restaurants, first):
@@ -70,7 +68,6 @@ def test_every_subset_of_keys_is_sound_whichever_two_come_first(restaurants, fir
             assert not slot_errors(record.items(), row.description).total, (record, row.description)
 
 
-@UNTIL_TRAINED_AGAIN
 def test_two_ratings_hold_the_row(restaurants):
     row = describe(restaurants, RECORD | {"customer rating": ["1 out of 5", "5 out of 5"]})
     assert (row.status, "contradicted:customer rating" in row.issues) == ("held", True)
