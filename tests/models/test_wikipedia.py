@@ -105,7 +105,7 @@ LEADS = {
     ),
     "a cancelled aircraft": (
         box("aircraft", "Orm X-1", manufacturer="Kelby Aviation", first_flight="1948", status="Cancelled"),
-        "The Orm X-1 was an aircraft built by Kelby Aviation. It first flew in 1948.",
+        "The Orm X-1 was an aircraft made by Kelby Aviation. It first flew in 1948.",
     ),
     "nobody is named twice": (
         box(
@@ -183,6 +183,30 @@ LEADS = {
         },
         "Ormus kelbyi is a species in the genus Ormus. It was described by Ek in 1850.",
     ),
+    "a town that is named like a building": (
+        person(birth_date=AGE, birth_place="[[New Castle, Delaware]]"),
+        "Mira Voss (born 9 April 1990) is a painter. Voss was born in New Castle, Delaware.",
+    ),
+    "a count keeps its year": (
+        box("school", "Orm School", city="Kelby", enrollment="1,000 (1995)"),
+        "Orm School is a school in Kelby. It had 1,000 students in 1995.",
+    ),
+    "a division is no subsidiary": (
+        box("company", "Orm", type="[[Division (business)|Division]]", location="Leeds", parent="Kelby Motors"),
+        "Orm is a company based in Leeds. It is a division of Kelby Motors.",
+    ),
+    "a term in one district of several": (
+        box("congressman", "Bo Lind", birth_date=AGE, state="Ohio", district="17th", term_start="2023", district2="6th"),
+        "Bo Lind (born 9 April 1990) is a politician who has served as a member of the United States House of Representatives from Ohio.",
+    ),
+    "a bracket that is part of the name": (
+        box("automobile", "Orm Vela (V50)", manufacturer="Orm", production="2011–2017"),
+        "The Orm Vela (V50) is a motor vehicle made by Orm. It was produced from 2011 to 2017.",
+    ),
+    "a closed station has no platforms": (
+        box("station", "Orm Road", status="Disused", borough="Kelby", platforms="2", years="1847", events="Opened"),
+        "Orm Road was a station in Kelby. It opened in 1847.",
+    ),
     "a company that is gone": (
         box(
             "company",
@@ -201,6 +225,9 @@ HELD = {
     "a box about another thing": (box("film", "Ines Calloway", name="Salt", **FILM), "wrong_kind:name"),
     "a crime with a person's box": (person(birth_date=BORN) | {"page_title": "Murder of Mira Voss"}, "wrong_kind:page_title"),
     "a singer with a band's keys": (box("musical artist", "Ann Ek", background="solo_singer", past_members="Bo Lee", origin="Leeds", years_active="1999–present"), "no_opening"),
+    "a missing person": (person(birth_date=AGE, disappeared_date="2019"), "wrong_kind:disappeared_date"),
+    "a game that never came out": (box("video game", "Salt", developer="Orm", publisher="Kelby", released="Cancelled"), "wrong_kind:released"),
+    "a planned power station": (box("power station", "Orm Solar Park", location="Kelby", owner="Orm", status="P"), "wrong_kind:status"),
     "one fact": (box("film", "Salt", director="Ines Calloway"), "thin"),
     "no fact": (box("person", "Mira Voss", spouse="Bo Lee"), "no_opening"),
     "another template": (box("knot", "Orm hitch"), "no_kind:knot"),
@@ -218,6 +245,12 @@ def test_the_lead(model, record, lead):
 def test_a_held_row_says_why(model, record, issue):
     [row] = model.describe([record])
     assert row.status == "held" and issue in row.issues
+
+
+def test_a_cell_that_several_keys_read_is_noted_once_and_only_if_it_goes_unsaid(model):
+    species = taxon("Ormus kelbyi", binomial_authority="Ek (in part)")
+    village = box("settlement", "Orm", subdivision_name1="Lublin", **VILLAGE)
+    assert [row.issues for row in model.describe([species, village])] == [["invalid:binomial_authority"], []]
 
 
 def test_short_descriptions(model):

@@ -9,6 +9,7 @@ from treeplan.phrases.automaton import OPENING, START, Automaton, Steps
 from treeplan.phrases.cells import Cells
 from treeplan.phrases.columns import distinct, offsets, spread_lists, starts_run
 from treeplan.phrases.writer import Written
+from treeplan.records.infobox import canonical_key
 from treeplan.text.banned import banned_in
 
 FAULTS = (
@@ -76,6 +77,8 @@ class Check:
         self.required_K = np.array([key in required for key in keys])
         self._place_K = np.array([order.index(key) if key in order else len(order) for key in keys])
         self._has_order = bool(order)
+        columns = [canonical_key(name) for key in automaton.kind.keys.values() for name in key.columns]
+        self._shares_columns = len({*columns}) < len(columns)
         self._silence = "no_opening" if (automaton.role_P == OPENING).any() else "missing"
         self._marks = np.array([fact for own in automaton.marks for fact in own], np.int64)
         self._sizes_P = np.array(list(map(len, automaton.marks)), np.int64)
@@ -111,6 +114,8 @@ class Check:
             issues.add("banned", np.flatnonzero(is_banned[texts.indices.to_numpy()] & (issues.faults() == 0)))
 
         keys, rows = np.nonzero(issue_KR > len(FAULTS))
+        if self._shares_columns:
+            keys, rows = _once_for_each_cell(cells, said_KR, keys, rows)
         issues.add(issue_KR[keys, rows], rows, keys)
         fact_K = self._automaton.fact_K
         is_unsaid_KR &= is_present_KR & ~is_missing_KR & (fact_K >= 0)[:, None] & says_something_R
@@ -150,3 +155,13 @@ class Check:
         late = late[np.argsort(ranks[late], kind="stable")]
         firsts = late[np.unique(rows[late], return_index=True)[1]]
         issues.add("misordered", rows[firsts], keys[firsts])
+
+
+def _once_for_each_cell(
+    cells: Cells, said_KR: np.ndarray, keys: np.ndarray, rows: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Where several keys read one cell of the input, it gets one note, and none for a key if another says it."""
+    input_KR = cells.label_C.take(cells.cell_KR) * len(cells) + np.arange(len(cells))
+    noted = np.flatnonzero(said_KR[keys, rows] | ~np.isin(input_KR[keys, rows], input_KR[said_KR]))
+    noted = noted[np.sort(np.unique(input_KR[keys[noted], rows[noted]], return_index=True)[1])]
+    return keys[noted], rows[noted]

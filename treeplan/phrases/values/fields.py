@@ -227,8 +227,7 @@ class FieldReader:
                 return None, "invalid"
             item = next(filter(None, found.groups()), item)
         value = self.type.read(item)
-        is_unlisted = self.key.listed and not (self.entries.find(value) or self.entries.by_pattern(item))
-        return (None, "invalid") if value is None or is_unlisted else (value, "")
+        return (None, "invalid") if value is None or (self.key.listed and not self.entries.has(value)) else (value, "")
 
     def _placeholder(self, text: str) -> str:
         if not text or ("-" in self.placeholders and not text.strip(_EMPTY_MARKS + "?")):

@@ -32,9 +32,15 @@ class WordList:
             found |= entries.get(value) or entries.folded.get(value.casefold(), {})
         return found and {form: words.replace(WHOLE_VALUE, value) for form, words in found.items()}
 
+    def has(self, value: Any) -> bool:
+        """Whether all of it is listed, and not only what stands before a comma."""
+        return bool(self.find(value) or (self.has_patterns and ", " not in value and self.by_pattern(value)))
+
     def by_pattern(self, text: str) -> dict[str, str]:
-        """By the first entry with "..." that fits the text up to its first comma. The rest follows as it is."""
+        """For the text up to its first comma: its own entry, or the first whose "..." fits. The rest follows."""
         head, comma, rest = text.partition(", ")
+        if comma and (own := self.find(head)):
+            return {form: words + comma + rest for form, words in own.items()}
         folded = head.casefold()
         for longest, pattern, entry in self._patterns:
             if longest in folded and (found := pattern.fullmatch(head)):
