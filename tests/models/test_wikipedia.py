@@ -250,7 +250,9 @@ def test_a_held_row_says_why(model, record, issue):
 def test_a_cell_that_several_keys_read_is_noted_once_and_only_if_it_goes_unsaid(model):
     species = taxon("Ormus kelbyi", binomial_authority="Ek (in part)")
     village = box("settlement", "Orm", subdivision_name1="Lublin", **VILLAGE)
-    assert [row.issues for row in model.describe([species, village])] == [["invalid:binomial_authority"], []]
+    noted, whole = model.describe([species, village])
+    assert noted.issues.count("invalid:binomial_authority") == noted.issues.count("unsaid:genus") == 1
+    assert not whole.issues
 
 
 def test_short_descriptions(model):

@@ -113,12 +113,14 @@ class Check:
             is_banned = np.array([bool(banned_in(text, self._ban)) for text in texts.dictionary.to_pylist()], bool)
             issues.add("banned", np.flatnonzero(is_banned[texts.indices.to_numpy()] & (issues.faults() == 0)))
 
-        keys, rows = np.nonzero(issue_KR > len(FAULTS))
-        if self._shares_columns:
-            keys, rows = _once_for_each_cell(cells, said_KR, keys, rows)
-        issues.add(issue_KR[keys, rows], rows, keys)
+        is_noted_KR = issue_KR > len(FAULTS)
         fact_K = self._automaton.fact_K
         is_unsaid_KR &= is_present_KR & ~is_missing_KR & (fact_K >= 0)[:, None] & says_something_R
+        if self._shares_columns:
+            is_due_KR = _once_for_each_cell(cells, said_KR, is_noted_KR | is_unsaid_KR)
+            is_noted_KR, is_unsaid_KR = is_noted_KR & is_due_KR, is_unsaid_KR & is_due_KR
+        keys, rows = np.nonzero(is_noted_KR)
+        issues.add(issue_KR[keys, rows], rows, keys)
         if is_unsaid_KR.any():
             is_sayable_KR = self._automaton.sayable(cells.entitled_PR)[fact_K]
             issues.add_where("unsaid", is_unsaid_KR & ~is_sayable_KR)
@@ -157,11 +159,10 @@ class Check:
         issues.add("misordered", rows[firsts], keys[firsts])
 
 
-def _once_for_each_cell(
-    cells: Cells, said_KR: np.ndarray, keys: np.ndarray, rows: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Where several keys read one cell of the input, it gets one note, and none for a key if another says it."""
+def _once_for_each_cell(cells: Cells, said_KR: np.ndarray, has_note_KR: np.ndarray) -> np.ndarray:
+    """Where several keys read one cell of the input, only the first has a note, and none does if another says it."""
     input_KR = cells.label_C.take(cells.cell_KR) * len(cells) + np.arange(len(cells))
-    noted = np.flatnonzero(said_KR[keys, rows] | ~np.isin(input_KR[keys, rows], input_KR[said_KR]))
-    noted = noted[np.sort(np.unique(input_KR[keys[noted], rows[noted]], return_index=True)[1])]
-    return keys[noted], rows[noted]
+    places = np.flatnonzero(has_note_KR & (said_KR | ~np.isin(input_KR, input_KR[said_KR])))
+    is_due_KR = np.zeros(has_note_KR.shape, bool)
+    is_due_KR.ravel()[places[np.unique(input_KR.take(places), return_index=True)[1]]] = True
+    return is_due_KR
