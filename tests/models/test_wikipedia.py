@@ -196,7 +196,7 @@ LEADS = {
         "Orm is a company based in Leeds. It is a division of Kelby Motors.",
     ),
     "a term in one district of several": (
-        box("congressman", "Bo Lind", birth_date=AGE, state="Ohio", district="17th", term_start="2023", district2="6th"),
+        box("congressman", "Bo Lind", birth_date=AGE, state="Ohio", district="17th", term_start="2023", state2="Ohio"),
         "Bo Lind (born 9 April 1990) is a politician who has served as a member of the United States House of Representatives from Ohio.",
     ),
     "a bracket that is part of the name": (
@@ -228,6 +228,8 @@ HELD = {
     "a missing person": (person(birth_date=AGE, disappeared_date="2019"), "wrong_kind:disappeared_date"),
     "a game that never came out": (box("video game", "Salt", developer="Orm", publisher="Kelby", released="Cancelled"), "wrong_kind:released"),
     "a planned power station": (box("power station", "Orm Solar Park", location="Kelby", owner="Orm", status="P"), "wrong_kind:status"),
+    "a title that nobody won": (box("football league season", "2019–20 Orm League", winners="Not awarded", matches="232"), "no_opening"),
+    "a law with an agency's box": (box("government agency", "Orm water supply law", headquarters="Leeds", formed="2006"), "wrong_kind:page_title"),
     "one fact": (box("film", "Salt", director="Ines Calloway"), "thin"),
     "no fact": (box("person", "Mira Voss", spouse="Bo Lee"), "no_opening"),
     "another template": (box("knot", "Orm hitch"), "no_kind:knot"),
