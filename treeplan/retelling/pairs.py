@@ -66,7 +66,7 @@ def retold(grammars: Grammars, pairs: Sequence[tuple[Record, str]]) -> Iterator[
         if not grammar.can_start:
             continue
         (find, retell), own, steps = _readers(grammar), [pairs[row] for row in rows.tolist()], []
-        sayable_RF, is_fit_R = grammar.automaton.sayable(cells.entitled_PR).T, ~cells.unfit_KR.any(0)
+        sayable_RF, is_fit_R = grammar.automaton.sayable(cells.entitled_PR).T, np.asarray(~cells.unfit_KR.any(0))
         for row, (_, text) in enumerate(own):
             reference = Reference.of(text)
             mentions = find(reference, cells, row, np.flatnonzero(sayable_RF[row]).tolist()) if is_fit_R[row] else []
