@@ -207,6 +207,10 @@ LEADS = {
         box("station", "Orm Road", status="Disused", borough="Kelby", platforms="2", years="1847", events="Opened"),
         "Orm Road was a station in Kelby. It opened in 1847.",
     ),
+    "the year of filming is not the film's": (
+        box("film", "Salt", director="Ines Calloway", starring="Bo Lee", released="1985 (filmed in 1983)"),
+        "Salt is a film directed by Ines Calloway. It stars Bo Lee.",
+    ),
     "a company that is gone": (
         box(
             "company",
@@ -230,6 +234,9 @@ HELD = {
     "a planned power station": (box("power station", "Orm Solar Park", location="Kelby", owner="Orm", status="P"), "wrong_kind:status"),
     "a title that nobody won": (box("football league season", "2019–20 Orm League", winners="Not awarded", matches="232"), "no_opening"),
     "a law with an agency's box": (box("government agency", "Orm water supply law", headquarters="Leeds", formed="2006"), "wrong_kind:page_title"),
+    "a power station that is only consented": (box("power station", "Orm Wind Farm", location="Kelby", owner="Orm", status="Consented"), "wrong_kind:status"),
+    "a magazine that folded": (box("magazine", "Orm Review", frequency="Folded", founded="2005", company="Kelby"), "no_opening"),
+    "a franchise with no bracket": (box("film", "Salt franchise", **FILM), "wrong_kind:page_title"),
     "one fact": (box("film", "Salt", director="Ines Calloway"), "thin"),
     "no fact": (box("person", "Mira Voss", spouse="Bo Lee"), "no_opening"),
     "another template": (box("knot", "Orm hitch"), "no_kind:knot"),
