@@ -38,7 +38,7 @@ def test_five_commands_lead_from_a_csv_with_no_texts_to_a_night(treeplan):
         writer.writerows(lodges)
     treeplan("prepare table lodges.csv lodges.parquet")
     assert 'subject seems to be "name"' in treeplan("phrases --input lodges.parquet --output phrases.toml")
-    approved = Path("phrases.toml").read_text().replace("has {town} as its town", "stands in {town}")
+    approved = Path("phrases.toml").read_text().replace("is in {town}", "stands in {town}")
     Path("phrases.toml").write_text(approved)
     train = "train --train lodges.parquet --phrases phrases.toml --output run --config tiny.toml"
     assert "The model is ready" in treeplan(train)

@@ -19,7 +19,7 @@ from treeplan.inference.engine import Engine, Explanation, Search, SeenValue
 from treeplan.inference.phrase_rows import Gathered, Proposal, rows_of, textless_rows, with_first_issue
 from treeplan.inference.rows import ROW_SCHEMA, to_rows
 from treeplan.phrases.cells import Cells
-from treeplan.phrases.grammar import Grammar, Grammars
+from treeplan.phrases.grammar import Grammar, Grammars, Texts
 from treeplan.phrases.moves import Moves
 from treeplan.phrases.plain import write_plainly
 from treeplan.phrases.reading import TextReader
@@ -34,6 +34,8 @@ class Network(Protocol):
     """Chooses among the phrases that a file allows."""
 
     named_values: frozenset[str]
+    chooses: bool
+    """Whether it is meant to leave facts out."""
 
     def propose(self, grammar: Grammar, cells: Cells, order: Sequence[str]) -> Proposal | None:
         """For the rows that are like those of its training."""
@@ -184,14 +186,20 @@ class PhraseEngine(Engine):
         if self._network and (proposal := self._network.propose(grammar, varied, grammar.order)):
             texts = grammar.write(cells.take(proposal.rows), proposal.steps)
             gathered.put(proposal.rows, rows_of(texts, self.card.model_id, proposal))
-            faults_R[proposal.rows] = texts.issues.faults()
+            faults_R[proposal.rows] = self._faults(texts)
         for allowed in (cells,) if varied is cells else (varied, cells):
             if len(rows := np.flatnonzero(faults_R)):
                 texts = grammar.write_plainly(allowed.take(rows))
-                faults = texts.issues.faults()
+                faults = self._faults(texts)
                 gathered.put(rows, rows_of(texts, self.card.model_id), faults < faults_R[rows])
                 faults_R[rows] = np.minimum(faults, faults_R[rows])
         return gathered.table()
+
+    def _faults(self, texts: Texts) -> np.ndarray:
+        """A network may write itself into a corner. Each fact that it loses so counts, but for less than any fault."""
+        if not self._network or self._network.chooses:
+            return texts.issues.faults()
+        return texts.issues.faults() * len(texts.cells.cell_KR) + texts.issues.count("left_out")
 
     def _in_order(self, grammar: Grammar, cells: Cells, order: Sequence[str]) -> pa.Table:
         if self._network and (proposal := self._network.propose(grammar, cells, order)):

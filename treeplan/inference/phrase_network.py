@@ -32,6 +32,7 @@ class Choice(NamedTuple):
 class PhraseNetwork:
     def __init__(self, language: PhraseLanguage, network: TreePlan, *, reuse: bool = True) -> None:
         self.named_values, self._language, self._network, self._reuse = language.named_values, language, network, reuse
+        self.chooses = language.chooses
         self._runners: WeakKeyDictionary[Grammar, PhraseRunner] = WeakKeyDictionary()
         self._in_batches, self._memo = InBatches(network.words.weight.device), Memo()
 

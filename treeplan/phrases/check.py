@@ -53,6 +53,10 @@ class Issues:
         rows, codes, _ = self._all()
         return np.bincount(rows[codes <= len(FAULTS)], minlength=len(self._cells))
 
+    def count(self, code: str) -> np.ndarray:
+        rows, codes, _ = self._all()
+        return np.bincount(rows[codes == _NUMBERS[code]], minlength=len(self._cells))
+
     def faults_of(self, row: int) -> list[str]:
         return [issue for issue in self.column()[row].as_py() if issue.partition(":")[0] in FAULTS]
 

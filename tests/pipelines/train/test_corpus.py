@@ -31,7 +31,7 @@ def table(tmp_path):
 
 
 def read(*tables):
-    return Corpus.read(*tables, learn=lambda examples: FreeWording.study(examples, ModelSettings()))
+    return Corpus.read(*tables, learn=lambda examples, _: FreeWording.study(examples, ModelSettings()))
 
 
 def test_records_are_held_out_whole_however_their_rows_are_filed(table, tmp_path):
