@@ -91,6 +91,12 @@ def test_a_currency_that_nothing_gives_is_a_question_and_one_edit_answers_it():
     assert texts(toml.replace(", on = false }", " }"))[0] == FIRST_TEXT
 
 
+def test_a_guessed_currency_is_in_doubt_even_if_no_line_states_it():
+    answer = PHRASES | {"does": [line for line in PHRASES["does"] if "price" not in str(line)]}
+    [price] = [row for row in taught(Teacher(answer), brief="").splitlines() if row.startswith("price = ")]
+    assert 'No phrase: Nothing gives "EUR"' in price
+
+
 @pytest.mark.parametrize(
     ("text", "unit", "is_named"),
     [

@@ -32,7 +32,8 @@ def taught_file(lesson: Lesson, taught: Taught, old_text: str) -> TaughtFile:
         owner[section] = list(_entries([line for line in taught.lines if line.place == place]))
     mend(new, lesson.old)
     _note_reasons(new, taught.lines)
-    _note_unused_keys(new, lesson, taught.remarks.get("left_out", {}))
+    doubts = {key.place[-1]: key.off for key in taught.keys if key.off and key.value is None and not key.is_barred}
+    _note_unused_keys(new, lesson, taught.remarks.get("left_out", {}) | doubts)
 
     questions = list(_questions(lesson, taught))
     preface = ["Questions:"] * bool(questions) + [f"- {each}" for each in questions] + list(_losses(taught))
