@@ -56,12 +56,19 @@ def _stems_of_values(
         together.update((each, stem) for each in attributes if of_value[each] > 1 for stem in repeated)
 
     held = Counter(each for scan in scans for each in scan.found)
+    with_kin = Counter(
+        stem
+        for scan, own in zip(scans, stems, strict=True)
+        for stem in {word[: STEM - 1] for _, value in scan.found for word in folded_words(str(value))}.intersection(own)
+    )
     found, owners = defaultdict[Attribute, set[str]](set), defaultdict[str, list[Attribute]](list)
     for (attribute, stem), count in together.items():
         if count < max(2, NOISE * of_value[attribute]):
             continue
-        if any(word.startswith(stem) for word in folded_words(attribute[1])) and count >= NOISE * of_stem[stem]:
-            found[attribute].add(stem)
+        if _is_akin(attribute, stem) and count >= NOISE * of_stem[stem]:
+            # "Freude" begins like "French" by chance, and so it comes in other texts too.
+            if len(stem) >= STEM or with_kin[stem] >= ALWAYS * of_stem[stem]:
+                found[attribute].add(stem)
         elif count >= (MOST + ALWAYS) / 2 * of_stem[stem] and count * log(len(stems) / of_value[attribute]) > SURE:
             # Where texts mostly quote "French", the "wine" of the others is no word for it.
             owners[stem] += [attribute] * (of_value[attribute] >= MOST * held[attribute])
@@ -72,6 +79,10 @@ def _stems_of_values(
         if owned[stem][0] != corpus.subject:
             found[owned[stem]].add(stem)
     return found
+
+
+def _is_akin(attribute: Attribute, stem: str) -> bool:
+    return any(word.startswith(stem) for word in folded_words(attribute[1]))
 
 
 def _in_their_places(scans: Sequence[Scan], stems: Sequence[list[str]], owned: dict[str, Attribute]) -> Iterator[str]:

@@ -62,6 +62,12 @@ class Choices:
         if pattern.role == "clause":
             yield from self._of_clause(pattern)
 
+    def genders(self) -> set[str]:
+        """The keys that decide between "he" and "she"."""
+        words = self._lexicon.personal.intersection(self._rows[PRONOUN, ()])
+        found = (self.judge(Choice(PRONOUN, (), word)).tests for word in words)
+        return {test.key for tests in found for test in tests if test.operator == "="}
+
     def tense_of(self, pattern: Pattern) -> list[Choice]:
         """Where many subjects "were" something, "plays for" holds only where "is" does."""
         lexicon, verb, rows = self._lexicon, pattern.words[0], self._rows[TENSE, ()]
@@ -128,14 +134,21 @@ class Choices:
             return Finding(doubt=f'no attribute decides between "{word.strip()}" and "{rival.strip()}"')
         if family in (UNIT, NOUN) and tests and all(test.operator in ("is absent", "unless") for test in tests):
             return Finding(doubt=f'only what a record lacks speaks for "{word.strip()}"')
-        if family == PRONOUN and word in self._lexicon.personal and not any(each.operator == "=" for each in tests):
-            tests = self._constants(uses, rivals)
-            return Finding(tuple(tests), "" if tests else f'no attribute decides on "{word}"')
+        if family == PRONOUN and word in self._lexicon.personal and not any(map(self._may_be_gender, tests)):
+            constants = self._constants(uses, rivals) if not tests else []
+            return Finding(tuple(constants), "" if constants else f'no attribute decides on "{word}"')
         if family == NOUN and not place:
             return self._noun(word, uses & inside, tests)
         if not (uses & inside).any() or (tests and evidence.count(uses & inside) < LEAST):
             return Finding(doubt=f'too few texts show where "{word.strip()}" fits')
         return Finding((*tests, *(self._constants(uses & inside, rivals) if family == UNIT else ())))
+
+    def _may_be_gender(self, test: Test) -> bool:
+        """Not a genre that only women happen to have had. Texts quote that, and show a gender by their pronouns."""
+        evidence = self._evidence
+        return (
+            test.operator == "=" and evidence.share(evidence.quoting(test.key), evidence.present(test.key)) < 1 - MOST
+        )
 
     def _are_rivals(self, choice: Choice, other: str) -> bool:
         if choice.family == UNIT:  # Words that are no known units may be synonyms, as "guests" and "people" are.

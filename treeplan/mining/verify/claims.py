@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import product
 from statistics import fmean
 
 from treeplan.mining.align.corpus import Corpus
@@ -26,15 +27,18 @@ class Judge:
         self._evidence, self._corpus = evidence, evidence.corpus
         self._study, self._choices = WordStudy(evidence, patterns), Choices(evidence, patterns)
         self._grammar = GrammarCheck(evidence, self._study, patterns)
-        self._gaps, self.forms = GapFinder(evidence, self._study, patterns), Forms(evidence, patterns)
+        self._gaps = GapFinder(evidence, self._study, patterns)
+        self.forms = Forms(evidence, patterns, self._choices.genders())
         self._is_loose = _is_loose(self._corpus, patterns)
 
     def wordings(self, pattern: Pattern) -> Iterator[Wording]:
         subject = self._corpus.subject
         keys = tuple(dict.fromkeys(item.key for item in pattern.items if item.key not in ("", subject)))
-        for uses, tests, forms in self.forms.variants(pattern):
-            said = self._evidence.rows(use.row for use in uses)
-            yield Wording(pattern, uses, said, keys, self._study.content(pattern, keys), [*tests], forms)
+        for (uses, tests, forms), case in product(self.forms.variants(pattern), self._gaps.cases(pattern)):
+            passing = self._evidence.passing_all(case)
+            if own := [use for use in uses if passing[use.row]]:
+                said, content = self._evidence.rows(use.row for use in own), self._study.content(pattern, keys)
+                yield Wording(pattern, own, said, keys, content, [*tests, *case], forms)
 
     def doubt(self, wording: Wording) -> str:
         """Give it its tests. Returns why it is off, if it is."""
@@ -120,13 +124,8 @@ class Judge:
             return False
         # Once it is known to be a claim, a weaker sign is reason enough to ask for more.
         tests += evidence.explain(wording.said, chances & evidence.passing_all(tests), SUSPECT, evidence.keys, ())
-        if not evidence.kind:  # It may be for one sort of record, which only a key of that sort shows.
-            gaps = evidence.gaps(
-                wording.said & chances, chances, SUSPECT, {*evidence.keys} - {each.key for each in tests}, ()
-            )
-            tests += [gap.test for gap in sorted(gaps, key=lambda gap: -gap.odds) if gap.test.operator == "is present"][
-                :1
-            ]
+        if not evidence.kind:
+            tests += self._key_of_its_sort(wording.said & chances, chances, tests)
         before, wording.tests = wording.tests, wording.tests + tests
         wording.implies = self._unquoted(wording)
         named = tuple(key for key in wording.implies if any(names_key(word, [key]) for word in wording.content))
@@ -136,6 +135,14 @@ class Judge:
             wording.implies = named
         wording.is_proved = self._is_the_rule(wording)
         return True
+
+    def _key_of_its_sort(self, uses: Mask, chances: Mask, tests: Sequence[Test]) -> list[Test]:
+        """It may be for one sort of record, which only a key of that sort shows. What is "light" nearly always is."""
+        evidence = self._evidence
+        odds = SUSPECT / 2 if any(test.operator in ("<=", ">=") for test in tests) else SUSPECT
+        keys = {*evidence.keys} - {test.key for test in tests}
+        gaps = (each for key in sorted(keys) for each in evidence.gaps(uses, chances, odds, [key], ()))
+        return [gap.test for gap in sorted(gaps, key=lambda gap: -gap.odds) if gap.test.operator == "is present"][:1]
 
     def _one_of_a_flag(self, test: Test, wording: Wording) -> Test:
         """No words stand for both yes and no. A few uses for the other value are slips."""

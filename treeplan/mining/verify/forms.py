@@ -14,8 +14,8 @@ from treeplan.mining.verify.evidence import Evidence
 from treeplan.mining.verify.odds import Test
 
 Form = dict[Any, str]
-Sightings = list[tuple[int, Quote]]
-"""Values in one slot, each with its pair."""
+Sightings = list[tuple[int, Quote, str]]
+"""Values in one slot, each with its pair, and with the article of its noun if it is a modifier."""
 Surfaces = dict[Any, Counter[str]]
 Place = tuple[str, tuple]
 """A key, and its neighbours or else its pattern."""
@@ -32,13 +32,18 @@ class Variant(NamedTuple):
 class Forms:
     """Slots with the same neighbour share their evidence: a preposition governs one case in any phrase."""
 
-    def __init__(self, evidence: Evidence, patterns: Sequence[Pattern]) -> None:
-        self._evidence, self._corpus = evidence, evidence.corpus
+    def __init__(self, evidence: Evidence, patterns: Sequence[Pattern], genders: Collection[str]) -> None:
+        """`genders` are the keys that decide a pronoun."""
+        self._evidence, self._corpus, self._genders = evidence, evidence.corpus, genders
         self._sightings = defaultdict[Place, Sightings](list)
         for pattern in patterns:
             for at, place in self._places(pattern).items():
-                self._sightings[place] += [(use.row, each) for use in pattern.uses for each in use.items[at].quotes]
-        self._deciders = cache(lambda place: list(self._decide(place[0], self._sightings[place], ())))
+                self._sightings[place] += [
+                    (use.row, each, use.host.words[1] if use.host and use.role == "modifier" else "")
+                    for use in pattern.uses
+                    for each in use.items[at].quotes
+                ]
+        self._deciders = cache(self._find_deciders)
         self._form = cache(self._find_form)
 
     def variants(self, pattern: Pattern) -> Iterator[Variant]:
@@ -76,6 +81,15 @@ class Forms:
             places[at] = item.key, neighbours if is_shared else (pattern, at)
         return places
 
+    def _find_deciders(self, place: Place) -> list[tuple[Test, ...]]:
+        """Where one noun has another word, as "waitress" is, no noun is known for a gender that it was not seen with."""
+        sightings, key = self._sightings[place], place[0]
+        is_noun = place[1][:2] == (MODIFIERS.word, "") and not all(quote.is_plain for _, quote, _ in sightings)
+        for gender in sorted({*self._genders} - {key}) if is_noun else ():
+            parts = self._parted(sightings, gender).items()
+            return [each for label, part in parts for each in self._decide(key, part, (Test(gender, "=", (label,)),))]
+        return list(self._decide(key, sightings, ()))
+
     def _decide(self, key: str, sightings: Sightings, tests: tuple[Test, ...]) -> Iterator[tuple[Test, ...]]:
         evidence = self._evidence
         if (disputed := _dispute([sightings])) > NOISE**2:
@@ -96,9 +110,9 @@ class Forms:
 
     def _parted(self, sightings: Sightings, key: str) -> dict[Any, Sightings]:
         parts = defaultdict[Any, Sightings](list)
-        for row, quote in sightings:
-            if (label := self._evidence.label(key, row)) is not None:
-                parts[label].append((row, quote))
+        for each in sightings:
+            if (label := self._evidence.label(key, each[0])) is not None:
+                parts[label].append(each)
         return parts
 
     def _find_form(self, place: Place, tests: frozenset[Test]) -> Form | None:
@@ -143,7 +157,7 @@ def share_forms(evidence: Evidence, key: str, forms: Sequence[Form]) -> None:
 
 def _surfaces(sightings: Sightings) -> Surfaces:
     surfaces = defaultdict[Any, Counter[str]](Counter)
-    for _, quote in sightings:
+    for _, quote, _ in sightings:
         surfaces[quote.value][_PLAIN if quote.is_plain else quote.surface] += 1
     return surfaces
 
@@ -155,6 +169,9 @@ def _dispute(parts: Collection[Sightings]) -> float:
         (usual, _), *others = ((words.casefold() or str(value).casefold(), own) for words, own in counts.most_common())
         disputed += sum(own for words, own in others if words != usual and stem(words)[:-1] == stem(usual)[:-1])
         repeats += counts.total() - 1
+    for part in parts:  # Words after "ein" are no evidence for those after "eine", though no value has had both.
+        articles = Counter(article for _, quote, article in part if not quote.is_plain)
+        disputed += articles.total() - max(articles.values(), default=0)
     return (disputed + (len(parts) > 1)) / (repeats + 1)
 
 

@@ -32,6 +32,18 @@ class GapFinder:
             chances &= evidence.rows(row for frame in frames for row in self._hosts[frame])
         return chances & evidence.passing_all([*wording.tests, *wording.form_tests()])
 
+    def cases(self, pattern: Pattern) -> list[tuple[Test, ...]]:
+        """If only lamps have a mount, and all had the same, a lamp with another may be called something else."""
+        evidence, noun = self._evidence, pattern.items[-1].key
+        for key in (each for each in evidence.keys if noun and pattern.uses[0].defines and each != noun):
+            if len(evidence.labels[key]) == 1 and evidence.corpus.spellings[key].type == "words":
+                same, present = Test(key, "=", tuple(evidence.labels[key])), evidence.present(key)
+                nouns = {evidence.label(noun, row) for row in present.nonzero()[0]}
+                is_silent = evidence.share(evidence.quoting(key), present) < 1 - MOST
+                if is_silent and len(nouns) == 1 and not present.all() and (evidence.passing(same) == present).all():
+                    return [(Test(key, "is absent"),), (same,)]
+        return [()]
+
     def add_tests(self, wording: Wording) -> None:
         evidence, items, is_open = self._evidence, wording.pattern.items, ~self._echoing(wording)
 
