@@ -29,6 +29,7 @@ class Lexicon:
         self.cancelling = words("cancelling")
         self.past, self.clitics = words("past"), words("clitics")
         self.verbs = self.copulas | words("auxiliaries")
+        self.present_verbs = words("present_verbs")
         self.conjunction = babel_locale(locale).list_patterns["standard"]["2"].format("", "").strip()
         self.joints = words("conjunctions") | {",", "，", "、", self.conjunction}
         self.relatives, self.binders, self.fillers = words("relatives"), words("binders"), words("fillers")

@@ -13,6 +13,8 @@ RARE = 0.05
 """A wording with a smaller share of its fact is not worth a line."""
 MOST = 0.6
 """From this share on, a thing is what texts usually do."""
+FAITHFUL = 0.8
+"""Of the texts that state a value of some shape, this share must copy it for a slot to take that shape."""
 ALWAYS = 0.9
 """From this share on, it is their rule."""
 RIVALS = 0.07

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from treeplan.mining.align.corpus import Cells, Corpus, Pair
 from treeplan.mining.align.habits import learn_habits
 from treeplan.mining.align.sentences import find_sentences
+from treeplan.mining.align.shapes import learn_shapes
 from treeplan.mining.align.spelling import learn_spellings
 from treeplan.mining.lexicon import lexicon_of
 from treeplan.mining.thresholds import LEAST, MOST_CELLS, MOST_KEYS, MOST_PAIRS, MOST_WORDS
@@ -44,6 +45,7 @@ def align(pairs: Sequence[tuple[Record, str]], subject: str | None, null_values:
     if not any(subject in pair.quoted for pair in aligned):
         return None
     learn_habits(corpus)
+    learn_shapes(corpus)
     return corpus
 
 

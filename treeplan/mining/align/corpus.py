@@ -48,6 +48,18 @@ class Pair:
     quoted: set[str] = field(default_factory=set)
 
 
+class Place(NamedTuple):
+    """A slot in its sentence."""
+
+    pair: Pair
+    items: list[Item]
+    slot: Item
+
+    @property
+    def at(self) -> int:
+        return self.items.index(self.slot)
+
+
 @dataclass
 class Corpus:
     pairs: list[Pair]
@@ -56,3 +68,5 @@ class Corpus:
     lexicon: Lexicon
     style: dict[str, Any] = field(default_factory=dict)
     """The joints of the texts, as settings of the file."""
+    is_freely_typed: bool = False
+    """Whether many keys have values that texts reword."""

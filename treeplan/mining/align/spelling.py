@@ -45,6 +45,14 @@ class Spelling:
         self._written = cache(lambda cells: self.reader.write(self.read(cells).values, Slot("")) or "")
         self.options: list[str] = []
         """Those that each of its slots takes, such as `first 3`."""
+        self.shown_unit = ""
+        """The unit that its cells have."""
+        self.families: dict[str, str] = {}
+        """A word list that gives names their "the"."""
+        self.pattern = ""
+        """What the values that suit a slot match. Mining itself reads them all."""
+        self.is_reworded = False
+        """Whether texts take hardly any shape of its values as it stands."""
 
     def but(self, **settings: Any) -> "Spelling":
         return Spelling(self.book, self.name, self.settings | settings, self.doubt)
@@ -99,9 +107,10 @@ def learn_spellings(
     for cells, text in rows:
         for key, own in cells.items():
             uses[key].append((own, text))
-    return {
-        key: _spelling(book, column, uses[key], lexicon, is_subject=key == subject) for key, column in columns.items()
-    }
+    spellings = {key: _spelling(book, each, uses[key], lexicon, key == subject) for key, each in columns.items()}
+    for key, spelling in spellings.items():
+        spelling.shown_unit = columns[key].unit
+    return spellings
 
 
 def _spelling(book: Phrasebook, column: ColumnProfile, uses: Uses, lexicon: Lexicon, is_subject: bool) -> Spelling:
@@ -150,9 +159,9 @@ def _with_lists_in_cells(spelling: Spelling, uses: Uses, lexicon: Lexicon) -> Sp
         any(lexicon.is_small(each.split()[0]) for each in cells[0].split(", ")[1:] if each.strip()) for cells, _ in uses
     )
     is_list = (spelling.type == "words" and runs_on <= NOISE * len(uses)) or parted.matches(uses) >= max(
-        2, NOISE * spelling.matches(uses)
+        2, RARE * spelling.matches(uses)
     )
-    return parted if is_list else spelling
+    return parted.but(split=[f", {lexicon.conjunction} ", *parted.settings["split"]]) if is_list else spelling
 
 
 def _best(candidates: Iterable[Spelling], uses: Uses) -> Spelling:

@@ -25,7 +25,7 @@ Table = dict[str, Any]
 class FileWriter:
     def __init__(self, evidence: Evidence, wordings: Sequence[Wording], lines: Mapping[Scope, list[Line]]) -> None:
         self._evidence, self._corpus, self._wordings, self._lines = evidence, evidence.corpus, wordings, lines
-        self._entries = EntryWriter(evidence)
+        self._entries = EntryWriter(evidence, wordings)
         self.examples: dict[str, tuple[int, str]] = {}
         """For each phrase, how many texts have it, and one of them."""
 
@@ -40,7 +40,10 @@ class FileWriter:
         book = corpus.spellings[corpus.subject].book
         if (book.null_values, book.unknown_values) != (NULL_VALUES, UNKNOWN_VALUES):
             top |= {"null_values": book.null_values, "unknown_values": book.unknown_values}
-        tables = {"parts": self._entries.parts, "claims": self._entries.claims, "keys": self._keys(), "kinds": kinds}
+        keys = self._keys()
+        words = {each.name: each.families for each in corpus.spellings.values() if each.families and each.name in keys}
+        tables = {"parts": self._entries.parts, "claims": self._entries.claims, "keys": keys}
+        tables |= {"words": words, "kinds": kinds}
         return top | corpus.style | self._verbs() | shared | {name: own for name, own in tables.items() if own}
 
     def _kinds(self, scopes: Sequence[Scope], shared: Table) -> Table:
@@ -157,10 +160,13 @@ class FileWriter:
             for key in each.keys
         }
         graded = {key for key, each in usual.items() if any(test.key == key and test.operands for test in each.tests)}
-        company, named = companies(self._evidence), set(entries.keys)
+        company, named = companies(self._evidence, lines), set(entries.keys)
         for key, spelling in corpus.spellings.items():
             if key in named:
-                settings = spelling.settings | self._singular(key) if key in nouns else dict(spelling.settings)
+                pattern = (self._singular(key) if key in nouns else "") + spelling.pattern
+                settings = dict(spelling.settings)
+                settings |= {"pattern": pattern + ".*" * (not spelling.pattern)} if pattern else {}
+                settings |= {"words": spelling.name} if spelling.families else {}
                 settings |= {"single": True} if key in graded and not self._has_lists(key) else {}
                 settings |= {"forms": entries.forms[key]} if entries.forms.get(key) else {}
                 settings |= (
@@ -173,15 +179,15 @@ class FileWriter:
         spelling = self._corpus.spellings[key]
         return spelling.type not in TEXTS or any(pair.values.get(key, ())[1:] for pair in self._corpus.pairs)
 
-    def _singular(self, key: str) -> Table:
+    def _singular(self, key: str) -> str:
         """After "is a", a new value such as "boots" is not said."""
         lexicon = self._corpus.lexicon
         others = "|".join([lexicon.plural_noun, *lexicon.mass_nouns])
-        pattern = rf"(?i)(?!(?:.* )?(?:{others})$).*"
+        pattern = rf"(?!(?i:(?:.* )?(?:{others}))$)"
         values = (str(each) for pair in self._corpus.pairs for each in pair.values.get(key, ()))
         is_free = lexicon.plural_noun and not self._entries.forms.get(key) and key != self._evidence.kind
-        unfit = [not re.fullmatch(pattern, each) for each in values]
-        return {"pattern": pattern} if is_free and sum(unfit) <= NOISE**2 * len(unfit) else {}
+        unfit = [not re.match(pattern, each) for each in values]
+        return pattern if is_free and sum(unfit) <= NOISE**2 * len(unfit) else ""
 
 
 def _is_opening(line: Line) -> bool:

@@ -25,7 +25,8 @@ _OPTIONS = ("number", "short", "bare", "year", "month", "day", "first", "say")
 class EntryWriter:
     """It gathers the forms, named parts, claims and keys that its entries need."""
 
-    def __init__(self, evidence: Evidence) -> None:
+    def __init__(self, evidence: Evidence, wordings: Sequence[Wording]) -> None:
+        self._owners = [each for each in wordings if each.is_owner_only]
         self._evidence, self._corpus = evidence, evidence.corpus
         self.forms = defaultdict[str, dict[str, dict[str, str]]](dict)
         self.parts: dict[str, list] = {}
@@ -90,19 +91,21 @@ class EntryWriter:
         spelling, options = self._corpus.spellings[item.key], item.word[1:-1].split("|")[1:]
         if at in wording.forms and not wording.doubt:
             options.append(self._form_name(item.key, wording.forms[at], wording.pattern.words[at - 1] if at else ""))
-        elif any(" " in words for words in spelling.settings.get("say", {}).values()) and self._is_before_noun(
-            wording, at
-        ):
+        elif self._is_before_noun(wording, at):
             options.append("bare")
         return "{" + "|".join(dict.fromkeys([self.name(item.key), *options, *spelling.options])) + "}"
 
     def _is_before_noun(self, wording: Wording, at: int) -> bool:
         """There a value does without its "the"."""
         lexicon, (before, _, after) = self._corpus.lexicon, ("", *wording.pattern.words, "")[at : at + 3]
-        says = self._corpus.spellings[wording.pattern.items[at].key].settings["say"].values()
-        has_articles = any(words.split()[0] in {*lexicon.definite, *lexicon.indefinite} for words in says)
+        spelling, articles = (
+            self._corpus.spellings[wording.pattern.items[at].key],
+            lexicon.definite | lexicon.indefinite,
+        )
+        says = (spelling.settings.get("say", {}) | spelling.families).values()
+        has_articles = any(" " in words and words.split()[0] in articles for words in says)
         return has_articles and (
-            wording.role == "modifier" or before in lexicon.indefinite or not lexicon.is_small(after)
+            wording.role == "modifier" or before in {*articles, MODIFIERS.word} or not lexicon.is_small(after)
         )
 
     def _form_name(self, key: str, form: dict[Any, str], word_before: str) -> str:
@@ -131,7 +134,7 @@ class EntryWriter:
     def _owner(self, scope: Scope) -> str:
         """The possessive of each pronoun that is on, or else of the name."""
         possessive, wordings = self._corpus.lexicon.possessive, []
-        for start in (each for each in starts(scope) if each.pattern.words[0] in possessive):
+        for start in (each for each in (*starts(scope), *self._owners) if each.pattern.words[0] in possessive):
             word = possessive[start.pattern.words[0]]
             entry = {"say": word.capitalize() if self._corpus.style.get("capitals", True) else word}
             if len(entry := entry | self.conditions(scope.kind, [start])) == 1:

@@ -11,8 +11,8 @@ from treeplan.mining.align.spelling import TEXTS
 from treeplan.mining.select.lines import Line
 from treeplan.mining.select.order import in_order
 from treeplan.mining.select.scope import Scope
-from treeplan.mining.thresholds import ALWAYS, ENOUGH, MOST, NOISE, PLENTY
-from treeplan.mining.verify.evidence import Evidence
+from treeplan.mining.thresholds import ALWAYS, ENOUGH, LEAST, MOST, NOISE
+from treeplan.mining.verify.evidence import Evidence, Mask
 
 
 class Layout:
@@ -56,7 +56,7 @@ class Layout:
             stated = np.logical_or.reduce(
                 [evidence.quoting(fact), *(each.said for each in scope.wordings if fact in each.implies)]
             )
-            if evidence.count(present) >= ENOUGH and sayable.all():
+            if evidence.count(present) >= ENOUGH and sayable.all() and not evidence.corpus.spellings[fact].pattern:
                 shares[fact] = evidence.share(stated, present)
         states_all = sum(share >= MOST for share in shares.values()) >= MOST * len(evidence.keys)
         # A garbled number or date goes unsaid, and does not hold its row.
@@ -66,19 +66,22 @@ class Layout:
         ]
 
 
-def companies(evidence: Evidence) -> dict[str, list[str]]:
-    """Where records are of many kinds and no key tells which: for each key, those that its records have had."""
-    present_KN = np.array([evidence.present(key) for key in evidence.keys], np.float32).reshape(
-        -1, len(evidence.weight_N)
-    )
-    together_KK = (present_KN * evidence.weight_N) @ present_KN.T
-    count_K = together_KK.diagonal()
-    expected_KK = np.outer(count_K, count_K) / evidence.weight_N.sum()
-    apart_KK = (together_KK == 0) & (expected_KK > 0)
-    if evidence.kind or expected_KK[apart_KK].sum() <= max(PLENTY, (1 - MOST) * expected_KK.sum()):
-        return {}
+def companies(evidence: Evidence, lines: Sequence[Line]) -> dict[str, list[str]]:
+    """Where records are of untold kinds: for each key, the others that its records have had.
+
+    One is left out if the texts of such records never use the key's lines, though they had the chances.
+    """
+    said = defaultdict[str, Mask](lambda: ~evidence.everywhere)
+    for wording in (each for line in lines for each in line.wordings() if evidence.has_untold_kinds):
+        for key in wording.facts:
+            said[key] |= wording.said
+
+    def is_company(key: str, other: str) -> bool:
+        both, rate = evidence.present(key, other), evidence.share(said[key], evidence.present(key))
+        return evidence.count(both) > 1 and ((said[key] & both).any() or rate * evidence.count(both) < LEAST)
+
     return {
-        key: [other for other, count in zip(evidence.keys, own, strict=True) if count > 1 and other != key]
-        for key, own, total in zip(evidence.keys, together_KK, count_K, strict=True)
-        if total < ALWAYS * evidence.weight_N.sum()
+        key: [other for other in evidence.keys if other != key and is_company(key, other)]
+        for key in said
+        if evidence.share(evidence.present(key), evidence.everywhere) < ALWAYS
     }

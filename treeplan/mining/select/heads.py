@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from treeplan.mining.select.scope import Scope
-from treeplan.mining.thresholds import NOISE, RARE, WORDINGS
+from treeplan.mining.thresholds import NOISE, PLENTY, RARE, WORDINGS
 from treeplan.mining.verify.wording import Wording
 
 
@@ -33,9 +33,15 @@ def heads(scope: Scope) -> Iterator[Wording]:
         if len(own[0].keys) < 2 or scope.uses(own[0]) >= NOISE * min(most[each] for each in facts):
             own.sort(key=lambda each: _merit(scope, each), reverse=True)
             taken = scope.cover(own, WORDINGS - 1)
+            if own[0].role == "clause":  # The plain writer would take a sentence first, however rare.
+                taken = [each for each in taken if each.role == "clause" or not _is_spare(scope, each, own[0])]
             # A sentence with no name cannot start a text, and a clause can.
             clauses = [each for each in own if each.role == "clause" and scope.uses(each) >= NOISE * scope.uses(own[0])]
             yield from dict.fromkeys([*taken, *scope.cover(clauses)])
+
+
+def _is_spare(scope: Scope, wording: Wording, usual: Wording) -> bool:
+    return len(wording.uses) < PLENTY and not (scope.fits(wording) & ~scope.fits(usual)).any()
 
 
 def _is_common_noun(scope: Scope, head: Wording) -> bool:

@@ -19,6 +19,9 @@ class Scope:
         self.evidence, self.kind = evidence, kind
         self.rows = evidence.everywhere if kind is None else evidence.passing(Test(evidence.kind, "=", (kind,)))
         self.fits, self.uses = cache(self._fits), cache(self._uses)
+        self._said = defaultdict[Words, Mask](lambda: ~evidence.everywhere)
+        for wording in wordings:
+            self._said[self._gist(wording)] |= wording.said
         usable = sorted(filter(self._is_usable, wordings), key=self.uses, reverse=True)
         by_fact = defaultdict[str, list[Wording]](list)
         for wording in usable:
@@ -49,9 +52,7 @@ class Scope:
 
     def _is_other_wording(self, wording: Wording, taken: Sequence[Wording]) -> bool:
         """One that differs only in an article, an auxiliary or a missing end is a slip of the texts."""
-        lexicon = self.evidence.corpus.lexicon
-        slips = lexicon.definite | lexicon.indefinite | lexicon.verbs
-        gists = [[word for word in each.pattern.words if word not in slips] for each in (wording, *taken)]
+        gists = list(map(self._gist, (wording, *taken)))
         count = self.evidence.count(wording.said)
         is_common = count >= PLENTY or (count >= 2 * LEAST and self.uses(wording) >= NOISE * self.uses(taken[0]))
         is_cut_short = any(each[: len(gists[0])] == gists[0] for each in gists[1:])
@@ -111,7 +112,28 @@ class Scope:
             wording.role == "clause" and not wording.defines and self.is_bare(wording) and evidence.corpus.lexicon.owner
         )
         least = RARE if is_vague else NOISE**2 / 2
-        return wording.is_proved or not wording.keys or evidence.share(wording.said, present) >= least
+        if wording.is_proved or not wording.keys:
+            return True
+        return evidence.share(wording.said, present) >= least and not self._is_for_some_only(wording, present)
+
+    def _is_for_some_only(self, wording: Wording, present: Mask) -> bool:
+        """Where values are typed freely or records are of untold kinds, texts suit their words to each.
+
+        Rare words then suit only a few: a hall "is located in" its country, and a dish is not.
+        """
+        evidence, corpus, said = self.evidence, self.evidence.corpus, self._said[self._gist(wording)]
+        is_varied = corpus.is_freely_typed or evidence.has_untold_kinds
+        free = [key for key in wording.keys if corpus.spellings[key].pattern or is_varied]
+        shares = [evidence.share(said, present & evidence.quoting(key)) for key in free]
+        names_its_key = not wording.content and corpus.lexicon.neutral.isdisjoint(wording.pattern.words)
+        is_true_of_all = evidence.has_untold_kinds and names_its_key and not self.is_bare(wording)
+        return said.sum() < PLENTY and min(shares, default=1) < (RARE if is_true_of_all else 2 * RARE)
+
+    def _gist(self, wording: Wording) -> Words:
+        """Its words in any tense, and with any article."""
+        lexicon = self.evidence.corpus.lexicon
+        slips = lexicon.definite, lexicon.indefinite, lexicon.verbs
+        return tuple(word for word in wording.pattern.words if not any(word in each for each in slips))
 
     def _fits(self, wording: Wording) -> Mask:
         tests = [*wording.tests, *wording.form_tests()]

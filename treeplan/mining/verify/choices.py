@@ -3,6 +3,7 @@
 One of them is on only where tests leave it with no rival.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache
@@ -10,7 +11,7 @@ from typing import NamedTuple
 
 from treeplan.mining.align.spelling import AMOUNTS, is_measure, unit_of
 from treeplan.mining.lexicon import stem
-from treeplan.mining.propose.patterns import MODIFIERS, Pattern
+from treeplan.mining.propose.patterns import MODIFIERS, OWNER, Pattern
 from treeplan.mining.thresholds import ALWAYS, ENOUGH, LEAST, MOST, NOISE, RIVALS, SUSPECT
 from treeplan.mining.verify.evidence import Evidence, Mask
 from treeplan.mining.verify.odds import Test, is_surely_rare
@@ -65,16 +66,40 @@ class Choices:
     def genders(self) -> set[str]:
         """The keys that decide between "he" and "she"."""
         words = self._lexicon.personal.intersection(self._rows[PRONOUN, ()])
-        found = (self.judge(Choice(PRONOUN, (), word)).tests for word in words)
-        return {test.key for tests in found for test in tests if test.operator == "="}
+        tests = (test for word in words for test in self.judge(Choice(PRONOUN, (), word)).tests)
+        return {test.key for test in tests if self._may_be_gender(test)}
+
+    def plural_gender(self, pronoun: str) -> list[Test]:
+        """The values of such a key for which texts mostly have "they"."""
+        evidence, rows = self._evidence, self._rows[PRONOUN, ()]
+        uses, chances = evidence.rows(rows.get(pronoun, ())), evidence.rows(row for own in rows.values() for row in own)
+        for key in sorted(self.genders()):
+            used, had = evidence.by_label(key, uses), evidence.by_label(key, chances)
+            if values := tuple(each for each in used if used[each] >= max(ENOUGH, MOST * had[each])):
+                return [Test(key, "=", values)]
+        return []
+
+    def while_it_lasts(self, pattern: Pattern) -> list[Test]:
+        """Where a date makes "was" of "is", that date also ends "her height is"."""
+        lexicon = self._lexicon
+        is_present = pattern.words[0] == OWNER.word and not lexicon.present_verbs.isdisjoint(pattern.words)
+        past = (word for word in self._rows[TENSE, ()] if word in lexicon.past and is_present)
+        tests = (test for word in past for test in self.judge(Choice(TENSE, (), word)).tests)
+        dated = (test for test in tests if self._corpus.spellings[test.key].type == "date")
+        return [Test(test.key, "is absent") for test in dated if test.operator in ("is present", "=")]
 
     def tense_of(self, pattern: Pattern) -> list[Choice]:
         """Where many subjects "were" something, "plays for" holds only where "is" does."""
         lexicon, verb, rows = self._lexicon, pattern.words[0], self._rows[TENSE, ()]
         present = [word for word in rows if word in lexicon.copulas - lexicon.past]
-        is_divided = present and len(rows[present[0]]) < (1 - NOISE) * sum(map(len, rows.values()))
-        is_present = pattern.role == "clause" and lexicon.is_present(verb) and verb not in lexicon.verbs
-        return [Choice(TENSE, (), present[0])] if is_divided and is_present else []
+        if not (present and pattern.role == "clause" and lexicon.is_present(verb) and verb not in lexicon.verbs):
+            return []
+        evidence, subject = self._evidence, self._corpus.subject
+        lasting, told = evidence.rows(rows[present[0]]), evidence.rows(row for own in rows.values() for row in own)
+        # Among records of many kinds, only those with its keys count: no dish "was", so each "contains" its flour.
+        alike = told & evidence.present(*(item.key for item in pattern.items if item.key not in ("", subject)))
+        is_undivided = evidence.has_untold_kinds and evidence.count(alike) >= ENOUGH and lasting[alike].all()
+        return [] if is_undivided or evidence.share(lasting, told) >= 1 - NOISE else [Choice(TENSE, (), present[0])]
 
     def _units(self, pattern: Pattern) -> Iterator[Choice]:
         words = ("", *pattern.words, "", "")
@@ -117,6 +142,8 @@ class Choices:
         rows = self._rows[family, place]
         if family == NOUN and word in self._lexicon.generic:
             return Finding()
+        if family == UNIT and evidence.has_untold_kinds and self._is_guessed(place[0], word):
+            return Finding(doubt="records are of many kinds, and neither the key nor its values give the unit")
         others = {each: own for each, own in rows.items() if each != word and self._are_rivals(choice, each)}
         uses = evidence.rows(rows[word])
         rivals = evidence.rows(row for own in others.values() for row in own) & ~uses
@@ -142,6 +169,11 @@ class Choices:
         if not (uses & inside).any() or (tests and evidence.count(uses & inside) < LEAST):
             return Finding(doubt=f'too few texts show where "{word.strip()}" fits')
         return Finding((*tests, *(self._constants(uses & inside, rivals) if family == UNIT else ())))
+
+    def _is_guessed(self, key: str, unit: str) -> bool:
+        spelling = self._corpus.spellings[key]
+        named = (unit_of(word, self._lexicon) for word in re.findall("[A-Z]?[a-z]+", spelling.name))
+        return not unit.startswith(" ") and unit not in (*named, unit_of(spelling.shown_unit, self._lexicon))
 
     def _may_be_gender(self, test: Test) -> bool:
         """Not a genre that only women happen to have had. Texts quote that, and show a gender by their pronouns."""

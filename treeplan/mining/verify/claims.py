@@ -43,6 +43,9 @@ class Judge:
     def doubt(self, wording: Wording) -> str:
         """Give it its tests. Returns why it is off, if it is."""
         if fault := self._grammar.fault(wording):
+            if wording.role == "start" and len(wording.pattern.words) == 1:
+                wording.tests += (tests := self._choices.plural_gender(wording.pattern.words[0]))
+                wording.is_owner_only = bool(tests)
             return fault
         if self._is_loose and self._says_what_it_is(wording):
             return "the texts quote too little of their records to show what one is now"
@@ -51,6 +54,7 @@ class Judge:
             if doubt:
                 return doubt
             wording.tests += tests
+        wording.tests += self._choices.while_it_lasts(wording.pattern)
         if any(choice.family == NOUN and not choice.place for choice in choices):
             wording.is_proved, wording.implies = True, self._unquoted(wording)
         elif doubt := self._prove(wording):
@@ -191,7 +195,7 @@ class Judge:
             return ""
         # With few uses a condition would not show, unless it is used at nearly every chance.
         rare = [word for word in wording.content if evidence.count(self._study.beside(word, wording.keys)) < ENOUGH]
-        if rare and uses < ENOUGH and rate < MOST:
+        if rare and uses < ENOUGH and evidence.share(wording.said, self._gaps.chances(wording, any_value=True)) < MOST:
             return "too few texts have it to show where it fits"
         name = self._name_in(wording)
         return f'no attribute supports "{name}"' if name and rate < ALWAYS else ""

@@ -5,7 +5,7 @@ Suffixes of arrays: N pairs, K keys, V the labels of one key.
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
-from functools import cache
+from functools import cache, cached_property
 from math import lgamma, log
 from typing import Any
 
@@ -14,7 +14,7 @@ import numpy as np
 from treeplan import storage
 from treeplan.mining.align.corpus import Corpus
 from treeplan.mining.align.spelling import AMOUNTS
-from treeplan.mining.thresholds import ALWAYS, ENOUGH, LEAST, MOST, NOISE, SURE
+from treeplan.mining.thresholds import ALWAYS, ENOUGH, LEAST, MOST, NOISE, PLENTY, SURE
 from treeplan.mining.verify.odds import Gap, Test, gap_of, log_likelihood
 from treeplan.phrases.book import match_key
 
@@ -40,6 +40,15 @@ class Evidence:
             for word in {item.word for items, _ in pair.sentences for item in items}:
                 self._rows_of_words[word].append(row)
         self.passing, self.quoting, self.is_closed = cache(self._passing), cache(self._quoting), cache(self._is_closed)
+
+    @cached_property
+    def has_untold_kinds(self) -> bool:
+        """Whether many keys never meet, and no key tells the kinds apart. Ask once `kind` is known."""
+        present_KN = self._present_KN.astype(np.float32)
+        together_KK = (present_KN * self.weight_N) @ present_KN.T
+        count_K = together_KK.diagonal()
+        expected_KK = np.outer(count_K, count_K) / self.weight_N.sum()
+        return not self.kind and expected_KK[together_KK == 0].sum() > max(PLENTY, (1 - MOST) * expected_KK.sum())
 
     def count(self, mask: Mask) -> float:
         return float(self.weight_N @ mask) + 1e-9
@@ -132,7 +141,7 @@ class Evidence:
         if of_kind := [test for test in equals if test.key == self.kind and test.operator == "="]:
             return of_kind
         equals.sort(key=lambda test: _PREFERENCE.index(test.operator), reverse=True)
-        of_keys = list({test.key: test for test in equals}.values())
+        of_keys = list({(test.key, test.other): test for test in equals}.values())
         dated = [test for test in of_keys if self.corpus.spellings[test.key].type == "date"]
         if any(test.operator in ("=", "is present") for test in dated):  # "Was" needs a death, and no early birth.
             return [test for test in of_keys if test not in dated or test.operator not in ("<=", ">=")]
@@ -203,7 +212,8 @@ class Evidence:
         totals, types = (self.count(uses), self.count(chances)), self.corpus.spellings
         for key in (each for each in own if each in self._number_N):
             for other in (each for each in keys if each in self._number_N and each != key):
-                is_alike = (types[key].type, types[key].unit) == (types[other].type, types[other].unit)
+                units = {types[key].unit, types[other].unit} - {""}
+                is_alike = len(units) < 2 and (types[key].type == "date") == (types[other].type == "date")
                 if is_alike and self.share(self.present(other), chances) >= MOST:
                     for test in Test(key, "<", other=other), Test(other, "<", other=key):
                         inside = self.count(uses & self.passing(test)), self.count(chances & self.passing(test))

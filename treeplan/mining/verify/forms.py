@@ -127,6 +127,8 @@ class Forms:
         has_one = self._evidence.is_closed(place[0]) and max(others, default=0) >= LEAST
         if sum(others) < NOISE * len(sightings) and not (is_undecided or has_one or len(self._deciders(place)) > 1):
             return None
+        if place[1][:2] == (MODIFIERS.word, "") and sum(others) >= MOST * len(sightings):  # "A pianist and accordion".
+            usual = {value: words for value, words in usual.items() if words or surfaces[value][words] >= LEAST}
         return {
             value: words or self._own_words(spelling.write(value), value, is_governed) for value, words in usual.items()
         }

@@ -25,12 +25,12 @@ class GapFinder:
         self._defining = evidence.rows(use.row for each in patterns if each.uses[0].defines for use in each.uses)
         self._of_word = cache(self._find_of_word)
 
-    def chances(self, wording: Wording) -> Mask:
-        """The pairs in which it could have stood, given the tests that it has so far."""
+    def chances(self, wording: Wording, any_value: bool = False) -> Mask:
+        """The pairs in which it could have stood, given the tests and, unless `any_value`, the forms that it has."""
         evidence, chances = self._evidence, self._evidence.present(*wording.keys)
         if frames := {use.host.frame for use in wording.uses if use.host}:
             chances &= evidence.rows(row for frame in frames for row in self._hosts[frame])
-        return chances & evidence.passing_all([*wording.tests, *wording.form_tests()])
+        return chances & evidence.passing_all([*wording.tests, *(() if any_value else wording.form_tests())])
 
     def cases(self, pattern: Pattern) -> list[tuple[Test, ...]]:
         """If only lamps have a mount, and all had the same, a lamp with another may be called something else."""

@@ -5,13 +5,14 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from statistics import fmean
 
-from treeplan.mining.align.spelling import TEXTS
+from treeplan.mining.align.spelling import is_measure, unit_of
 from treeplan.mining.propose.patterns import MODIFIERS, OWNER, Pattern
-from treeplan.mining.thresholds import ENOUGH, LEAST, MOST
+from treeplan.mining.thresholds import ENOUGH, LEAST, MOST, NOISE
 from treeplan.mining.verify.evidence import Evidence
 from treeplan.mining.verify.odds import Test
 from treeplan.mining.verify.wording import Wording
 from treeplan.mining.verify.words import WordStudy
+from treeplan.phrases.values.texts import BARE_NUMBER
 
 
 class GrammarCheck:
@@ -21,7 +22,7 @@ class GrammarCheck:
         for pattern in (each for each in patterns if each.role == "clause" and each.words[0] in self._lexicon.verbs):
             verbs[pattern.words[0] in self._lexicon.plural] += sum(use.is_sure for use in pattern.uses)
         self._is_plural = verbs[True] > verbs[False]
-        self._reworded = {key for key in evidence.keys if self._is_reworded(key)}
+        self._measures = set(self._keys_with_units())
 
     def fault(self, wording: Wording) -> str:
         faults = (*self._of_words(wording), *self._of_subject(wording), *self._of_values(wording))
@@ -45,8 +46,20 @@ class GrammarCheck:
                 and after.key in wording.keys
             ):
                 several = Test(after.key, "is several")
-                if self._evidence.passing(several).any():
+                if self._evidence.passing(several).any() or self._corpus.spellings[after.key].pattern:
                     yield several if item.word in lexicon.plural else Test(after.key, "is one")
+
+    def _keys_with_units(self) -> Iterator[str]:
+        with_unit, quoted = Counter[str](), Counter[str]()
+        for items in (each.items for pair in self._corpus.pairs for each in pair.sentences):
+            quoted.update(item.key for item in items)
+            with_unit.update(
+                slot.key
+                for slot, after in pairwise(items)
+                if slot.key and BARE_NUMBER.fullmatch(slot.quotes[-1].surface)
+                if is_measure(unit_of(after.word, self._lexicon))
+            )
+        return (key for key, count in with_unit.items() if count >= max(LEAST, NOISE * quoted[key]))
 
     def _of_words(self, wording: Wording) -> Iterator[str]:
         lexicon, words = self._lexicon, wording.pattern.words
@@ -98,17 +111,8 @@ class GrammarCheck:
             yield "no attribute decides between the forms of its values"
         if formed and wording.role == "tail" and not any(map(str.isalpha, wording.pattern.words)):
             yield "it has no word of its own, nor its value's"
-        if not self._reworded.isdisjoint(wording.keys):
-            yield "its values are phrases that texts mostly reword"
-
-    def _is_reworded(self, key: str) -> bool:
-        """Such as "fell into a crater" and "for a theory of light": no one slot suits them."""
-        if self._corpus.spellings[key].type not in TEXTS:
-            return False
-        lexicon, evidence = self._lexicon, self._evidence
-        values = [value.split() for pair in self._corpus.pairs for value in pair.values.get(key, ())]
-        phrases = [len(words) > LEAST and words[0].islower() and any(map(lexicon.is_small, words)) for words in values]
-        return (
-            fmean(phrases or [0]) > (1 - MOST) / 2
-            and evidence.share(evidence.quoting(key), evidence.present(key)) < MOST
-        )
+        items = wording.pattern.items
+        if items[-1].key in self._measures and not self._corpus.spellings[items[-1].key].unit:
+            yield "texts often give its number a unit"
+        if any(self._corpus.spellings[key].is_reworded for key in wording.keys if key not in formed):
+            yield "texts mostly reword its values"

@@ -31,6 +31,8 @@ class Wording:
     """Whether most texts put it before their noun, for no reason in the record. Only the user can switch it on."""
     has_twin: bool = False
     """Whether another key has the same words, which a text would then say twice."""
+    is_owner_only: bool = False
+    """Of "they", where a key decides on it: it would need other verbs, and "their" does not."""
     doubt: str = ""
     """Why it is off."""
 

@@ -1,0 +1,99 @@
+"""The shapes of value that texts take as they stand. One of another shape may not suit a slot: "died of fell, aged 80"."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from treeplan.mining.align.corpus import Corpus, Pair
+from treeplan.mining.align.spelling import TEXTS
+from treeplan.mining.thresholds import ALWAYS, ENOUGH, FAITHFUL, LEAST, MOST, NOISE
+from treeplan.phrases.values.texts import without_aside
+from treeplan.text.tokens import folded_words
+
+_LOWER, _COMMON_WORD = "^[a-z]", " [a-z]{4}"
+_TRAITS = _LOWER, "^[A-Z]", r"^\W", r"\d", ",", r"\(", r"[:;/]| [-–—] |[a-z]{4}\.$", _COMMON_WORD, r"(?:\S+ ){7}"
+
+
+class _Stated(NamedTuple):
+    """A value in one text."""
+
+    value: str
+    weight: float
+    is_copied: bool
+    """Whether the text has all its own words, and in their order."""
+
+
+def learn_shapes(corpus: Corpus) -> None:
+    """Give a `pattern` to each key that has values which texts reword. Where many keys do, all were typed freely."""
+    seen = defaultdict[str, list[_Stated]](list)
+    for pair in corpus.pairs:
+        for key, each in _stated(corpus, pair):
+            seen[key].append(each)
+    shapes = {key: _by_trait(corpus, key, own) for key, own in seen.items() if not _is_vocabulary(own)}
+    reworded = [key for key, own in shapes.items() if any(map(_is_reworded, own.values()))]
+    corpus.is_freely_typed = len(reworded) >= max(ENOUGH, (1 - MOST) * len(shapes))
+    for key in shapes if corpus.is_freely_typed else reworded:
+        spelling, whole = corpus.spellings[key], _weight(seen[key])
+        odd = [trait for trait, own in shapes[key].items() if not _is_safe(own, whole)]
+        odd = [trait for trait in odd if trait != _COMMON_WORD or _LOWER in odd]
+        aside = "" if spelling.reader.key.brackets else r"(?: ?\([^()]*\))?"
+        spelling.pattern = f"(?:(?!{'|'.join(odd)}).)+{aside}"
+        kept = [each for each in seen[key] if re.fullmatch(spelling.pattern, each.value)]
+        spelling.is_reworded = _weight(kept) < NOISE * whole or _copied(kept) < FAITHFUL
+
+
+def _stated(corpus: Corpus, pair: Pair) -> Iterator[tuple[str, _Stated]]:
+    """A text states a value if it has half of its words."""
+    items = [item for own, _ in pair.sentences for item in own]
+    quotes = {(item.key, quote.value): quote for item in items for quote in item.quotes if isinstance(quote.value, str)}
+    free = {item.word for item in items}
+    for key, values in pair.values.items():
+        spelling = corpus.spellings[key]
+        for value in values if spelling.type in TEXTS and key != corpus.subject else ():
+            words, quote = _words(corpus, spelling.write(value)), quotes.get((key, value))
+            if quote and quote.surface == value.partition(", ")[0] != value and free.isdisjoint(words[-1:]):
+                continue  # "Kelby" for "Kelby, Peru" is neither a copy nor other words.
+            if quote and quote.is_plain:
+                yield key, _Stated(value, pair.weight, _words(corpus, quote.surface) in (words, _words(corpus, value)))
+            elif not quote and 2 * sum(word in free for word in words) >= len(words) > 0:
+                yield key, _Stated(value, pair.weight, False)
+
+
+def _words(corpus: Corpus, text: str) -> list[str]:
+    return [word for word in folded_words(text) if not corpus.lexicon.is_small(word)]
+
+
+def _by_trait(corpus: Corpus, key: str, stated: Sequence[_Stated]) -> dict[str, list[_Stated]]:
+    """A trait is a regular expression. The last is a small word that makes a phrase or a list of a value."""
+    lexicon, has_asides = corpus.lexicon, corpus.spellings[key].reader.key.brackets
+    texts = [each.value if has_asides else without_aside(each.value) for each in stated]
+    links = {word for text in texts for word in text.split()} & lexicon.prepositions - lexicon.binders
+    traits = *_TRAITS, rf"\b(?:{'|'.join(sorted({*links, lexicon.conjunction}))}) "
+    return {
+        trait: [each for each, text in zip(stated, texts, strict=True) if re.search(trait, text)] for trait in traits
+    }
+
+
+def _is_vocabulary(stated: Sequence[_Stated]) -> bool:
+    """A few values that come again and again are each judged by their own uses."""
+    return len({each.value for each in stated}) * ENOUGH <= _weight(stated)
+
+
+def _is_reworded(stated: Sequence[_Stated]) -> bool:
+    return _weight(each for each in stated if not each.is_copied) >= LEAST and _copied(stated) < FAITHFUL
+
+
+def _is_safe(stated: Sequence[_Stated], whole: float) -> bool:
+    """A slot was made for the usual shape. Any other must be common too, and nearly always be copied."""
+    if _weight(stated) >= (1 - MOST) * whole:
+        return _copied(stated) >= FAITHFUL
+    return _weight(stated) >= max(LEAST, NOISE * whole) and _copied(stated) >= ALWAYS
+
+
+def _weight(stated: Iterable[_Stated]) -> float:
+    return sum(each.weight for each in stated)
+
+
+def _copied(stated: Sequence[_Stated]) -> float:
+    return _weight(each for each in stated if each.is_copied) / max(_weight(stated), 1e-6)
