@@ -42,6 +42,7 @@ class Lexicon:
         self.neutral, self.generic, self.opinions = words("neutral"), words("generic"), words("opinions")
         self.mass_nouns, self.plural_noun = sorted(words("mass_nouns")), lists.get("plural_noun", "")
         self.names_have_capitals = lists.get("names_have_capitals", False)
+        self.names_have_gender = lists.get("names_have_gender", False)
         self.has_participles = "participle" in lists
         self.is_present = re.compile(lists.get("present", "(?!)")).fullmatch
         self.is_participle = re.compile(lists.get("participle", "(?!)")).fullmatch

@@ -26,6 +26,7 @@ def learn_articles(corpus: Corpus, spelling: Spelling, places: Sequence[Place]) 
         return say, families
     for value, own in of_value.items():
         of_family[_family(corpus, value)] += own
+    is_mostly_bare = _share([each for own in of_value.values() for each in own]) < 2 * NOISE
     [definite] = corpus.lexicon.definite
     for family, own in sorted(of_family.items()):
         values = {place.slot.quotes[0].value for place, article in own if article == definite}
@@ -33,12 +34,15 @@ def learn_articles(corpus: Corpus, spelling: Spelling, places: Sequence[Place]) 
             families[family] = f"{definite} {WHOLE_VALUE}"
     for value, own in of_value.items():
         family = _family(corpus, value)
-        has_kin = value.islower() and _takes_indefinite(corpus, of_family[family])
+        has_kin = is_mostly_bare and value.islower() and _takes_indefinite(corpus, of_family[family])
         if family in families or has_kin or _share(own) >= MOST:
             articles = Counter(place.items.pop(place.at - 1).token.lower() for place, article in own if article)
             is_sure = sum(place.pair.weight for place, article in own if article) > 1 or len(of_value) <= 2 * ENOUGH
             if family not in families and (is_sure or has_kin):
-                article, words = "a" if has_kin else articles.most_common(1)[0][0], spelling.write(value)
+                article, words = (
+                    "a" if has_kin or articles["a"] else articles.most_common(1)[0][0],
+                    spelling.write(value),
+                )
                 suited = article != definite and article_before(words, spelling.book.style)
                 say[value] = f"{suited or article} {words}"
     return say, {f"{definite.title()} {ANY_WORDS}": f"{definite} {ANY_WORDS}"} | families if families else {}

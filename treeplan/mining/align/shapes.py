@@ -12,7 +12,7 @@ from treeplan.phrases.values.texts import without_aside
 from treeplan.text.tokens import folded_words
 
 _LOWER, _COMMON_WORD = "^[a-z]", " [a-z]{4}"
-_TRAITS = _LOWER, "^[A-Z]", r"^\W", r"\d", ",", r"\(", r"[:;/]| [-–—] |[a-z]{4}\.$", _COMMON_WORD, r"(?:\S+ ){7}"
+_TRAITS = _LOWER, "^[A-Z]", r"^\W", r"\d", ",", r"\(", r"[:;/]| [-–—] |[a-z]{4}\.$", _COMMON_WORD
 
 
 class _Stated(NamedTuple):
@@ -65,11 +65,13 @@ def _words(corpus: Corpus, text: str) -> list[str]:
 
 
 def _by_trait(corpus: Corpus, key: str, stated: Sequence[_Stated]) -> dict[str, list[_Stated]]:
-    """A trait is a regular expression. The last is a small word that makes a phrase or a list of a value."""
+    """A trait is a regular expression. The last two: more words than texts copy, and a word that joins phrases."""
     lexicon, has_asides = corpus.lexicon, corpus.spellings[key].reader.key.brackets
     texts = [each.value if has_asides else without_aside(each.value) for each in stated]
     links = {word for text in texts for word in text.split()} & lexicon.prepositions - lexicon.binders
-    traits = *_TRAITS, rf"\b(?:{'|'.join(sorted({*links, lexicon.conjunction}))}) "
+    sizes = sorted(len(text.split()) for each, text in zip(stated, texts, strict=True) if each.is_copied) or [1]
+    longest = sizes[int((1 - NOISE**2) * len(sizes))]
+    traits = *_TRAITS, rf"(?:\S+ ){{{longest}}}\S", rf"\b(?:{'|'.join(sorted({*links, lexicon.conjunction}))}) "
     return {
         trait: [each for each, text in zip(stated, texts, strict=True) if re.search(trait, text)] for trait in traits
     }

@@ -17,6 +17,7 @@ from treeplan.mining.thresholds import ALWAYS, LEAST, MOST, NOISE, RARE
 from treeplan.phrases.book import Key, Phrasebook, Slot, as_tuple
 from treeplan.phrases.file import parse_phrasebook
 from treeplan.phrases.source import Source
+from treeplan.phrases.style import babel_locale
 from treeplan.phrases.values.amounts import Amount, unit_names
 from treeplan.phrases.values.fields import FieldReader
 from treeplan.phrases.values.texts import without_aside
@@ -101,7 +102,10 @@ def learn_spellings(
     null_values: Sequence[str] | None,
 ) -> dict[str, Spelling]:
     columns = profile(records, null_values, lexicon.locale)
-    empty = {"locale": lexicon.locale, "subject": columns[subject].name, "openings": ["-"]}
+    empty: Settings = {"locale": lexicon.locale, "subject": columns[subject].name, "openings": ["-"]}
+    is_lower = sum(text.islower() for _, text in rows) >= ALWAYS * len(rows)
+    if is_lower and any(each.type == "date" for each in columns.values()):
+        empty["months"] = [each.lower() for each in babel_locale(lexicon.locale).months["format"]["wide"].values()]
     book = parse_phrasebook(Source.of(to_toml(empty)), null_values=null_values)
     uses = defaultdict[str, list[tuple[tuple[str, ...], str]]](list)
     for cells, text in rows:

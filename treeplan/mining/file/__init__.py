@@ -40,8 +40,9 @@ class FileWriter:
         book = corpus.spellings[corpus.subject].book
         if (book.null_values, book.unknown_values) != (NULL_VALUES, UNKNOWN_VALUES):
             top |= {"null_values": book.null_values, "unknown_values": book.unknown_values}
+        top |= {"months": list(book.style.months)} if book.style.months else {}
         keys = self._keys()
-        words = {each.name: each.families for each in corpus.spellings.values() if each.families and each.name in keys}
+        words = {each.name: each.families for each in corpus.spellings.values() if "words" in keys.get(each.name, ())}
         tables = {"parts": self._entries.parts, "claims": self._entries.claims, "keys": keys}
         tables |= {"words": words, "kinds": kinds}
         return top | corpus.style | self._verbs() | shared | {name: own for name, own in tables.items() if own}
@@ -151,6 +152,7 @@ class FileWriter:
     def _keys(self) -> Table:
         corpus, entries, keys = self._corpus, self._entries, {}
         lines = [line for own in self._lines.values() for line in own]
+        quoted = {key for line in lines for each in line.wordings() for key in each.keys}
         nouns = {key for line in lines if line.head.defines for key in line.head.keys}
         # Where the words go by the value, as with a rating, two values contradict each other.
         usual = {
@@ -163,10 +165,11 @@ class FileWriter:
         company, named = companies(self._evidence, lines), set(entries.keys)
         for key, spelling in corpus.spellings.items():
             if key in named:
-                pattern = (self._singular(key) if key in nouns else "") + spelling.pattern
+                shapes = spelling.pattern if key in quoted else ""
+                pattern = (self._singular(key) if key in nouns else "") + shapes
                 settings = dict(spelling.settings)
-                settings |= {"pattern": pattern + ".*" * (not spelling.pattern)} if pattern else {}
-                settings |= {"words": spelling.name} if spelling.families else {}
+                settings |= {"pattern": pattern + ".*" * (not shapes)} if pattern else {}
+                settings |= {"words": spelling.name} if spelling.families and key in quoted else {}
                 settings |= {"single": True} if key in graded and not self._has_lists(key) else {}
                 settings |= {"forms": entries.forms[key]} if entries.forms.get(key) else {}
                 settings |= (

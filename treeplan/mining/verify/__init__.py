@@ -8,6 +8,7 @@ from treeplan.mining.thresholds import LEAST
 from treeplan.mining.verify.claims import Judge
 from treeplan.mining.verify.evidence import Evidence
 from treeplan.mining.verify.forms import Form, share_forms
+from treeplan.mining.verify.leads import lead_with_the_noun
 from treeplan.mining.verify.wording import Wording
 
 
@@ -26,4 +27,6 @@ def verify(evidence: Evidence, patterns: Sequence[Pattern]) -> list[Wording]:
     for wording in wordings:
         wording.doubt = wording.doubt or judge.doubt(wording)
     judge.compare([wording for wording in wordings if not wording.doubt])
+    if evidence.corpus.lexicon.names_have_gender:
+        lead_with_the_noun(evidence, wordings)
     return sorted(wordings, key=lambda wording: -evidence.count(wording.said))

@@ -39,6 +39,7 @@ class Choices:
         self._values = {str(label).casefold() for labels in evidence.labels.values() for label in labels}
         for pattern in patterns:
             for family, place, word in self.of(pattern):
+                place = () if family == TENSE else place
                 is_first_only = family in (NOUN, TENSE) and not (place and self._lexicon.is_known)
                 self._rows[family, place].setdefault(word, set())
                 for use in (each for each in pattern.uses if each.is_sure and (each.is_first or not is_first_only)):
@@ -119,7 +120,7 @@ class Choices:
         nouns = [word for word in words[1:] if word[0] not in "{<" and not lexicon.is_small(word)]
         is_first = sum(use.is_first for use in pattern.uses) >= ALWAYS * len(pattern.uses)
         if MODIFIERS.word in words:
-            yield Choice(TENSE, (), words[0])
+            yield Choice(TENSE, slots[-1:], words[0])
             yield from [Choice(NOUN, (), " ".join(nouns))] * bool(nouns and not slots)
         elif words[0] in lexicon.copulas and len(words) == 2 and is_first:
             yield Choice(TENSE, (), words[0])
@@ -139,7 +140,13 @@ class Choices:
 
     def _judge(self, choice: Choice) -> Finding:
         evidence, (family, place, word) = self._evidence, choice
-        rows = self._rows[family, place]
+        rows = self._rows[family, () if family == TENSE else place]
+        if family == TENSE and place:  # People stay what their occupation says, and leave their position.
+            if not (everywhere := self.judge(choice._replace(place=()))).doubt:
+                return everywhere
+            rows = {
+                each: {row for row in own if place[0] in self._corpus.pairs[row].values} for each, own in rows.items()
+            }
         if family == NOUN and word in self._lexicon.generic:
             return Finding()
         if family == UNIT and evidence.has_untold_kinds and self._is_guessed(place[0], word):
@@ -157,7 +164,7 @@ class Choices:
         inside = evidence.passing_all(tests)
         if rival := self._rival(others, uses & inside, rivals & inside):
             if family == TENSE and (dated := self._loose_tense(word, uses, rivals)):
-                return Finding((dated,))
+                return Finding(dated)
             return Finding(doubt=f'no attribute decides between "{word.strip()}" and "{rival.strip()}"')
         if family in (UNIT, NOUN) and tests and all(test.operator in ("is absent", "unless") for test in tests):
             return Finding(doubt=f'only what a record lacks speaks for "{word.strip()}"')
@@ -197,17 +204,21 @@ class Choices:
             return ""
         return max(others, key=lambda each: evidence.count(evidence.rows(others[each]) & rivals))
 
-    def _loose_tense(self, word: str, uses: Mask, rivals: Mask) -> Test | None:
+    def _loose_tense(self, word: str, uses: Mask, rivals: Mask) -> tuple[Test, ...]:
         """A date decides the tense though texts slip, if they slip about as often where the record has that date."""
         evidence, is_past, chances = self._evidence, word in self._lexicon.past, uses | rivals
         past = uses if is_past else rivals
-        for key in (each for each in evidence.keys if self._corpus.spellings[each].type == "date"):
+        dates = [each for each in evidence.keys if self._corpus.spellings[each].type == "date"]
+        for key in dates:
             ended, lasting = (chances & evidence.passing(Test(key, each)) for each in ("is present", "is absent"))
             slips, others = evidence.share(~past, ended), evidence.share(past, lasting)
-            is_telling = min(map(evidence.count, (ended, lasting))) >= ENOUGH**2 and max(slips, others) <= 1 - MOST
-            if is_telling and (is_past or others <= 2 * slips):
-                return Test(key, "is present" if is_past else "is absent")
-        return None
+            is_telling = min(map(evidence.count, (ended, lasting))) >= 2 * ENOUGH and max(slips, others) <= 1 - MOST
+            if is_telling and is_past:
+                return (Test(key, "is present"),)
+            if is_telling and others <= max(2 * slips, RIVALS):  # A record with no date of birth may just lack both.
+                usual = (each for each in dates if evidence.share(evidence.present(each), uses) >= MOST)
+                return Test(key, "is absent"), *(Test(each, ">=", (evidence.least(each, uses),)) for each in usual)
+        return ()
 
     def _divided_kinds(self, uses: Mask, rivals: Mask) -> list[Test]:
         """A small kind in which the rival is common would be lost among the others."""

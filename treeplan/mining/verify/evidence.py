@@ -79,6 +79,9 @@ class Evidence:
         """The odds of a test that would explain the uses in full."""
         return -log_likelihood(self.count(uses & chances), self.count(chances))
 
+    def least(self, key: str, mask: Mask) -> float:
+        return float(np.nanquantile(self._number_N[key][mask], NOISE**2, method="lower"))
+
     def label(self, key: str, row: int) -> Any:
         code = self._code_N[key][row]
         return self.labels[key][code - _FIRST_LABEL] if code >= _FIRST_LABEL else None

@@ -43,6 +43,8 @@ class Forms:
                     for use in pattern.uses
                     for each in use.items[at].quotes
                 ]
+        modifiers = (each for each in patterns if each.role == "modifier")
+        self._modifiers = {place for each in modifiers for place in self._places(each).values()}
         self._deciders = cache(self._find_deciders)
         self._form = cache(self._find_form)
 
@@ -123,15 +125,28 @@ class Forms:
         is_governed = self._corpus.lexicon.is_preposition(str(place[1][0]))
         is_undecided = not is_governed and _dispute([sightings]) > NOISE / 2
         usual = {value: words for value, own in surfaces.items() if (words := _usual(own, is_undecided)) is not None}
+        for rival in self._other_prepositions(place) if is_governed else ():  # "V Karlíně", though two texts have "na".
+            usual = {
+                value: words
+                for value, words in usual.items()
+                if not words or surfaces[value][words] >= 2 * NOISE * rival[value][words]
+            }
         others = [surfaces[value][words] for value, words in usual.items() if words != _PLAIN]
         has_one = self._evidence.is_closed(place[0]) and max(others, default=0) >= LEAST
-        if sum(others) < NOISE * len(sightings) and not (is_undecided or has_one or len(self._deciders(place)) > 1):
+        is_free_modifier = place in self._modifiers and spelling.pattern  # "A Belgium politician".
+        is_listed = is_undecided or has_one or is_free_modifier or len(self._deciders(place)) > 1
+        if sum(others) < NOISE * len(sightings) and not is_listed:
             return None
         if place[1][:2] == (MODIFIERS.word, "") and sum(others) >= MOST * len(sightings):  # "A pianist and accordion".
             usual = {value: words for value, words in usual.items() if words or surfaces[value][words] >= LEAST}
         return {
             value: words or self._own_words(spelling.write(value), value, is_governed) for value, words in usual.items()
         }
+
+    def _other_prepositions(self, place: Place) -> Iterator[Surfaces]:
+        for (key, (before, *rest)), own in self._sightings.items():
+            if (key, *rest) == (place[0], *place[1][1:]) and self._corpus.lexicon.is_preposition(str(before)):
+                yield _surfaces(own)
 
     def _own_words(self, written: str, value: Any, is_governed: bool) -> str:
         """Only after a preposition does a value bring the article that the key's settings give it."""
