@@ -18,7 +18,10 @@ Sightings = list[tuple[Place, str]]
 
 
 def learn_articles(corpus: Corpus, spelling: Spelling, places: Sequence[Place]) -> tuple[dict[str, str], dict]:
-    """Words for single values, and a word list for whole families of names. The articles leave the sentences."""
+    """Words for single values, and a word list for whole families of names. The articles leave the sentences.
+
+    Where many names take "the", the list also has the families that do not, since that is no longer the default.
+    """
     of_value, of_family = _sightings(corpus, places), defaultdict[str, Sightings](list)
     bare = [value for value, own in of_value.items() if _share(own) < NOISE]
     say, families = _countries(corpus, places), dict[str, str]()
@@ -28,9 +31,9 @@ def learn_articles(corpus: Corpus, spelling: Spelling, places: Sequence[Place]) 
         of_family[_family(corpus, value)] += own
     is_mostly_bare = _share([each for own in of_value.values() for each in own]) < 2 * NOISE
     [definite] = corpus.lexicon.definite
-    for family, own in sorted(of_family.items()):
-        values = {place.slot.quotes[0].value for place, article in own if article == definite}
-        if len(values) >= LEAST and _share(own) >= 1 - MOST and ANY_WORDS in family and not family.islower():
+    names = {family: own for family, own in sorted(of_family.items()) if ANY_WORDS in family and not family.islower()}
+    for family, own in names.items():
+        if _values(own, definite) >= LEAST and _share(own) >= 1 - MOST:
             families[family] = f"{definite} {WHOLE_VALUE}"
     for value, own in of_value.items():
         family = _family(corpus, value)
@@ -45,6 +48,9 @@ def learn_articles(corpus: Corpus, spelling: Spelling, places: Sequence[Place]) 
                 )
                 suited = article != definite and article_before(words, spelling.book.style)
                 say[value] = f"{suited or article} {words}"
+    if families and not is_mostly_bare:
+        bare = [name for name, own in names.items() if _values(own, "") >= LEAST and _share(own) < 2 * NOISE]
+        families |= dict.fromkeys(bare, WHOLE_VALUE)
     return say, {f"{definite.title()} {ANY_WORDS}": f"{definite} {ANY_WORDS}"} | families if families else {}
 
 
@@ -67,6 +73,10 @@ def _family(corpus: Corpus, value: str) -> str:
     at = next((at for at, word in enumerate(words) if at and word in links), len(words))
     head = [ANY_WORDS] * (at > 1 or value.islower()) + words[at - 1 : at + 1] + [ANY_WORDS] * (at < len(words))
     return " ".join(head)
+
+
+def _values(sightings: Sightings, article: str) -> int:
+    return len({place.slot.quotes[0].value for place, own in sightings if own == article})
 
 
 def _share(sightings: Sightings) -> float:

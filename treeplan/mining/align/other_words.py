@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from math import log
 from statistics import fmean
 
@@ -59,7 +60,8 @@ def _stems_of_values(
     with_kin = Counter(
         stem
         for scan, own in zip(scans, stems, strict=True)
-        for stem in {word[: STEM - 1] for _, value in scan.found for word in folded_words(str(value))}.intersection(own)
+        if any(len(stem) == STEM - 1 for stem in own)
+        for stem in {each for _, value in scan.found for each in _short_stems(str(value))}.intersection(own)
     )
     found, owners = defaultdict[Attribute, set[str]](set), defaultdict[str, list[Attribute]](list)
     for (attribute, stem), count in together.items():
@@ -79,6 +81,11 @@ def _stems_of_values(
         if owned[stem][0] != corpus.subject:
             found[owned[stem]].add(stem)
     return found
+
+
+@lru_cache(maxsize=1 << 16)
+def _short_stems(value: str) -> frozenset[str]:
+    return frozenset(word[: STEM - 1] for word in folded_words(value))
 
 
 def _is_akin(attribute: Attribute, stem: str) -> bool:

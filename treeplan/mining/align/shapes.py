@@ -2,7 +2,8 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from treeplan.mining.align.corpus import Corpus, Pair
@@ -11,7 +12,7 @@ from treeplan.mining.thresholds import ALWAYS, ENOUGH, FAITHFUL, LEAST, MOST, NO
 from treeplan.phrases.values.texts import without_aside
 from treeplan.text.tokens import folded_words
 
-_LOWER, _COMMON_WORD = "^[a-z]", " [a-z]{4}"
+_LOWER, _COMMON_WORD, _VERB = "^[a-z]", " [a-z]{4}", "^[a-z]+ed "
 _TRAITS = _LOWER, "^[A-Z]", r"^\W", r"\d", ",", r"\(", r"[:;/]| [-–—] |[a-z]{4}\.$", _COMMON_WORD
 
 
@@ -27,23 +28,29 @@ class _Stated(NamedTuple):
 def learn_shapes(corpus: Corpus) -> None:
     """Give a `pattern` to each key that has values which texts reword. Where many keys do, all were typed freely."""
     seen = defaultdict[str, list[_Stated]](list)
+    words_of = cache(lambda text: [word for word in folded_words(text) if not corpus.lexicon.is_small(word)])
     for pair in corpus.pairs:
-        for key, each in _stated(corpus, pair):
+        for key, each in _stated(corpus, pair, words_of):
             seen[key].append(each)
     shapes = {key: _by_trait(corpus, key, own) for key, own in seen.items() if not _is_vocabulary(own)}
-    reworded = [key for key, own in shapes.items() if any(map(_is_reworded, own.values()))]
+    reworded = {
+        key: found
+        for key, own in shapes.items()
+        if (found := [trait for trait in own if _is_reworded(own[trait], _weight(seen[key]))])
+    }
     corpus.is_freely_typed = len(reworded) >= max(ENOUGH, (1 - MOST) * len(shapes))
     for key in shapes if corpus.is_freely_typed else reworded:
         spelling, whole = corpus.spellings[key], _weight(seen[key])
-        odd = [trait for trait, own in shapes[key].items() if not _is_safe(own, whole)]
+        is_free = corpus.is_freely_typed or _copied(seen[key]) < ALWAYS
+        odd = [trait for trait, own in shapes[key].items() if not _is_safe(own, whole)] if is_free else reworded[key]
         odd = [trait for trait in odd if trait != _COMMON_WORD or _LOWER in odd]
         aside = "" if spelling.reader.key.brackets else r"(?: ?\([^()]*\))?"
-        spelling.pattern = f"(?:(?!{'|'.join(odd)}).)+{aside}"
-        kept = [each for each in seen[key] if re.fullmatch(spelling.pattern, each.value)]
+        spelling.pattern = f"(?:(?!{'|'.join(odd)}).)+{aside}" if odd else ""
+        kept = [each for each in seen[key] if not odd or re.fullmatch(spelling.pattern, each.value)]
         spelling.is_reworded = _weight(kept) < NOISE * whole or _copied(kept) < FAITHFUL
 
 
-def _stated(corpus: Corpus, pair: Pair) -> Iterator[tuple[str, _Stated]]:
+def _stated(corpus: Corpus, pair: Pair, words_of: Callable[[str], list[str]]) -> Iterator[tuple[str, _Stated]]:
     """A text states a value if it has half of its words."""
     items = [item for own, _ in pair.sentences for item in own]
     quotes = {(item.key, quote.value): quote for item in items for quote in item.quotes if isinstance(quote.value, str)}
@@ -51,27 +58,24 @@ def _stated(corpus: Corpus, pair: Pair) -> Iterator[tuple[str, _Stated]]:
     for key, values in pair.values.items():
         spelling = corpus.spellings[key]
         for value in values if spelling.type in TEXTS and key != corpus.subject else ():
-            words, quote = _words(corpus, spelling.write(value)), quotes.get((key, value))
+            words, quote = words_of(spelling.ways(value)[0][0]), quotes.get((key, value))
             if quote and quote.surface == value.partition(", ")[0] != value and free.isdisjoint(words[-1:]):
                 continue  # "Kelby" for "Kelby, Peru" is neither a copy nor other words.
             if quote and quote.is_plain:
-                yield key, _Stated(value, pair.weight, _words(corpus, quote.surface) in (words, _words(corpus, value)))
+                yield key, _Stated(value, pair.weight, words_of(quote.surface) in (words, words_of(value)))
             elif not quote and 2 * sum(word in free for word in words) >= len(words) > 0:
                 yield key, _Stated(value, pair.weight, False)
 
 
-def _words(corpus: Corpus, text: str) -> list[str]:
-    return [word for word in folded_words(text) if not corpus.lexicon.is_small(word)]
-
-
 def _by_trait(corpus: Corpus, key: str, stated: Sequence[_Stated]) -> dict[str, list[_Stated]]:
-    """A trait is a regular expression. The last two: more words than texts copy, and a word that joins phrases."""
+    """A trait is a regular expression. Two go by the key: more words than texts copy, and a word that joins phrases."""
     lexicon, has_asides = corpus.lexicon, corpus.spellings[key].reader.key.brackets
     texts = [each.value if has_asides else without_aside(each.value) for each in stated]
     links = {word for text in texts for word in text.split()} & lexicon.prepositions - lexicon.binders
     sizes = sorted(len(text.split()) for each, text in zip(stated, texts, strict=True) if each.is_copied) or [1]
     longest = sizes[int((1 - NOISE**2) * len(sizes))]
     traits = *_TRAITS, rf"(?:\S+ ){{{longest}}}\S", rf"\b(?:{'|'.join(sorted({*links, lexicon.conjunction}))}) "
+    traits += (_VERB,) * lexicon.has_participles
     return {
         trait: [each for each, text in zip(stated, texts, strict=True) if re.search(trait, text)] for trait in traits
     }
@@ -82,8 +86,9 @@ def _is_vocabulary(stated: Sequence[_Stated]) -> bool:
     return len({each.value for each in stated}) * ENOUGH <= _weight(stated)
 
 
-def _is_reworded(stated: Sequence[_Stated]) -> bool:
-    return _weight(each for each in stated if not each.is_copied) >= LEAST and _copied(stated) < FAITHFUL
+def _is_reworded(stated: Sequence[_Stated], whole: float) -> bool:
+    count = _weight(each for each in stated if not each.is_copied)
+    return count >= max(LEAST, NOISE**3 * whole) and _copied(stated) < FAITHFUL
 
 
 def _is_safe(stated: Sequence[_Stated], whole: float) -> bool:

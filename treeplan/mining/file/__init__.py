@@ -14,7 +14,7 @@ from treeplan.mining.select.scope import Scope
 from treeplan.mining.thresholds import ENOUGH, MOST_LISTED_OFF, NOISE
 from treeplan.mining.verify.evidence import Evidence
 from treeplan.mining.verify.wording import Wording
-from treeplan.phrases.book import DOES, NULL_VALUES, UNKNOWN_VALUES
+from treeplan.phrases.book import DOES, NULL_VALUES, UNKNOWN_VALUES, WHOLE_VALUE
 from treeplan.phrases.writing import Noted
 from treeplan.text.tokens import join
 
@@ -169,7 +169,7 @@ class FileWriter:
                 pattern = (self._singular(key) if key in nouns else "") + shapes
                 settings = dict(spelling.settings)
                 settings |= {"pattern": pattern + ".*" * (not shapes)} if pattern else {}
-                settings |= {"words": spelling.name} if spelling.families and key in quoted else {}
+                settings |= self._word_list(key) if spelling.families and key in quoted else {}
                 settings |= {"single": True} if key in graded and not self._has_lists(key) else {}
                 settings |= {"forms": entries.forms[key]} if entries.forms.get(key) else {}
                 settings |= (
@@ -177,6 +177,13 @@ class FileWriter:
                 )
                 keys[spelling.name] = settings
         return keys
+
+    def _word_list(self, key: str) -> Table:
+        """Where many freely typed names take "the", one of no known family is not said."""
+        spelling = self._corpus.spellings[key]
+        is_listed = self._corpus.is_freely_typed and WHOLE_VALUE in spelling.families.values()
+        strict = {"listed": True} | ({"skip": True} if spelling.options else {})
+        return {"words": spelling.name} | (strict if is_listed else {})
 
     def _has_lists(self, key: str) -> bool:
         spelling = self._corpus.spellings[key]

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
 
-from treeplan.mining.propose.patterns import MODIFIERS, Use, Words
+from treeplan.mining.propose.patterns import MODIFIERS, OWNER, Use, Words
 from treeplan.mining.select.order import in_order
 from treeplan.mining.select.scope import Scope
 from treeplan.mining.thresholds import LEAST, NOISE, RARE
@@ -46,10 +46,12 @@ class Guests:
         def least(wording: Wording) -> float:
             return NOISE if scope.lacks_its_words(wording, head) else (NOISE if self._role == "modifier" else RARE) / 2
 
+        is_owned = head.pattern.words[0] == OWNER.word  # "Her thesis title was {title}" takes no "in {year}".
         return [
             each
             for each, count in self._counts.most_common()
             if (each.facts or each.is_proved) and {*each.facts}.isdisjoint(head.facts)
+            if not (is_owned and scope.is_bare(each))
             if count >= max(min(LEAST, len(each.uses)), least(each) * (hosts & scope.fits(each)).sum())
         ]
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import Any
 
+from treeplan.mining.lexicon import stem
 from treeplan.mining.propose.patterns import Words
 from treeplan.mining.thresholds import ENOUGH, LEAST, MOST, NOISE, PLENTY, RARE
 from treeplan.mining.verify.evidence import Evidence, Mask
@@ -51,7 +52,7 @@ class Scope:
         return bool(rest.any()) and count(wording.said & rest) >= min(LEAST, RARE * count(rest))
 
     def _is_other_wording(self, wording: Wording, taken: Sequence[Wording]) -> bool:
-        """One that differs only in an article, an auxiliary or a missing end is a slip of the texts."""
+        """One that differs only in its grammar or by a missing end is a slip of the texts."""
         gists = list(map(self._gist, (wording, *taken)))
         count = self.evidence.count(wording.said)
         is_common = count >= PLENTY or (count >= 2 * LEAST and self.uses(wording) >= NOISE * self.uses(taken[0]))
@@ -125,15 +126,17 @@ class Scope:
         is_varied = corpus.is_freely_typed or evidence.has_untold_kinds
         free = [key for key in wording.keys if corpus.spellings[key].pattern or is_varied]
         shares = [evidence.share(said, present & evidence.quoting(key)) for key in free]
-        names_its_key = not wording.content and corpus.lexicon.neutral.isdisjoint(wording.pattern.words)
-        is_true_of_all = evidence.has_untold_kinds and names_its_key and not self.is_bare(wording)
+        names = " ".join(corpus.spellings[key].name for key in wording.keys).casefold()
+        own = [word for word in wording.pattern.words if word.isalpha() and not corpus.lexicon.is_small(word)]
+        is_true_of_all = evidence.has_untold_kinds and own and all(word in names for word in own)
         return said.sum() < PLENTY and min(shares, default=1) < (RARE if is_true_of_all else 2 * RARE)
 
     def _gist(self, wording: Wording) -> Words:
-        """Its words in any tense, and with any article."""
+        """Its words with any article, auxiliary and ending."""
         lexicon = self.evidence.corpus.lexicon
         slips = lexicon.definite, lexicon.indefinite, lexicon.verbs
-        return tuple(word for word in wording.pattern.words if not any(word in each for each in slips))
+        words = (word for word in wording.pattern.words if not any(word in each for each in slips))
+        return tuple(stem(word) if word.isalpha() else word for word in words)
 
     def _fits(self, wording: Wording) -> Mask:
         tests = [*wording.tests, *wording.form_tests()]

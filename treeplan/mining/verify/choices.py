@@ -87,7 +87,9 @@ class Choices:
         past = (word for word in self._rows[TENSE, ()] if word in lexicon.past and is_present)
         tests = (test for word in past for test in self.judge(Choice(TENSE, (), word)).tests)
         dated = (test for test in tests if self._corpus.spellings[test.key].type == "date")
-        return [Test(test.key, "is absent") for test in dated if test.operator in ("is present", "=")]
+        return [
+            each for test in dated if test.operator in ("is present", "=") for each in self._evidence.lasting(test.key)
+        ]
 
     def tense_of(self, pattern: Pattern) -> list[Choice]:
         """Where many subjects "were" something, "plays for" holds only where "is" does."""
@@ -208,16 +210,12 @@ class Choices:
         """A date decides the tense though texts slip, if they slip about as often where the record has that date."""
         evidence, is_past, chances = self._evidence, word in self._lexicon.past, uses | rivals
         past = uses if is_past else rivals
-        dates = [each for each in evidence.keys if self._corpus.spellings[each].type == "date"]
-        for key in dates:
+        for key in (each for each in evidence.keys if self._corpus.spellings[each].type == "date"):
             ended, lasting = (chances & evidence.passing(Test(key, each)) for each in ("is present", "is absent"))
             slips, others = evidence.share(~past, ended), evidence.share(past, lasting)
             is_telling = min(map(evidence.count, (ended, lasting))) >= 2 * ENOUGH and max(slips, others) <= 1 - MOST
-            if is_telling and is_past:
-                return (Test(key, "is present"),)
-            if is_telling and others <= max(2 * slips, RIVALS):  # A record with no date of birth may just lack both.
-                usual = (each for each in dates if evidence.share(evidence.present(each), uses) >= MOST)
-                return Test(key, "is absent"), *(Test(each, ">=", (evidence.least(each, uses),)) for each in usual)
+            if is_telling and (is_past or others <= max(2 * slips, RIVALS)):
+                return (Test(key, "is present"),) if is_past else tuple(evidence.lasting(key))
         return ()
 
     def _divided_kinds(self, uses: Mask, rivals: Mask) -> list[Test]:

@@ -79,8 +79,15 @@ class Evidence:
         """The odds of a test that would explain the uses in full."""
         return -log_likelihood(self.count(uses & chances), self.count(chances))
 
-    def least(self, key: str, mask: Mask) -> float:
-        return float(np.nanquantile(self._number_N[key][mask], NOISE**2, method="lower"))
+    def lasting(self, end: str) -> list[Test]:
+        """That a record lacks this date, and began so lately that it need not have one: it may just lack both."""
+        ended = self.present(end)
+        dates = (key for key in self.keys if self.corpus.spellings[key].type == "date" and key != end)
+        start = max(dates, key=lambda key: self.count(self.present(key)), default="")
+        if not start or self.share(self.present(start), ended) < MOST:
+            return [Test(end, "is absent")]
+        years = np.nanquantile(self._number_N[end] - self._number_N[start], ALWAYS, method="higher")
+        return [Test(end, "is absent"), Test(start, ">=", (float(storage.today().year - years),))]
 
     def label(self, key: str, row: int) -> Any:
         code = self._code_N[key][row]

@@ -104,7 +104,7 @@ class Forms:
                 each: _dispute(own.values()) - NOISE * disputed * (each == evidence.kind) for each, own in whole.items()
             }
             best = min(left, key=left.__getitem__, default="")
-            if best and left[best] <= (1 - MOST) * disputed:
+            if best and left[best] <= (MOST if best == evidence.kind else 1 - MOST) * disputed:
                 for label, part in whole[best].items():
                     yield from self._decide(key, part, (*tests, Test(best, "=", (label,))))
                 return

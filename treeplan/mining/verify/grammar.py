@@ -70,10 +70,19 @@ class GrammarCheck:
             yield "it is half a phrase"
         if wording.role == "tail" and words[0] == lexicon.conjunction and not lexicon.has_participles:
             yield "it may be a clause whose verb must agree"
+        if self._lacks_its_article(wording):
+            yield "texts mostly have an article before its value"
         if words[-2:-1] == (MODIFIERS.word,) and wording.keys and not wording.forms:
             before_noun = self._study.patterns.get(("modifier", words[-1:]))
             if before_noun and len(before_noun.uses) > len(wording.uses):
                 yield "texts mostly have a noun after it"
+
+    def _lacks_its_article(self, wording: Wording) -> bool:
+        """ "In riverside" is hasty. A name, or a value with a form, may do without what others need."""
+        pattern, spelling = wording.pattern, self._corpus.spellings.get(wording.pattern.items[-1].key)
+        fuller = ((pattern.role, (*pattern.words[:-1], each, pattern.words[-1])) for each in self._lexicon.definite)
+        count = sum(len(self._study.patterns[each].uses) for each in fuller if each in self._study.patterns)
+        return bool(spelling and spelling.type == "words" and not wording.forms and count >= len(pattern.uses))
 
     def _of_subject(self, wording: Wording) -> Iterator[str]:
         lexicon, (first, *rest), subject = self._lexicon, wording.pattern.items, self._corpus.subject
