@@ -16,6 +16,22 @@ def test_few_pairs_give_no_false_text(table, language, pairs):
     assert score(table, language, pairs, seed=0, fresh=50).false == []
 
 
+@pytest.mark.parametrize(
+    ("table", "language", "pairs", "seed"),
+    [
+        pytest.param("shop", "en", 30, 26, id="every lamp has the same mount"),
+        pytest.param("shop", "en", 30, 46, id="two lamps are chandeliers"),
+        pytest.param("shop", "de", 30, 7, id="praise begins like a value, and a range looks like a comparison"),
+        pytest.param("shop", "de", 60, 27, id="two genders in one kind"),
+        pytest.param("shop", "pl", 30, 27, id="a rare clause with a noun of its own"),
+        pytest.param("nameless_kinds", "en", 30, 21, id="a range of one kind"),
+        pytest.param("people", "en", 30, 22, id="no actor is a woman"),
+    ],
+)
+def test_unlucky_pairs_give_no_false_text(table, language, pairs, seed):
+    assert score(table, language, pairs, seed).false == []
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(("table", "language"), [("shop", "de"), ("games", "en")])
 def test_many_pairs_give_true_and_full_texts(table, language):

@@ -1,4 +1,4 @@
-"""The shapes of value that texts take as they stand. One of another shape may not suit a slot: "died of fell, aged 80"."""
+"""The shapes of value that texts take as they stand. Another may not suit a slot: "died of fell, aged 80"."""
 
 import re
 from collections import defaultdict
@@ -42,7 +42,7 @@ def learn_shapes(corpus: Corpus) -> None:
     for key in shapes if corpus.is_freely_typed else reworded:
         spelling, whole = corpus.spellings[key], _weight(seen[key])
         is_free = corpus.is_freely_typed or _copied(seen[key]) < ALWAYS
-        odd = [trait for trait, own in shapes[key].items() if not _is_safe(own, whole)] if is_free else reworded[key]
+        odd = _unsafe(shapes[key], whole, corpus.is_freely_typed) if is_free else reworded[key]
         odd = [trait for trait in odd if trait != _COMMON_WORD or _LOWER in odd]
         aside = "" if spelling.reader.key.brackets else r"(?: ?\([^()]*\))?"
         spelling.pattern = f"(?:(?!{'|'.join(odd)}).)+{aside}" if odd else ""
@@ -74,8 +74,8 @@ def _by_trait(corpus: Corpus, key: str, stated: Sequence[_Stated]) -> dict[str, 
     links = {word for text in texts for word in text.split()} & lexicon.prepositions - lexicon.binders
     sizes = sorted(len(text.split()) for each, text in zip(stated, texts, strict=True) if each.is_copied) or [1]
     longest = sizes[int((1 - NOISE**2) * len(sizes))]
-    traits = *_TRAITS, rf"(?:\S+ ){{{longest}}}\S", rf"\b(?:{'|'.join(sorted({*links, lexicon.conjunction}))}) "
-    traits += (_VERB,) * lexicon.has_participles
+    joining = "|".join(sorted({*links, lexicon.conjunction}))
+    traits = [*_TRAITS, *[_VERB] * lexicon.has_participles, rf"(?:\S+ ){{{longest}}}\S", rf"\b(?:{joining}) "]
     return {
         trait: [each for each, text in zip(stated, texts, strict=True) if re.search(trait, text)] for trait in traits
     }
@@ -91,11 +91,17 @@ def _is_reworded(stated: Sequence[_Stated], whole: float) -> bool:
     return count >= max(LEAST, NOISE**3 * whole) and _copied(stated) < FAITHFUL
 
 
-def _is_safe(stated: Sequence[_Stated], whole: float) -> bool:
-    """A slot was made for the usual shape. Any other must be common too, and nearly always be copied."""
-    if _weight(stated) >= (1 - MOST) * whole:
-        return _copied(stated) >= FAITHFUL
-    return _weight(stated) >= max(LEAST, NOISE * whole) and _copied(stated) >= ALWAYS
+def _unsafe(by_trait: dict[str, list[_Stated]], whole: float, is_strict: bool) -> list[str]:
+    """A rarer shape must nearly always be copied. Unless `is_strict`, the usual one is judged without those."""
+    usual = [trait for trait, own in by_trait.items() if _weight(own) >= (1 - MOST) * whole]
+    odd = [
+        trait
+        for trait, own in by_trait.items()
+        if trait not in usual and (_weight(own) < max(LEAST, NOISE * whole) or _copied(own) < ALWAYS)
+    ]
+    gone = {each.value for trait in odd for each in by_trait[trait] if not is_strict}
+    left = {trait: [each for each in by_trait[trait] if each.value not in gone] for trait in usual}
+    return odd + [trait for trait, own in left.items() if _copied(own) < FAITHFUL]
 
 
 def _weight(stated: Iterable[_Stated]) -> float:

@@ -71,7 +71,8 @@ class FileWriter:
             return head.role != "start", first * (head.role != "start"), bool(line.relative)
 
         lines = sorted(self._lines[scope], key=rank)
-        table: Table = {"required": [] if self._evidence.kind else list(map(name, layout.required()))}
+        has_kinds = self._evidence.kind or self._evidence.has_untold_kinds
+        table: Table = {"required": [] if has_kinds else list(map(name, layout.required()))}
         table["order"] = list(map(name, layout.order)) if scope.kind is not None or not self._evidence.kind else []
         table["paragraphs"] = [list(map(name, own)) for own in layout.paragraphs()]
         table |= {"openings": self._openings(scope, lines), "sentences": [], "does": []}

@@ -8,7 +8,6 @@ from treeplan.mining.verify.wording import Wording
 
 def select(evidence: Evidence, wordings: list[Wording]) -> dict[Scope, list[Line]]:
     """The lines of every record first, and then those of each kind."""
-    sound = [wording for wording in wordings if not wording.doubt]
     kinds = evidence.labels[evidence.kind] if evidence.kind else []
-    scopes = [Scope(evidence, sound, kind) for kind in (None, *kinds)]
+    scopes = [Scope(evidence, wordings, kind) for kind in (None, *kinds)]
     return {scope: lines_of(scope) for scope in scopes}

@@ -26,6 +26,7 @@ class Guests:
     def __init__(self, scope: Scope, role: str, frame: Words, wording_of: dict[Use, Wording]) -> None:
         self._scope, self._role, self._frame = scope, role, frame
         self._lexicon = scope.evidence.corpus.lexicon
+        self._off_order = Counter[tuple]()
         of_hosts = defaultdict[Use | None, list[Use]](list)
         for use in sorted(wording_of, key=lambda use: use.position):
             of_hosts[use.host].append(use)
@@ -37,6 +38,13 @@ class Guests:
             (wording_of[one], wording_of[other]) for own in of_hosts.values() for one, other in combinations(own, 2)
         )
         self._met = {frozenset(map(_kinship, two)) for two in self._before}
+        # A wording that is off still shows where texts put its key.
+        for wording in (each for each in scope.doubted if each.keys and each.role == role):
+            for use in (each for each in wording.uses if each.host in of_hosts):
+                self._off_order.update(
+                    (_name(wording_of[other]), wording.keys)[:: 1 if other.position < use.position else -1]
+                    for other in of_hosts[use.host]
+                )
 
     def usual(self, head: Wording) -> list[Wording]:
         """Those that such a head often has, where the record allows them."""
@@ -88,7 +96,7 @@ class Guests:
             )
             if covering := self._scope.cover(fitting):
                 places[_name(covering[0])] = Place(covering)
-        before = Counter[tuple]()
+        before = self._off_order.copy()
         for (one, other), count in self._before.items():
             before[_name(one), _name(other)] += count
         return [places[name] for name in in_order(places, before)]

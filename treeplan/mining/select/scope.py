@@ -20,6 +20,8 @@ class Scope:
         self.evidence, self.kind = evidence, kind
         self.rows = evidence.everywhere if kind is None else evidence.passing(Test(evidence.kind, "=", (kind,)))
         self.fits, self.uses = cache(self._fits), cache(self._uses)
+        self.doubted = [each for each in wordings if each.doubt]
+        wordings = [each for each in wordings if not each.doubt]
         self._said = defaultdict[Words, Mask](lambda: ~evidence.everywhere)
         for wording in wordings:
             self._said[self._gist(wording)] |= wording.said
@@ -129,6 +131,8 @@ class Scope:
         names = " ".join(corpus.spellings[key].name for key in wording.keys).casefold()
         own = [word for word in wording.pattern.words if word.isalpha() and not corpus.lexicon.is_small(word)]
         is_true_of_all = evidence.has_untold_kinds and own and all(word in names for word in own)
+        if corpus.is_freely_typed and not evidence.has_untold_kinds and said.sum() < 2 * ENOUGH:
+            return True
         return said.sum() < PLENTY and min(shares, default=1) < (RARE if is_true_of_all else 2 * RARE)
 
     def _gist(self, wording: Wording) -> Words:

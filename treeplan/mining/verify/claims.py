@@ -44,8 +44,8 @@ class Judge:
         """Give it its tests. Returns why it is off, if it is."""
         if fault := self._grammar.fault(wording):
             if wording.role == "start" and len(wording.pattern.words) == 1:
-                wording.tests += (tests := self._choices.plural_gender(wording.pattern.words[0]))
-                wording.is_owner_only = bool(tests)
+                wording.tests += (gender := self._choices.plural_gender(wording.pattern.words[0]))
+                wording.is_owner_only = bool(gender)
             return fault
         if self._is_loose and self._says_what_it_is(wording):
             return "the texts quote too little of their records to show what one is now"
@@ -191,14 +191,16 @@ class Judge:
         subjects = {self._corpus.pairs[use.row].values.get(self._corpus.subject) for use in wording.uses}
         if uses < (1 if wording.forms else LEAST) or len(subjects) < 2:
             return "too few texts have it"
-        if wording.implies:
+        if wording.implies and not wording.keys:
             return ""
         # With few uses a condition would not show, unless it is used at nearly every chance.
         rare = [word for word in wording.content if evidence.count(self._study.beside(word, wording.keys)) < ENOUGH]
-        if rare and uses < ENOUGH and evidence.share(wording.said, self._gaps.chances(wording, any_value=True)) < MOST:
+        may_be_noun = wording.content and not self._corpus.lexicon.is_known and wording.uses[0].is_first
+        is_usual = evidence.share(wording.said, self._gaps.chances(wording, any_value=True)) >= MOST
+        if (rare or may_be_noun) and uses < ENOUGH and not is_usual:
             return "too few texts have it to show where it fits"
         name = self._name_in(wording)
-        return f'no attribute supports "{name}"' if name and rate < ALWAYS else ""
+        return f'no attribute supports "{name}"' if name and rate < ALWAYS and not wording.implies else ""
 
     def _name_in(self, wording: Wording) -> str:
         """A number or a proper name among its own words."""

@@ -84,7 +84,7 @@ class Forms:
         return places
 
     def _find_deciders(self, place: Place) -> list[tuple[Test, ...]]:
-        """Where one noun has another word, as "waitress" is, no noun is known for a gender that it was not seen with."""
+        """Where one noun has another word, such as "waitress", each is known only for the genders that had it."""
         sightings, key = self._sightings[place], place[0]
         is_noun = place[1][:2] == (MODIFIERS.word, "") and not all(quote.is_plain for _, quote, _ in sightings)
         for gender in sorted({*self._genders} - {key}) if is_noun else ():

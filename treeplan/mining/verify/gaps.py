@@ -8,7 +8,7 @@ from itertools import pairwise
 from treeplan.mining.align.spelling import TEXTS
 from treeplan.mining.lexicon import stem
 from treeplan.mining.propose.patterns import Pattern
-from treeplan.mining.thresholds import ALWAYS, ENOUGH, MOST, NOISE, SUSPECT
+from treeplan.mining.thresholds import ALWAYS, ENOUGH, MOST, NOISE, PLENTY, SUSPECT
 from treeplan.mining.verify.evidence import Evidence, Mask
 from treeplan.mining.verify.odds import Test, is_surely_rare
 from treeplan.mining.verify.wording import Wording
@@ -38,7 +38,7 @@ class GapFinder:
         for key in (each for each in evidence.keys if noun and pattern.uses[0].defines and each != noun):
             if len(evidence.labels[key]) == 1 and evidence.corpus.spellings[key].type == "words":
                 same, present = Test(key, "=", tuple(evidence.labels[key])), evidence.present(key)
-                nouns = {evidence.label(noun, row) for row in present.nonzero()[0]}
+                nouns = {evidence.label(noun, row) for row in present.nonzero()[0].tolist()}
                 is_silent = evidence.share(evidence.quoting(key), present) < 1 - MOST
                 if is_silent and len(nouns) == 1 and not present.all() and (evidence.passing(same) == present).all():
                     return [(Test(key, "is absent"),), (same,)]
@@ -83,9 +83,9 @@ class GapFinder:
         for label in evidence.labels[key] if evidence.is_closed(key) else ():
             rows = chances & evidence.passing(Test(key, "=", (label,))) & evidence.passing_all(wording.tests)
             is_own_word = all(form.get(label, label) == label for form in wording.forms.values())
-            if not is_surely_rare(
-                evidence.count(rows & ~called), evidence.count(rows), 1 - MOST if is_own_word else NOISE
-            ):
+            # Only many pairs would have shown a key that accounts for the other noun.
+            share = 1 - MOST if is_own_word and evidence.count(rows) >= PLENTY / 2 else NOISE
+            if not is_surely_rare(evidence.count(rows & ~called), evidence.count(rows), share):
                 wording.tests.append(Test(key, "!=", (label,)))
 
     def add_kinds(self, wording: Wording, has_unit: bool) -> None:
