@@ -14,6 +14,8 @@ from treeplan.text.tokens import folded_words
 
 _LOWER, _COMMON_WORD, _VERB = "^[a-z]", " [a-z]{4}", "^[a-z]+ed "
 _TRAITS = _LOWER, "^[A-Z]", r"^\W", r"\d", ",", r"\(", r"[:;/]| [-–—] |[a-z]{4}\.$", _COMMON_WORD
+_RAW_NUMBER = r"^\d+\.0$"
+"""Among texts, it is a measure that has lost its unit, however often it is copied."""
 
 
 class _Stated(NamedTuple):
@@ -44,6 +46,7 @@ def learn_shapes(corpus: Corpus) -> None:
         is_free = corpus.is_freely_typed or _copied(seen[key]) < ALWAYS
         odd = _unsafe(shapes[key], whole, corpus.is_freely_typed) if is_free else reworded[key]
         odd = [trait for trait in odd if trait != _COMMON_WORD or _LOWER in odd]
+        odd += [_RAW_NUMBER] * any(re.search(_RAW_NUMBER, each.value) for each in seen[key] if is_free)
         aside = "" if spelling.reader.key.brackets else r"(?: ?\([^()]*\))?"
         spelling.pattern = f"(?:(?!{'|'.join(odd)}).)+{aside}" if odd else ""
         kept = [each for each in seen[key] if not odd or re.fullmatch(spelling.pattern, each.value)]
