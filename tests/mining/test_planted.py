@@ -25,6 +25,11 @@ def test_few_pairs_give_no_false_text(table, language, pairs):
         pytest.param("shop", "de", 60, 27, id="two genders in one kind"),
         pytest.param("shop", "pl", 30, 27, id="a rare clause with a noun of its own"),
         pytest.param("nameless_kinds", "en", 30, 21, id="a range of one kind"),
+        pytest.param("shop", "de", 30, 125, id="every lamp has the same gender"),
+        pytest.param("shop", "pl", 30, 101, id="most lamps are chandeliers"),
+        pytest.param("nameless_kinds", "de", 30, 103, id="praise in a rare noun"),
+        pytest.param("untold_people", "de", 30, 100, id="a past tense that only follows and"),
+        pytest.param("people", "pl", 30, 104, id="only women lived"),
         pytest.param("people", "en", 30, 22, id="no actor is a woman"),
     ],
 )

@@ -13,6 +13,7 @@ from treeplan.mining.select.lines import Line
 from treeplan.mining.select.scope import Scope
 from treeplan.mining.thresholds import ENOUGH, MOST_LISTED_OFF, NOISE
 from treeplan.mining.verify.evidence import Evidence
+from treeplan.mining.verify.odds import Test
 from treeplan.mining.verify.wording import Wording
 from treeplan.phrases.book import DOES, NULL_VALUES, UNKNOWN_VALUES, WHOLE_VALUE
 from treeplan.phrases.writing import Noted
@@ -51,14 +52,27 @@ class FileWriter:
         """Kinds that have the same lines are one."""
         kinds: Table = {}
         for scope in sorted(scopes, key=lambda each: -self._evidence.count(each.rows)):
-            own = self._scope(scope, shared)
+            own = self._only_if(scope) | self._scope(scope, shared)
             if not own.keys() & {"openings", *_SECTIONS.values()}:
                 continue
-            same = (each for each in kinds.values() if _phrases(each) == _phrases(own))
+            same = (each for each in kinds.values() if _is_same(each, own))
             name = "_".join(re.findall(r"[^\W_]+", str(scope.kind).casefold())) or "kind"
             table = next(same, None) or kinds.setdefault(name + "_" * (name in kinds), {"match": [], **own})
             table["match"].append(str(scope.kind))
         return kinds
+
+    def _only_if(self, scope: Scope) -> Table:
+        """A few lamps that all had the same mount do not show the words for another."""
+        evidence = self._evidence
+        tests = [
+            Test(key, "=", tuple(evidence.labels[key]))
+            for key in evidence.keys
+            if len(evidence.labels[key]) == 1 and self._corpus.spellings[key].type == "words"
+            if not evidence.quoting(key).any() and (evidence.present(key) == scope.rows).all()
+        ]
+        is_few = evidence.count(scope.rows) < 2 * ENOUGH
+        own = [self._entries.test(each) for each in tests if is_few and evidence.passing(each)[scope.rows].all()]
+        return {"only_if": own[0]} if own else {}
 
     def _scope(self, scope: Scope, shared: Table) -> Table:
         """A kind leaves out what it takes from the top of the file."""
@@ -203,6 +217,10 @@ class FileWriter:
 
 def _is_opening(line: Line) -> bool:
     return line.head.defines and not line.head.facts
+
+
+def _is_same(kind: Table, other: Table) -> bool:
+    return _phrases(kind) == _phrases(other) and kind.get("only_if") == other.get("only_if")
 
 
 def _phrases(table: Table) -> dict[str, list]:

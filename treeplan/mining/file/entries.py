@@ -72,12 +72,13 @@ class EntryWriter:
                 setting = "when" if test.operator == "=" else "unless"
                 entry[setting][name] = _one_or_list([_literal(each) for each in test.operands])
             elif key not in stated or test.operator != "is present":
-                other = f"{{{self.name(test.other)}}}" if test.other else ""
-                entry["if"].append(
-                    f"{name} {test.operator} {other or ' or '.join(map(_operand, test.operands))}".strip()
-                )
+                entry["if"].append(self.test(test))
         entry["if"] = _one_or_list(entry["if"])
         return {name: value for name, value in entry.items() if value}
+
+    def test(self, test: Test) -> str:
+        other = f"{{{self.name(test.other)}}}" if test.other else " or ".join(map(_operand, test.operands))
+        return f"{self.name(test.key)} {test.operator} {other}".strip()
 
     def note(self, wording: Wording, count: int | None = None) -> str:
         count = len(wording.uses) if count is None else count

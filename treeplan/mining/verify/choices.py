@@ -63,6 +63,9 @@ class Choices:
             yield Choice(ENDING, words[1:], words[0])
         if pattern.role == "clause":
             yield from self._of_clause(pattern)
+        if pattern.role == "tail" and words[0] == lexicon.conjunction and not lexicon.has_participles:
+            # "Und lebte" is a rival of "lebt", though too few texts show that it is a verb.
+            yield from (Choice(ENDING, (stem(word),), word) for word in words[1:2] if word.isalpha())
 
     def genders(self) -> set[str]:
         """The keys that decide between "he" and "she"."""
@@ -177,7 +180,8 @@ class Choices:
             return self._noun(word, uses & inside, tests)
         if not (uses & inside).any() or (tests and evidence.count(uses & inside) < LEAST):
             return Finding(doubt=f'too few texts show where "{word.strip()}" fits')
-        return Finding((*tests, *(self._constants(uses & inside, rivals) if family == UNIT else ())))
+        may_agree = family == ENDING and tests and evidence.count(uses & inside) < ENOUGH  # With a gender, too.
+        return Finding((*tests, *(self._constants(uses & inside, rivals) if family == UNIT or may_agree else ())))
 
     def _is_guessed(self, key: str, unit: str) -> bool:
         spelling = self._corpus.spellings[key]
@@ -242,7 +246,7 @@ class Choices:
             found = evidence.explain(saying, evidence.everywhere, SUSPECT, self._causes, ())
             tests = [test for test in found if test.operator not in ("is absent", "unless")]
         inside = evidence.passing_all(tests)
-        if evidence.count(uses & inside) < (LEAST if tests else ENOUGH):
+        if evidence.count(uses & inside) < (LEAST if tests and " " not in noun else ENOUGH):
             return Finding(doubt=f'too few texts show what is a "{noun}"')
         if evidence.share(saying, inside) < MOST:
             return Finding(doubt=f'no attribute shows what is a "{noun}"')

@@ -195,9 +195,12 @@ class Judge:
             return ""
         # With few uses a condition would not show, unless it is used at nearly every chance.
         rare = [word for word in wording.content if evidence.count(self._study.beside(word, wording.keys)) < ENOUGH]
-        may_be_noun = wording.content and not self._corpus.lexicon.is_known and wording.uses[0].is_first
+        if not self._corpus.lexicon.is_known and wording.uses[0].is_first and uses < ENOUGH:  # It may have a noun.
+            any_value = self._gaps.chances(wording, any_value=True)
+            if any(evidence.share(evidence.saying(word), any_value) < ALWAYS for word in wording.content):
+                return "too few texts have it to show where it fits"
         is_usual = evidence.share(wording.said, self._gaps.chances(wording, any_value=True)) >= MOST
-        if (rare or may_be_noun) and uses < ENOUGH and not is_usual:
+        if rare and uses < ENOUGH and not is_usual:
             return "too few texts have it to show where it fits"
         name = self._name_in(wording)
         return f'no attribute supports "{name}"' if name and rate < ALWAYS and not wording.implies else ""
