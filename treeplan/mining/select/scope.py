@@ -131,7 +131,8 @@ class Scope:
         names = " ".join(corpus.spellings[key].name for key in wording.keys).casefold()
         own = [word for word in wording.pattern.words if word.isalpha() and not corpus.lexicon.is_small(word)]
         is_true_of_all = evidence.has_untold_kinds and own and all(word in names for word in own)
-        if corpus.is_freely_typed and not evidence.has_untold_kinds and said.sum() < 2 * ENOUGH:
+        uses = said.sum() if wording.role == "sentence" else len(wording.uses)  # "Her height was" counts with "is".
+        if corpus.is_freely_typed and not evidence.has_untold_kinds and uses < 2 * ENOUGH:
             return True
         return said.sum() < PLENTY and min(shares, default=1) < (RARE if is_true_of_all else 2 * RARE)
 
