@@ -13,8 +13,9 @@ from treeplan.mining.select.lines import Line
 from treeplan.mining.select.scope import Scope
 from treeplan.mining.thresholds import ENOUGH, MOST_LISTED_OFF, NOISE
 from treeplan.mining.verify.evidence import Evidence
+from treeplan.mining.verify.odds import Test
 from treeplan.mining.verify.wording import Wording
-from treeplan.phrases.book import DOES, NULL_VALUES, UNKNOWN_VALUES
+from treeplan.phrases.book import DOES, NULL_VALUES, UNKNOWN_VALUES, WHOLE_VALUE
 from treeplan.phrases.writing import Noted
 from treeplan.text.tokens import join
 
@@ -25,7 +26,7 @@ Table = dict[str, Any]
 class FileWriter:
     def __init__(self, evidence: Evidence, wordings: Sequence[Wording], lines: Mapping[Scope, list[Line]]) -> None:
         self._evidence, self._corpus, self._wordings, self._lines = evidence, evidence.corpus, wordings, lines
-        self._entries = EntryWriter(evidence)
+        self._entries = EntryWriter(evidence, wordings)
         self.examples: dict[str, tuple[int, str]] = {}
         """For each phrase, how many texts have it, and one of them."""
 
@@ -40,21 +41,38 @@ class FileWriter:
         book = corpus.spellings[corpus.subject].book
         if (book.null_values, book.unknown_values) != (NULL_VALUES, UNKNOWN_VALUES):
             top |= {"null_values": book.null_values, "unknown_values": book.unknown_values}
-        tables = {"parts": self._entries.parts, "claims": self._entries.claims, "keys": self._keys(), "kinds": kinds}
+        top |= {"months": list(book.style.months)} if book.style.months else {}
+        keys = self._keys()
+        words = {each.name: each.families for each in corpus.spellings.values() if "words" in keys.get(each.name, ())}
+        tables = {"parts": self._entries.parts, "claims": self._entries.claims, "keys": keys}
+        tables |= {"words": words, "kinds": kinds}
         return top | corpus.style | self._verbs() | shared | {name: own for name, own in tables.items() if own}
 
     def _kinds(self, scopes: Sequence[Scope], shared: Table) -> Table:
         """Kinds that have the same lines are one."""
         kinds: Table = {}
         for scope in sorted(scopes, key=lambda each: -self._evidence.count(each.rows)):
-            own = self._scope(scope, shared)
+            own = self._only_if(scope) | self._scope(scope, shared)
             if not own.keys() & {"openings", *_SECTIONS.values()}:
                 continue
-            same = (each for each in kinds.values() if _phrases(each) == _phrases(own))
+            same = (each for each in kinds.values() if _is_same(each, own))
             name = "_".join(re.findall(r"[^\W_]+", str(scope.kind).casefold())) or "kind"
             table = next(same, None) or kinds.setdefault(name + "_" * (name in kinds), {"match": [], **own})
             table["match"].append(str(scope.kind))
         return kinds
+
+    def _only_if(self, scope: Scope) -> Table:
+        """A few lamps that all had the same mount do not show the words for another."""
+        evidence = self._evidence
+        tests = [
+            Test(key, "=", tuple(evidence.labels[key]))
+            for key in evidence.keys
+            if len(evidence.labels[key]) == 1 and self._corpus.spellings[key].type == "words"
+            if not evidence.quoting(key).any() and (evidence.present(key) == scope.rows).all()
+        ]
+        is_few = evidence.count(scope.rows) < 2 * ENOUGH
+        own = [self._entries.test(each) for each in tests if is_few and evidence.passing(each)[scope.rows].all()]
+        return {"only_if": own[0]} if own else {}
 
     def _scope(self, scope: Scope, shared: Table) -> Table:
         """A kind leaves out what it takes from the top of the file."""
@@ -67,7 +85,8 @@ class FileWriter:
             return head.role != "start", first * (head.role != "start"), bool(line.relative)
 
         lines = sorted(self._lines[scope], key=rank)
-        table: Table = {"required": [] if self._evidence.kind else list(map(name, layout.required()))}
+        has_kinds = self._evidence.kind or self._evidence.has_untold_kinds
+        table: Table = {"required": [] if has_kinds else list(map(name, layout.required()))}
         table["order"] = list(map(name, layout.order)) if scope.kind is not None or not self._evidence.kind else []
         table["paragraphs"] = [list(map(name, own)) for own in layout.paragraphs()]
         table |= {"openings": self._openings(scope, lines), "sentences": [], "does": []}
@@ -148,6 +167,7 @@ class FileWriter:
     def _keys(self) -> Table:
         corpus, entries, keys = self._corpus, self._entries, {}
         lines = [line for own in self._lines.values() for line in own]
+        quoted = {key for line in lines for each in line.wordings() for key in each.keys}
         nouns = {key for line in lines if line.head.defines for key in line.head.keys}
         # Where the words go by the value, as with a rating, two values contradict each other.
         usual = {
@@ -157,10 +177,14 @@ class FileWriter:
             for key in each.keys
         }
         graded = {key for key, each in usual.items() if any(test.key == key and test.operands for test in each.tests)}
-        company, named = companies(self._evidence), set(entries.keys)
+        company, named = companies(self._evidence, lines), set(entries.keys)
         for key, spelling in corpus.spellings.items():
             if key in named:
-                settings = spelling.settings | self._singular(key) if key in nouns else dict(spelling.settings)
+                shapes = spelling.pattern if key in quoted else ""
+                pattern = (self._singular(key) if key in nouns else "") + shapes
+                settings = dict(spelling.settings)
+                settings |= {"pattern": pattern + ".*" * (not shapes)} if pattern else {}
+                settings |= self._word_list(key) if spelling.families and key in quoted else {}
                 settings |= {"single": True} if key in graded and not self._has_lists(key) else {}
                 settings |= {"forms": entries.forms[key]} if entries.forms.get(key) else {}
                 settings |= (
@@ -169,23 +193,34 @@ class FileWriter:
                 keys[spelling.name] = settings
         return keys
 
+    def _word_list(self, key: str) -> Table:
+        """Where many freely typed names take "the", one of no known family is not said."""
+        spelling = self._corpus.spellings[key]
+        is_listed = self._corpus.is_freely_typed and WHOLE_VALUE in spelling.families.values()
+        strict = {"listed": True} | ({"skip": True} if spelling.options else {})
+        return {"words": spelling.name} | (strict if is_listed else {})
+
     def _has_lists(self, key: str) -> bool:
         spelling = self._corpus.spellings[key]
         return spelling.type not in TEXTS or any(pair.values.get(key, ())[1:] for pair in self._corpus.pairs)
 
-    def _singular(self, key: str) -> Table:
+    def _singular(self, key: str) -> str:
         """After "is a", a new value such as "boots" is not said."""
         lexicon = self._corpus.lexicon
         others = "|".join([lexicon.plural_noun, *lexicon.mass_nouns])
-        pattern = rf"(?i)(?!(?:.* )?(?:{others})$).*"
+        pattern = rf"(?!(?i:(?:.* )?(?:{others}))$)"
         values = (str(each) for pair in self._corpus.pairs for each in pair.values.get(key, ()))
         is_free = lexicon.plural_noun and not self._entries.forms.get(key) and key != self._evidence.kind
-        unfit = [not re.fullmatch(pattern, each) for each in values]
-        return {"pattern": pattern} if is_free and sum(unfit) <= NOISE**2 * len(unfit) else {}
+        unfit = [not re.match(pattern, each) for each in values]
+        return pattern if is_free and sum(unfit) <= NOISE**2 * len(unfit) else ""
 
 
 def _is_opening(line: Line) -> bool:
     return line.head.defines and not line.head.facts
+
+
+def _is_same(kind: Table, other: Table) -> bool:
+    return _phrases(kind) == _phrases(other) and kind.get("only_if") == other.get("only_if")
 
 
 def _phrases(table: Table) -> dict[str, list]:

@@ -3,6 +3,7 @@
 One of them is on only where tests leave it with no rival.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache
@@ -10,7 +11,7 @@ from typing import NamedTuple
 
 from treeplan.mining.align.spelling import AMOUNTS, is_measure, unit_of
 from treeplan.mining.lexicon import stem
-from treeplan.mining.propose.patterns import MODIFIERS, Pattern
+from treeplan.mining.propose.patterns import MODIFIERS, OWNER, Pattern
 from treeplan.mining.thresholds import ALWAYS, ENOUGH, LEAST, MOST, NOISE, RIVALS, SUSPECT
 from treeplan.mining.verify.evidence import Evidence, Mask
 from treeplan.mining.verify.odds import Test, is_surely_rare
@@ -38,6 +39,7 @@ class Choices:
         self._values = {str(label).casefold() for labels in evidence.labels.values() for label in labels}
         for pattern in patterns:
             for family, place, word in self.of(pattern):
+                place = () if family == TENSE else place
                 is_first_only = family in (NOUN, TENSE) and not (place and self._lexicon.is_known)
                 self._rows[family, place].setdefault(word, set())
                 for use in (each for each in pattern.uses if each.is_sure and (each.is_first or not is_first_only)):
@@ -61,14 +63,49 @@ class Choices:
             yield Choice(ENDING, words[1:], words[0])
         if pattern.role == "clause":
             yield from self._of_clause(pattern)
+        if pattern.role == "tail" and words[0] == lexicon.conjunction and not lexicon.has_participles:
+            # "Und lebte" is a rival of "lebt", though too few texts show that it is a verb.
+            yield from (Choice(ENDING, (stem(word),), word) for word in words[1:2] if word.isalpha())
+
+    def genders(self) -> set[str]:
+        """The keys that decide between "he" and "she"."""
+        words = self._lexicon.personal.intersection(self._rows[PRONOUN, ()])
+        tests = (test for word in words for test in self.judge(Choice(PRONOUN, (), word)).tests)
+        return {test.key for test in tests if self._may_be_gender(test)}
+
+    def plural_gender(self, pronoun: str) -> list[Test]:
+        """The values of such a key for which texts mostly have "they"."""
+        evidence, rows = self._evidence, self._rows[PRONOUN, ()]
+        uses, chances = evidence.rows(rows.get(pronoun, ())), evidence.rows(row for own in rows.values() for row in own)
+        for key in sorted(self.genders()):
+            used, had = evidence.by_label(key, uses), evidence.by_label(key, chances)
+            if values := tuple(each for each in used if used[each] >= max(ENOUGH, MOST * had[each])):
+                return [Test(key, "=", values)]
+        return []
+
+    def while_it_lasts(self, pattern: Pattern) -> list[Test]:
+        """Where a date makes "was" of "is", that date also ends "her height is"."""
+        lexicon = self._lexicon
+        is_present = pattern.words[0] == OWNER.word and not lexicon.present_verbs.isdisjoint(pattern.words)
+        past = (word for word in self._rows[TENSE, ()] if word in lexicon.past and is_present)
+        tests = (test for word in past for test in self.judge(Choice(TENSE, (), word)).tests)
+        dated = (test for test in tests if self._corpus.spellings[test.key].type == "date")
+        return [
+            each for test in dated if test.operator in ("is present", "=") for each in self._evidence.lasting(test.key)
+        ]
 
     def tense_of(self, pattern: Pattern) -> list[Choice]:
         """Where many subjects "were" something, "plays for" holds only where "is" does."""
         lexicon, verb, rows = self._lexicon, pattern.words[0], self._rows[TENSE, ()]
         present = [word for word in rows if word in lexicon.copulas - lexicon.past]
-        is_divided = present and len(rows[present[0]]) < (1 - NOISE) * sum(map(len, rows.values()))
-        is_present = pattern.role == "clause" and lexicon.is_present(verb) and verb not in lexicon.verbs
-        return [Choice(TENSE, (), present[0])] if is_divided and is_present else []
+        if not (present and pattern.role == "clause" and lexicon.is_present(verb) and verb not in lexicon.verbs):
+            return []
+        evidence, subject = self._evidence, self._corpus.subject
+        lasting, told = evidence.rows(rows[present[0]]), evidence.rows(row for own in rows.values() for row in own)
+        # Among records of many kinds, only those with its keys count: no dish "was", so each "contains" its flour.
+        alike = told & evidence.present(*(item.key for item in pattern.items if item.key not in ("", subject)))
+        is_undivided = evidence.has_untold_kinds and evidence.count(alike) >= ENOUGH and lasting[alike].all()
+        return [] if is_undivided or evidence.share(lasting, told) >= 1 - NOISE else [Choice(TENSE, (), present[0])]
 
     def _units(self, pattern: Pattern) -> Iterator[Choice]:
         words = ("", *pattern.words, "", "")
@@ -88,7 +125,7 @@ class Choices:
         nouns = [word for word in words[1:] if word[0] not in "{<" and not lexicon.is_small(word)]
         is_first = sum(use.is_first for use in pattern.uses) >= ALWAYS * len(pattern.uses)
         if MODIFIERS.word in words:
-            yield Choice(TENSE, (), words[0])
+            yield Choice(TENSE, slots[-1:], words[0])
             yield from [Choice(NOUN, (), " ".join(nouns))] * bool(nouns and not slots)
         elif words[0] in lexicon.copulas and len(words) == 2 and is_first:
             yield Choice(TENSE, (), words[0])
@@ -108,9 +145,17 @@ class Choices:
 
     def _judge(self, choice: Choice) -> Finding:
         evidence, (family, place, word) = self._evidence, choice
-        rows = self._rows[family, place]
+        rows = self._rows[family, () if family == TENSE else place]
+        if family == TENSE and place:  # People stay what their occupation says, and leave their position.
+            if not (everywhere := self.judge(choice._replace(place=()))).doubt:
+                return everywhere
+            rows = {
+                each: {row for row in own if place[0] in self._corpus.pairs[row].values} for each, own in rows.items()
+            }
         if family == NOUN and word in self._lexicon.generic:
             return Finding()
+        if family == UNIT and evidence.has_untold_kinds and self._is_guessed(place[0], word):
+            return Finding(doubt="records are of many kinds, and neither the key nor its values give the unit")
         others = {each: own for each, own in rows.items() if each != word and self._are_rivals(choice, each)}
         uses = evidence.rows(rows[word])
         rivals = evidence.rows(row for own in others.values() for row in own) & ~uses
@@ -124,18 +169,31 @@ class Choices:
         inside = evidence.passing_all(tests)
         if rival := self._rival(others, uses & inside, rivals & inside):
             if family == TENSE and (dated := self._loose_tense(word, uses, rivals)):
-                return Finding((dated,))
+                return Finding(dated)
             return Finding(doubt=f'no attribute decides between "{word.strip()}" and "{rival.strip()}"')
         if family in (UNIT, NOUN) and tests and all(test.operator in ("is absent", "unless") for test in tests):
             return Finding(doubt=f'only what a record lacks speaks for "{word.strip()}"')
-        if family == PRONOUN and word in self._lexicon.personal and not any(each.operator == "=" for each in tests):
-            tests = self._constants(uses, rivals)
-            return Finding(tuple(tests), "" if tests else f'no attribute decides on "{word}"')
+        if family == PRONOUN and word in self._lexicon.personal and not any(map(self._may_be_gender, tests)):
+            constants = self._constants(uses, rivals) if not tests else []
+            return Finding(tuple(constants), "" if constants else f'no attribute decides on "{word}"')
         if family == NOUN and not place:
             return self._noun(word, uses & inside, tests)
         if not (uses & inside).any() or (tests and evidence.count(uses & inside) < LEAST):
             return Finding(doubt=f'too few texts show where "{word.strip()}" fits')
-        return Finding((*tests, *(self._constants(uses & inside, rivals) if family == UNIT else ())))
+        may_agree = family == ENDING and tests and evidence.count(uses & inside) < ENOUGH  # With a gender, too.
+        return Finding((*tests, *(self._constants(uses & inside, rivals) if family == UNIT or may_agree else ())))
+
+    def _is_guessed(self, key: str, unit: str) -> bool:
+        spelling = self._corpus.spellings[key]
+        named = (unit_of(word, self._lexicon) for word in re.findall("[A-Z]?[a-z]+", spelling.name))
+        return not unit.startswith(" ") and unit not in (*named, unit_of(spelling.shown_unit, self._lexicon))
+
+    def _may_be_gender(self, test: Test) -> bool:
+        """Not a genre that only women happen to have had. Texts quote that, and show a gender by their pronouns."""
+        evidence = self._evidence
+        return (
+            test.operator == "=" and evidence.share(evidence.quoting(test.key), evidence.present(test.key)) < 1 - MOST
+        )
 
     def _are_rivals(self, choice: Choice, other: str) -> bool:
         if choice.family == UNIT:  # Words that are no known units may be synonyms, as "guests" and "people" are.
@@ -152,17 +210,17 @@ class Choices:
             return ""
         return max(others, key=lambda each: evidence.count(evidence.rows(others[each]) & rivals))
 
-    def _loose_tense(self, word: str, uses: Mask, rivals: Mask) -> Test | None:
+    def _loose_tense(self, word: str, uses: Mask, rivals: Mask) -> tuple[Test, ...]:
         """A date decides the tense though texts slip, if they slip about as often where the record has that date."""
         evidence, is_past, chances = self._evidence, word in self._lexicon.past, uses | rivals
         past = uses if is_past else rivals
         for key in (each for each in evidence.keys if self._corpus.spellings[each].type == "date"):
             ended, lasting = (chances & evidence.passing(Test(key, each)) for each in ("is present", "is absent"))
             slips, others = evidence.share(~past, ended), evidence.share(past, lasting)
-            is_telling = min(map(evidence.count, (ended, lasting))) >= ENOUGH**2 and max(slips, others) <= 1 - MOST
-            if is_telling and (is_past or others <= 2 * slips):
-                return Test(key, "is present" if is_past else "is absent")
-        return None
+            is_telling = min(map(evidence.count, (ended, lasting))) >= 2 * ENOUGH and max(slips, others) <= 1 - MOST
+            if is_telling and (is_past or others <= max(2 * slips, RIVALS)):
+                return (Test(key, "is present"),) if is_past else tuple(evidence.lasting(key))
+        return ()
 
     def _divided_kinds(self, uses: Mask, rivals: Mask) -> list[Test]:
         """A small kind in which the rival is common would be lost among the others."""
@@ -188,7 +246,7 @@ class Choices:
             found = evidence.explain(saying, evidence.everywhere, SUSPECT, self._causes, ())
             tests = [test for test in found if test.operator not in ("is absent", "unless")]
         inside = evidence.passing_all(tests)
-        if evidence.count(uses & inside) < (LEAST if tests else ENOUGH):
+        if evidence.count(uses & inside) < (LEAST if tests and " " not in noun else ENOUGH):
             return Finding(doubt=f'too few texts show what is a "{noun}"')
         if evidence.share(saying, inside) < MOST:
             return Finding(doubt=f'no attribute shows what is a "{noun}"')

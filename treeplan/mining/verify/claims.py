@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import product
 from statistics import fmean
 
 from treeplan.mining.align.corpus import Corpus
@@ -26,19 +27,25 @@ class Judge:
         self._evidence, self._corpus = evidence, evidence.corpus
         self._study, self._choices = WordStudy(evidence, patterns), Choices(evidence, patterns)
         self._grammar = GrammarCheck(evidence, self._study, patterns)
-        self._gaps, self.forms = GapFinder(evidence, self._study, patterns), Forms(evidence, patterns)
+        self._gaps = GapFinder(evidence, self._study, patterns)
+        self.forms = Forms(evidence, patterns, self._choices.genders())
         self._is_loose = _is_loose(self._corpus, patterns)
 
     def wordings(self, pattern: Pattern) -> Iterator[Wording]:
         subject = self._corpus.subject
         keys = tuple(dict.fromkeys(item.key for item in pattern.items if item.key not in ("", subject)))
-        for uses, tests, forms in self.forms.variants(pattern):
-            said = self._evidence.rows(use.row for use in uses)
-            yield Wording(pattern, uses, said, keys, self._study.content(pattern, keys), [*tests], forms)
+        for (uses, tests, forms), case in product(self.forms.variants(pattern), self._gaps.cases(pattern)):
+            passing = self._evidence.passing_all(case)
+            if own := [use for use in uses if passing[use.row]]:
+                said, content = self._evidence.rows(use.row for use in own), self._study.content(pattern, keys)
+                yield Wording(pattern, own, said, keys, content, [*tests, *case], forms)
 
     def doubt(self, wording: Wording) -> str:
         """Give it its tests. Returns why it is off, if it is."""
         if fault := self._grammar.fault(wording):
+            if wording.role == "start" and len(wording.pattern.words) == 1:
+                wording.tests += (gender := self._choices.plural_gender(wording.pattern.words[0]))
+                wording.is_owner_only = bool(gender)
             return fault
         if self._is_loose and self._says_what_it_is(wording):
             return "the texts quote too little of their records to show what one is now"
@@ -47,6 +54,7 @@ class Judge:
             if doubt:
                 return doubt
             wording.tests += tests
+        wording.tests += self._choices.while_it_lasts(wording.pattern)
         if any(choice.family == NOUN and not choice.place for choice in choices):
             wording.is_proved, wording.implies = True, self._unquoted(wording)
         elif doubt := self._prove(wording):
@@ -81,13 +89,13 @@ class Judge:
                     wording.doubt = f"texts have the same words for {self._corpus.spellings[other.keys[0]].name}"
 
     def _says_what_it_is(self, wording: Wording) -> bool:
-        """A noun that is no value of the record, a present tense, or a sentence with words of its own."""
+        """Any noun or present tense but for "is a {key}", or a sentence with words of its own."""
         lexicon, (verb, *rest) = self._corpus.lexicon, wording.pattern.words
         if wording.role != "clause":
             return wording.role == "sentence" and bool(wording.content)
         has_noun = not lexicon.indefinite.isdisjoint(rest[:1])
         is_quoted = wording.defines and wording.keys and not wording.forms
-        return bool(lexicon.is_present(verb) and verb not in lexicon.past) or (has_noun and not is_quoted)
+        return not is_quoted and (has_noun or bool(lexicon.is_present(verb) and verb not in lexicon.past))
 
     def _prove(self, wording: Wording) -> str:
         """Words that quote nothing, or that texts can do without, need an attribute that accounts for them."""
@@ -120,13 +128,8 @@ class Judge:
             return False
         # Once it is known to be a claim, a weaker sign is reason enough to ask for more.
         tests += evidence.explain(wording.said, chances & evidence.passing_all(tests), SUSPECT, evidence.keys, ())
-        if not evidence.kind:  # It may be for one sort of record, which only a key of that sort shows.
-            gaps = evidence.gaps(
-                wording.said & chances, chances, SUSPECT, {*evidence.keys} - {each.key for each in tests}, ()
-            )
-            tests += [gap.test for gap in sorted(gaps, key=lambda gap: -gap.odds) if gap.test.operator == "is present"][
-                :1
-            ]
+        if not evidence.kind:
+            tests += self._key_of_its_sort(wording.said & chances, chances, tests)
         before, wording.tests = wording.tests, wording.tests + tests
         wording.implies = self._unquoted(wording)
         named = tuple(key for key in wording.implies if any(names_key(word, [key]) for word in wording.content))
@@ -136,6 +139,14 @@ class Judge:
             wording.implies = named
         wording.is_proved = self._is_the_rule(wording)
         return True
+
+    def _key_of_its_sort(self, uses: Mask, chances: Mask, tests: Sequence[Test]) -> list[Test]:
+        """It may be for one sort of record, which only a key of that sort shows. What is "light" nearly always is."""
+        evidence = self._evidence
+        odds = SUSPECT / 2 if any(test.operator in ("<=", ">=") for test in tests) else SUSPECT
+        keys = {*evidence.keys} - {test.key for test in tests}
+        gaps = (each for key in sorted(keys) for each in evidence.gaps(uses, chances, odds, [key], ()))
+        return [gap.test for gap in sorted(gaps, key=lambda gap: -gap.odds) if gap.test.operator == "is present"][:1]
 
     def _one_of_a_flag(self, test: Test, wording: Wording) -> Test:
         """No words stand for both yes and no. A few uses for the other value are slips."""
@@ -180,14 +191,19 @@ class Judge:
         subjects = {self._corpus.pairs[use.row].values.get(self._corpus.subject) for use in wording.uses}
         if uses < (1 if wording.forms else LEAST) or len(subjects) < 2:
             return "too few texts have it"
-        if wording.implies:
+        if wording.implies and not wording.keys:
             return ""
         # With few uses a condition would not show, unless it is used at nearly every chance.
         rare = [word for word in wording.content if evidence.count(self._study.beside(word, wording.keys)) < ENOUGH]
-        if rare and uses < ENOUGH and rate < MOST:
+        if not self._corpus.lexicon.is_known and wording.uses[0].is_first and uses < ENOUGH:  # It may have a noun.
+            any_value = self._gaps.chances(wording, any_value=True)
+            if any(evidence.share(evidence.saying(word), any_value) < ALWAYS for word in wording.content):
+                return "too few texts have it to show where it fits"
+        is_usual = evidence.share(wording.said, self._gaps.chances(wording, any_value=True)) >= MOST
+        if rare and uses < ENOUGH and not is_usual:
             return "too few texts have it to show where it fits"
         name = self._name_in(wording)
-        return f'no attribute supports "{name}"' if name and rate < ALWAYS else ""
+        return f'no attribute supports "{name}"' if name and rate < ALWAYS and not wording.implies else ""
 
     def _name_in(self, wording: Wording) -> str:
         """A number or a proper name among its own words."""

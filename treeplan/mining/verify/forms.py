@@ -14,8 +14,8 @@ from treeplan.mining.verify.evidence import Evidence
 from treeplan.mining.verify.odds import Test
 
 Form = dict[Any, str]
-Sightings = list[tuple[int, Quote]]
-"""Values in one slot, each with its pair."""
+Sightings = list[tuple[int, Quote, str]]
+"""Values in one slot, each with its pair, and with the article of its noun if it is a modifier."""
 Surfaces = dict[Any, Counter[str]]
 Place = tuple[str, tuple]
 """A key, and its neighbours or else its pattern."""
@@ -32,13 +32,20 @@ class Variant(NamedTuple):
 class Forms:
     """Slots with the same neighbour share their evidence: a preposition governs one case in any phrase."""
 
-    def __init__(self, evidence: Evidence, patterns: Sequence[Pattern]) -> None:
-        self._evidence, self._corpus = evidence, evidence.corpus
+    def __init__(self, evidence: Evidence, patterns: Sequence[Pattern], genders: Collection[str]) -> None:
+        """`genders` are the keys that decide a pronoun."""
+        self._evidence, self._corpus, self._genders = evidence, evidence.corpus, genders
         self._sightings = defaultdict[Place, Sightings](list)
         for pattern in patterns:
             for at, place in self._places(pattern).items():
-                self._sightings[place] += [(use.row, each) for use in pattern.uses for each in use.items[at].quotes]
-        self._deciders = cache(lambda place: list(self._decide(place[0], self._sightings[place], ())))
+                self._sightings[place] += [
+                    (use.row, each, use.host.words[1] if use.host and use.role == "modifier" else "")
+                    for use in pattern.uses
+                    for each in use.items[at].quotes
+                ]
+        modifiers = (each for each in patterns if each.role == "modifier")
+        self._modifiers = {place for each in modifiers for place in self._places(each).values()}
+        self._deciders = cache(self._find_deciders)
         self._form = cache(self._find_form)
 
     def variants(self, pattern: Pattern) -> Iterator[Variant]:
@@ -76,6 +83,15 @@ class Forms:
             places[at] = item.key, neighbours if is_shared else (pattern, at)
         return places
 
+    def _find_deciders(self, place: Place) -> list[tuple[Test, ...]]:
+        """Where one noun has another word, such as "waitress", each is known only for the genders that had it."""
+        sightings, key = self._sightings[place], place[0]
+        is_noun = place[1][:2] == (MODIFIERS.word, "") and not all(quote.is_plain for _, quote, _ in sightings)
+        for gender in sorted({*self._genders} - {key}) if is_noun else ():
+            parts = self._parted(sightings, gender).items()
+            return [each for label, part in parts for each in self._decide(key, part, (Test(gender, "=", (label,)),))]
+        return list(self._decide(key, sightings, ()))
+
     def _decide(self, key: str, sightings: Sightings, tests: tuple[Test, ...]) -> Iterator[tuple[Test, ...]]:
         evidence = self._evidence
         if (disputed := _dispute([sightings])) > NOISE**2:
@@ -88,7 +104,7 @@ class Forms:
                 each: _dispute(own.values()) - NOISE * disputed * (each == evidence.kind) for each, own in whole.items()
             }
             best = min(left, key=left.__getitem__, default="")
-            if best and left[best] <= (1 - MOST) * disputed:
+            if best and left[best] <= (MOST if best == evidence.kind else 1 - MOST) * disputed:
                 for label, part in whole[best].items():
                     yield from self._decide(key, part, (*tests, Test(best, "=", (label,))))
                 return
@@ -96,9 +112,9 @@ class Forms:
 
     def _parted(self, sightings: Sightings, key: str) -> dict[Any, Sightings]:
         parts = defaultdict[Any, Sightings](list)
-        for row, quote in sightings:
-            if (label := self._evidence.label(key, row)) is not None:
-                parts[label].append((row, quote))
+        for each in sightings:
+            if (label := self._evidence.label(key, each[0])) is not None:
+                parts[label].append(each)
         return parts
 
     def _find_form(self, place: Place, tests: frozenset[Test]) -> Form | None:
@@ -109,13 +125,28 @@ class Forms:
         is_governed = self._corpus.lexicon.is_preposition(str(place[1][0]))
         is_undecided = not is_governed and _dispute([sightings]) > NOISE / 2
         usual = {value: words for value, own in surfaces.items() if (words := _usual(own, is_undecided)) is not None}
+        for rival in self._other_prepositions(place) if is_governed else ():  # "V Karlíně", though two texts have "na".
+            usual = {
+                value: words
+                for value, words in usual.items()
+                if not words or surfaces[value][words] >= 2 * NOISE * rival[value][words]
+            }
         others = [surfaces[value][words] for value, words in usual.items() if words != _PLAIN]
         has_one = self._evidence.is_closed(place[0]) and max(others, default=0) >= LEAST
-        if sum(others) < NOISE * len(sightings) and not (is_undecided or has_one or len(self._deciders(place)) > 1):
+        is_free_modifier = place in self._modifiers and spelling.pattern  # "A Belgium politician".
+        is_listed = is_undecided or has_one or is_free_modifier or len(self._deciders(place)) > 1
+        if sum(others) < NOISE * len(sightings) and not is_listed:
             return None
+        if place[1][:2] == (MODIFIERS.word, "") and sum(others) >= MOST * len(sightings):  # "A pianist and accordion".
+            usual = {value: words for value, words in usual.items() if words or surfaces[value][words] >= LEAST}
         return {
             value: words or self._own_words(spelling.write(value), value, is_governed) for value, words in usual.items()
         }
+
+    def _other_prepositions(self, place: Place) -> Iterator[Surfaces]:
+        for (key, (before, *rest)), own in self._sightings.items():
+            if (key, *rest) == (place[0], *place[1][1:]) and self._corpus.lexicon.is_preposition(str(before)):
+                yield _surfaces(own)
 
     def _own_words(self, written: str, value: Any, is_governed: bool) -> str:
         """Only after a preposition does a value bring the article that the key's settings give it."""
@@ -143,7 +174,7 @@ def share_forms(evidence: Evidence, key: str, forms: Sequence[Form]) -> None:
 
 def _surfaces(sightings: Sightings) -> Surfaces:
     surfaces = defaultdict[Any, Counter[str]](Counter)
-    for _, quote in sightings:
+    for _, quote, _ in sightings:
         surfaces[quote.value][_PLAIN if quote.is_plain else quote.surface] += 1
     return surfaces
 
@@ -155,6 +186,9 @@ def _dispute(parts: Collection[Sightings]) -> float:
         (usual, _), *others = ((words.casefold() or str(value).casefold(), own) for words, own in counts.most_common())
         disputed += sum(own for words, own in others if words != usual and stem(words)[:-1] == stem(usual)[:-1])
         repeats += counts.total() - 1
+    for part in parts:  # Words after "ein" are no evidence for those after "eine", though no value has had both.
+        articles = Counter(article for _, quote, article in part if not quote.is_plain)
+        disputed += articles.total() - max(articles.values(), default=0)
     return (disputed + (len(parts) > 1)) / (repeats + 1)
 
 

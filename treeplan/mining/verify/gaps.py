@@ -8,7 +8,7 @@ from itertools import pairwise
 from treeplan.mining.align.spelling import TEXTS
 from treeplan.mining.lexicon import stem
 from treeplan.mining.propose.patterns import Pattern
-from treeplan.mining.thresholds import ALWAYS, ENOUGH, MOST, NOISE, SUSPECT
+from treeplan.mining.thresholds import ALWAYS, ENOUGH, MOST, NOISE, PLENTY, SUSPECT
 from treeplan.mining.verify.evidence import Evidence, Mask
 from treeplan.mining.verify.odds import Test, is_surely_rare
 from treeplan.mining.verify.wording import Wording
@@ -25,12 +25,24 @@ class GapFinder:
         self._defining = evidence.rows(use.row for each in patterns if each.uses[0].defines for use in each.uses)
         self._of_word = cache(self._find_of_word)
 
-    def chances(self, wording: Wording) -> Mask:
-        """The pairs in which it could have stood, given the tests that it has so far."""
+    def chances(self, wording: Wording, any_value: bool = False) -> Mask:
+        """The pairs in which it could have stood, given the tests and, unless `any_value`, the forms that it has."""
         evidence, chances = self._evidence, self._evidence.present(*wording.keys)
         if frames := {use.host.frame for use in wording.uses if use.host}:
             chances &= evidence.rows(row for frame in frames for row in self._hosts[frame])
-        return chances & evidence.passing_all([*wording.tests, *wording.form_tests()])
+        return chances & evidence.passing_all([*wording.tests, *(() if any_value else wording.form_tests())])
+
+    def cases(self, pattern: Pattern) -> list[tuple[Test, ...]]:
+        """If only lamps have a mount, and all had the same, a lamp with another may be called something else."""
+        evidence, noun = self._evidence, pattern.items[-1].key
+        for key in (each for each in evidence.keys if noun and pattern.uses[0].defines and each != noun):
+            if len(evidence.labels[key]) == 1 and evidence.corpus.spellings[key].type == "words":
+                same, present = Test(key, "=", tuple(evidence.labels[key])), evidence.present(key)
+                nouns = {evidence.label(noun, row) for row in present.nonzero()[0].tolist()}
+                is_silent = evidence.share(evidence.quoting(key), present) < 1 - MOST
+                if is_silent and len(nouns) == 1 and not present.all() and (evidence.passing(same) == present).all():
+                    return [(Test(key, "is absent"),), (same,)]
+        return [()]
 
     def add_tests(self, wording: Wording) -> None:
         evidence, items, is_open = self._evidence, wording.pattern.items, ~self._echoing(wording)
@@ -71,9 +83,9 @@ class GapFinder:
         for label in evidence.labels[key] if evidence.is_closed(key) else ():
             rows = chances & evidence.passing(Test(key, "=", (label,))) & evidence.passing_all(wording.tests)
             is_own_word = all(form.get(label, label) == label for form in wording.forms.values())
-            if not is_surely_rare(
-                evidence.count(rows & ~called), evidence.count(rows), 1 - MOST if is_own_word else NOISE
-            ):
+            # Only many pairs would have shown a key that accounts for the other noun.
+            share = 1 - MOST if is_own_word and evidence.count(rows) >= PLENTY / 2 else NOISE
+            if not is_surely_rare(evidence.count(rows & ~called), evidence.count(rows), share):
                 wording.tests.append(Test(key, "!=", (label,)))
 
     def add_kinds(self, wording: Wording, has_unit: bool) -> None:
