@@ -55,7 +55,8 @@ class Records:
 
     @cached_property
     def columns(self) -> Coded:
-        owners, pairs = explode(self.table["attributes"].combine_chunks())
+        table = self.table if len(self) else SCHEMA.empty_table()  # pyarrow 24 cannot make an empty dictionary.
+        owners, pairs = explode(table["attributes"].combine_chunks())
         keys, values = map(pc.dictionary_encode, pairs.flatten())
         codes, key_codes, value_codes = distinct_pairs(keys.indices.to_numpy(), values.indices.to_numpy())
         used, key_codes = np.unique(key_codes, return_inverse=True)
