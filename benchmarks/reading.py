@@ -49,7 +49,7 @@ def main():
     parser.add_argument("--labels", type=Path)
     args = parser.parse_args()
 
-    examples = load_examples(args.input, Columns())
+    examples = [each for each in load_examples(args.input, Columns()) if each.references]
     records, engine = [example.record for example in examples], open_engine(args.model, edits=Edits.read(args.phrases))
     systems = {"model": engine.describe_values(records)}
     engine = open_engine(args.model, edits=Edits.read(args.phrases))
