@@ -82,6 +82,28 @@ def test_a_key_that_texts_quote_decides_no_gender():
     assert '"She <does>", if' not in mined(row)
 
 
+def test_a_key_of_many_values_decides_no_gender():
+    def row(rng):
+        name, form, town, coach = word(rng), rng.choice("abcdefghij"), word(rng), word(rng)
+        text = f"{name} lives in {town}. {'She' if form in 'abc' else 'He'} was taught by {coach}."
+        return {"name": name, "form": f"form {form}", "town": town, "coach": coach, "text": text}
+
+    assert '"She <does>", on = false' in mined(row, 300)
+
+
+def test_loose_texts_prove_no_words_that_trail_a_value():
+    def row(rng):
+        record = {"name": word(rng), "population": rng.randrange(100, 900), "year": rng.randrange(1990, 2020)}
+        text = f"{record['name']} was built in {(town := word(rng))}. The population was {record['population']}"
+        text += f" at the {record['year']} census." if rng.random() < 0.6 else "."
+        text += "".join(f" It has {word(rng).lower()} by {word(rng).lower()}." for _ in range(3))
+        unused = {key: word(rng) for key in ("map", "flag", "seal", "motto", "code", "zone", "mayor")}
+        return record | unused | {"town": town, "text": text}
+
+    ayr = {"name": "Ayr", "town": "Kyle", "population": 300, "year": 2007}
+    assert plainly(mined(row, 200), ayr) == "Ayr was built in Kyle. The population was 300."
+
+
 @pytest.fixture(scope="module")
 def people():
     def row(rng):

@@ -189,11 +189,11 @@ class Choices:
         return not unit.startswith(" ") and unit not in (*named, unit_of(spelling.shown_unit, self._lexicon))
 
     def _may_be_gender(self, test: Test) -> bool:
-        """Not a genre that only women happen to have had. Texts quote that, and show a gender by their pronouns."""
+        """Not a genre or a kind that only women happen to have had. A gender has few values, and is not quoted."""
         evidence = self._evidence
-        return (
-            test.operator == "=" and evidence.share(evidence.quoting(test.key), evidence.present(test.key)) < 1 - MOST
-        )
+        if test.operator != "=" or len(evidence.labels[test.key]) > ENOUGH:
+            return False
+        return evidence.share(evidence.quoting(test.key), evidence.present(test.key)) < 1 - MOST
 
     def _are_rivals(self, choice: Choice, other: str) -> bool:
         if choice.family == UNIT:  # Words that are no known units may be synonyms, as "guests" and "people" are.

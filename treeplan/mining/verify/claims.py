@@ -89,10 +89,10 @@ class Judge:
                     wording.doubt = f"texts have the same words for {self._corpus.spellings[other.keys[0]].name}"
 
     def _says_what_it_is(self, wording: Wording) -> bool:
-        """Any noun or present tense but for "is a {key}", or a sentence with words of its own."""
+        """Any noun or present tense but for "is a {key}", and words of its own that are no clause's."""
         lexicon, (verb, *rest) = self._corpus.lexicon, wording.pattern.words
         if wording.role != "clause":
-            return wording.role == "sentence" and bool(wording.content)
+            return wording.role != "start" and bool(wording.content)
         has_noun = not lexicon.indefinite.isdisjoint(rest[:1])
         is_quoted = wording.defines and wording.keys and not wording.forms
         return not is_quoted and (has_noun or bool(lexicon.is_present(verb) and verb not in lexicon.past))
