@@ -94,7 +94,11 @@ EXPECTED = {
         *([f"was born on {day}."] for day in ("9 April 1961", "23 November 1970", "14 February 1955")),
     ],
     "future.csv": [["It is due on 1 June 2031."], ["It was released on 4 May 2021."]],
-    "dead.csv": [["was a poet. She died on 3 February 1930."], [None, "no_opening", "null:died"], [f"is a poet. {BORN}."]],
+    "dead.csv": [
+        ["was a poet. She died on 3 February 1930."],
+        [None, "no_opening", "null:died"],
+        [f"is a poet. {BORN}."],
+    ],
     "date-serial.csv": [[f"lies in {town}.", "invalid:opened"] for town in ("Kelby", "Upper Ash", "Marden", "Ostra")],
     "the-country.csv": [
         *([f"is from the {name}."] for name in ("United States", "Netherlands", "Philippines", "Czech Republic")),

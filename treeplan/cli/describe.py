@@ -22,7 +22,7 @@ def describe(
 
     Args:
         attributes: The record, as KEY=VALUE.
-        model: A phrasebook, a training run's folder, or "restaurants".
+        model: A phrasebook, a training run's folder, "restaurants" or "wikipedia".
         variants: Print up to this many different texts, one to a line.
         only: Print only this output, such as title. By default, each is printed after its name, if there are several.
     """

@@ -27,7 +27,7 @@ def evaluate(
 
     Args:
         input: Parquet records with their reference texts.
-        model: A phrasebook, a training run's folder, or "restaurants".
+        model: A phrasebook, a training run's folder, "restaurants" or "wikipedia".
         predictions: Instead of a model: an output folder, or a table with id and description.
         json: Print one JSON object.
         report: Also write an HTML page to this path.

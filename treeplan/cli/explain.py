@@ -37,7 +37,7 @@ def explain(
 
     Args:
         attributes: The record, as KEY=VALUE.
-        model: A phrasebook, a training run's folder, or "restaurants".
+        model: A phrasebook, a training run's folder, "restaurants" or "wikipedia".
         input: Instead of KEY=VALUE: the Parquet input that holds the record.
         id: The id of the record in --input.
         only: The output to explain, such as title.

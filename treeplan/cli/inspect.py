@@ -9,7 +9,7 @@ def inspect(input: str, /, *, model: str | None = None, columns: ColumnFlags = C
 
     Args:
         input: A Parquet file, a folder of them, or a Delta or Iceberg table.
-        model: A phrasebook, a training run's folder, or "restaurants". Shows how that model treats each key and value.
+        model: A phrasebook, a training run's folder, "restaurants" or "wikipedia". Shows how it treats each key.
     """
     from treeplan import storage
     from treeplan.records.parquet import survey
