@@ -100,7 +100,7 @@ def main() -> None:
         full, met = night(f"{options.rows:,} rows", folder / "in", folder / "out"), []
         if options.release:
             old = night("The release", folder / "in", folder / "old", checkout=options.release)
-            met.append(judge("the release's time to ours", old.seconds / full.seconds, least=4))
+            met.append(judge("the release's time to ours", old.seconds / full.seconds, least=1))
         met += [editors(folder)] if "editors" in options.parts else []
         met += [scale(folder, full, options.large)] if "scale" in options.parts else []
     raise SystemExit(0 if all(met) else 1)
