@@ -67,7 +67,7 @@ def test_the_one_short_value_is_found(restaurants):
 
 
 @pytest.mark.parametrize(
-    "ban", [["located"], ["LOCATED", "serves"], ["and"], ["It"], ["offers"], ["kid friendly"], ["it is"], ["and is"]]
+    "ban", [["located"], ["LOCATED", "provides"], ["and"], ["It"], ["offers"], ["kid friendly"], ["it is"], ["and is"]]
 )
 def test_a_ban_steers_the_words_and_loses_no_fact(restaurants, ban):
     usual, rows = restaurants.describe(RESTAURANTS), restaurants.describe(RESTAURANTS, ban=ban)

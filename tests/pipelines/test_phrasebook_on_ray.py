@@ -53,7 +53,9 @@ def test_five_commands_lead_from_a_csv_with_no_texts_to_a_night(treeplan):
     assert len(rows) == len(lodges)
     for lodge in filter(lambda lodge: lodge["town"], lodges):
         row = rows[str(lodge["id"])]
-        assert row["description"].startswith(lodge["name"]) and f"lies in {lodge['town']}" in row["description"]
+        assert row["description"].startswith(lodge["name"]) and f" in {lodge['town']}" in row["description"]
+    texts = " ".join(row["description"] or "" for row in rows.values())
+    assert "lies in" in texts and "stands in" not in texts
     assert "model" in {row["source"] for row in rows.values()}
 
 

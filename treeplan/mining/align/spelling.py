@@ -146,7 +146,10 @@ def _spelling(book: Phrasebook, column: ColumnProfile, uses: Uses, lexicon: Lexi
         copied = Spelling(book, spelling.name, {"type": "name"})
         is_copied = MOST * copied.matches(uses) > max(LEAST, spelling.matches(uses))
         return copied if is_copied and spelling.type != "flag" else spelling
-    spelling = best([spelling, spelling.but(case="keep"), spelling.but(case="lower")])
+    kept = spelling.but(case="keep")
+    # Values that never had a capital do not show that texts would take one off.
+    is_untried = spelling.type == "words" and all(text == text.lower() for text in column.values)
+    spelling = kept if is_untried else best([spelling, kept, spelling.but(case="lower")])
     spelling = best([spelling, spelling.but(brackets=False)])
     return _with_lists_in_cells(
         spelling, [each for each in with_commas if not spelling.read(each[0]).values[1:]], lexicon
